@@ -1,0 +1,19 @@
+function(faltung_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                                           $<$<BOOL:${FALTUNG_WERROR}>:-Werror>)
+endfunction()
+
+# Makes the library faltung_<folder> from every source below the current folder.
+# Its headers are reachable as "<folder>/name.h" only by targets that link it, so a wrong include fails to build.
+function(faltung_stage)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  set(headers ${CMAKE_CURRENT_BINARY_DIR}/include)
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${folder} SYMBOLIC)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(faltung_${folder} STATIC ${sources})
+  target_include_directories(faltung_${folder} PUBLIC ${headers})
+  target_link_libraries(faltung_${folder} PUBLIC ${ARGN})
+  faltung_warnings(faltung_${folder})
+endfunction()

@@ -1,0 +1,32 @@
+// What the compiler decided, for people to read.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace faltung {
+
+struct KernelPlan {
+  std::string name;
+  std::vector<std::string> fused;         ///< What it does, in order: "load x", "fft 4096", "mul".
+  std::vector<std::vector<int>> radices;  ///< For each transform.
+  int threads = 0;                        ///< In a workgroup.
+  int lines = 0;                          ///< In a workgroup.
+  int64_t groups = 0;
+  int64_t shared_bytes = 0;
+  int64_t bytes_read = 0;
+  int64_t bytes_written = 0;
+  int loop_depth = 0;
+};
+
+/// Kernels are listed one a dispatch in the order of the program's steps, and a loop's body once.
+struct Plan {
+  std::vector<KernelPlan> setup_kernels;
+  std::vector<KernelPlan> kernels;
+  int64_t scratch_bytes = 0;
+  int64_t setup_bytes = 0;           ///< Setup's results and the tables.
+  std::vector<std::string> choices;  ///< Each algorithm that a cost model chose, and why.
+};
+
+}  // namespace faltung

@@ -1,0 +1,101 @@
+// A compiled program: everything that a host needs in order to run it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/types.h"
+
+namespace faltung {
+
+enum class Role : uint8_t {
+  Input,    ///< The caller's, given on every run.
+  Const,    ///< The caller's. Setup runs again after it changes.
+  Output,   ///< The caller's.
+  Table,    ///< Filled once from `Buffer::contents`.
+  Setup,    ///< Written by setup and read by runs.
+  Scratch,  ///< Holds nothing between runs.
+};
+
+/// An array that the program declares.
+struct Port {
+  std::string name;
+  Role role = Role::Input;
+  Storage storage = Storage::F32;
+  Shape shape;
+
+  // Where it lies, filled in by the compiler. Dense from byte 0 unless the caller asked for another placement.
+  int buffer = -1;
+  int64_t offset_bytes = 0;
+  std::vector<int64_t> strides;  ///< In elements.
+};
+
+struct Parameter {
+  std::string name;
+  bool integer = false;
+  double default_value = 0;
+};
+
+/// A run of bytes, cut into pieces that are bound separately and need not be neighbours in memory.
+struct Buffer {
+  std::string name;
+  Role role = Role::Scratch;    ///< Input, for an input that an output replaces.
+  std::vector<int64_t> pieces;  ///< Sizes in bytes, each a multiple of 4.
+  std::vector<uint32_t> contents;
+};
+
+/// A param among a shader's push constants, as an F32, F64 or I32.
+struct PushConstant {
+  int param = 0;
+  Type type = Type::F32;
+  int offset = 0;
+};
+
+/// A compute shader with the entry point "main". Slot i is the storage buffer at set 0, binding i.
+struct Shader {
+  std::string name;
+  std::vector<PushConstant> push_constants;
+  std::vector<uint32_t> spirv;
+};
+
+struct Binding {
+  int buffer = 0;
+  int piece = 0;
+  bool written = false;
+};
+
+struct Dispatch {
+  int shader = 0;
+  std::array<uint32_t, 3> groups{1, 1, 1};
+  std::vector<Binding> bindings;  ///< By slot.
+};
+
+/// How often a loop runs: `fixed` times, or as often as an integer param says (never, if that is negative).
+struct Count {
+  int64_t fixed = 0;
+  int param = -1;
+  bool operator==(const Count&) const = default;
+};
+
+struct Repeat;
+/// Each step sees all that earlier steps wrote.
+using Step = std::variant<Dispatch, Repeat>;
+
+struct Repeat {
+  Count count;
+  std::vector<Step> body;
+};
+
+struct Program {
+  std::vector<Port> ports;
+  std::vector<Parameter> params;
+  std::vector<Buffer> buffers;
+  std::vector<Shader> shaders;
+  std::vector<Step> setup;  ///< Uses no input and no param.
+  std::vector<Step> run;
+};
+
+}  // namespace faltung

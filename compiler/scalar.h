@@ -1,0 +1,97 @@
+// The third IR: straight-line SSA with counted loops and predicated stores. This is all that a target sees.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/program.h"
+
+namespace faltung::scalar {
+
+/// Integers have no sign of their own: an operation says how it reads them. They wrap on overflow.
+/// Words is the result of a Load, used only by Extract.
+enum class Kind : uint8_t { Void, Bool, I32, I64, F32, F64, Words };
+
+// clang-format off
+enum class Op : uint8_t {
+  Constant,  // `number` holds its bits.
+  Thread,    // The thread's index in its workgroup.
+  Group,     // The workgroup's index along axis `number`.
+  Push,      // Code::push_constants[number].
+
+  Add, Sub, Mul, Neg, Min, Max, Abs,  // Signed integers or floats.
+  Div,                                // Floats.
+  Fma,                                // a * b + c, fused where the device does that.
+  Floor, Ceil, Round, Sqrt, IsNan,    // Round is to the nearest even.
+  Exp2, Log2,                         // F32, at the device's accuracy.
+  UDiv, URem, UMin, ULess,            // Unsigned.
+  And, Or, Xor, Not,                  // Bools or integers.
+  Shl, Shr, Sar,                      // By an I32 less than the width.
+  Less, LessEqual, Equal, NotEqual,   // Signed integers or floats. Only NotEqual holds for a NaN.
+  Select,                             // (condition, a, b)
+  Convert,                            // Between signed integers and floats. To an integer: toward zero, if in range.
+  Bitcast,                            // Between I32 and F32.
+  Join, Low, High,                    // An F64 from its I32 words (low, high), and back.
+  Unhalf,                             // The F32 equal to the half-precision number in the low bits of an I32.
+
+  // Memory is an array of 32-bit words: the slot `number`, or the workgroup's shared memory. An access moves `width`
+  // words (1, 2 or 4), and its I32 index counts units of that many.
+  Load,       // (index), always in range.
+  Extract,    // (words): word `number`, as an I32.
+  Store,      // (predicate, index, words...)
+  AtomicAnd,  // (predicate, index, word)
+  AtomicOr,   // (predicate, index, word)
+  Barrier,    // Waits for the workgroup, and orders its shared memory.
+
+  // A loop is: Loop, its Phis, the body, a Next for each Phi, End. It runs at least once.
+  Loop,  // Counts from 0 to `number` - 1.
+  Phi,   // (first value). After the loop it holds its last Next. No other value of the loop is used after it.
+  Next,  // (phi, value)
+  End,
+};
+// clang-format on
+
+/// An instruction's place in Code::instructions.
+struct Value {
+  int id = -1;
+  auto operator<=>(const Value&) const = default;
+};
+
+constexpr int shared_memory = -1;
+
+struct Instruction {
+  Op op = Op::Constant;
+  Kind kind = Kind::Void;
+  uint8_t width = 0;
+  bool exact = false;  ///< The driver must neither fuse nor reorder this arithmetic.
+  int64_t number = 0;
+  std::vector<Value> operands;
+
+  bool operator==(const Instruction&) const = default;
+};
+
+/// All accesses to one memory have one width, because not every target can view a buffer in two ways.
+struct Slot {
+  std::string name;
+  int width = 1;
+  bool read = false;
+  bool written = false;
+};
+
+/// One kernel.
+struct Code {
+  std::string name;
+  int threads = 1;
+  int shared_words = 0;
+  int shared_width = 1;
+  std::vector<Slot> slots;
+  std::vector<PushConstant> push_constants;
+  std::vector<Instruction> instructions;
+};
+
+std::string to_string(const Code& code);
+/// Throws a Bug if an instruction breaks a rule stated above.
+void verify(const Code& code);
+
+}  // namespace faltung::scalar

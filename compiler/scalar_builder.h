@@ -1,0 +1,85 @@
+// Builds scalar code, folding constants and reusing equal instructions as it goes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "compiler/scalar.h"
+
+namespace faltung::scalar {
+
+class Builder;
+
+/// A value that knows its builder, so that formulas read as formulas.
+struct Scalar {
+  Builder* builder = nullptr;
+  Value value;
+
+  Kind kind() const;
+  /// The value of a constant: Bools and integers exactly up to 2^53.
+  std::optional<double> constant() const;
+  bool is(double number) const { return constant() == number; }
+  bool operator==(const Scalar&) const = default;
+};
+
+/// Folding never hides a NaN: x + 0 and x * 1 become x, but x * 0 becomes 0 only where x is known to be finite.
+/// Negations move outwards and cancel, so that -a * b and a * -b share one product.
+class Builder {
+ public:
+  Builder(std::string name, int threads);
+
+  Scalar constant(Kind kind, double value);
+  Scalar integer(int64_t value, Kind kind = Kind::I32);
+  Scalar boolean(bool value);
+  Scalar thread();
+  Scalar group(int axis);
+  Scalar push(int param, Type type);
+
+  /// An operation from Add to Unhalf. `kind` is needed for Convert alone.
+  Scalar apply(Op op, std::initializer_list<Scalar> operands, Kind kind = Kind::Void);
+  /// The same for float arithmetic whose roundings matter.
+  Scalar exactly(Op op, std::initializer_list<Scalar> operands);
+  /// Notes that a float is never infinite or NaN, and returns it.
+  Scalar finite(Scalar x);
+
+  int add_slot(std::string name);
+  /// Equal loads from a slot are one load, until a store to that slot. Loads from shared memory are never merged.
+  std::vector<Scalar> load(int memory, Scalar index, int width);
+  void store(int memory, Scalar predicate, Scalar index, std::span<const Scalar> words);
+  void atomic(Op op, int slot, Scalar predicate, Scalar index, Scalar word);
+  void barrier();
+  void reserve_shared(int words);
+
+  struct Loop {
+    Scalar counter;
+    std::vector<Scalar> carried;  ///< After end_loop, the final values.
+  };
+  Loop begin_loop(int64_t count, std::span<const Scalar> first);
+  void end_loop(const Loop& loop, std::span<const Scalar> next);
+
+  const Instruction& operator[](Value value) const { return code_.instructions[value.id]; }
+
+  /// Drops what no store needs, and narrows each memory's accesses to the least width among them.
+  /// Slots keep their numbers, used or not.
+  Code finish() &&;
+
+ private:
+  Code code_;
+};
+
+Scalar operator+(Scalar a, Scalar b);
+Scalar operator-(Scalar a, Scalar b);
+Scalar operator*(Scalar a, Scalar b);
+Scalar operator/(Scalar a, Scalar b);
+Scalar operator-(Scalar a);
+Scalar operator&(Scalar a, Scalar b);
+Scalar operator|(Scalar a, Scalar b);
+Scalar operator!(Scalar a);
+Scalar fma(Scalar a, Scalar b, Scalar c);
+Scalar select(Scalar condition, Scalar a, Scalar b);
+Scalar convert(Scalar x, Kind kind);
+/// A constant of x's kind.
+Scalar like(Scalar x, double value);
+
+}  // namespace faltung::scalar

@@ -1,0 +1,23 @@
+find_package(doctest REQUIRED)
+
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+
+# Makes the test program test_<folder> from every source in the current folder, linked to the given libraries.
+function(faltung_tests)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE test_main ${ARGN})
+  target_compile_definitions(test_${folder} PRIVATE FALTUNG_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                    DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+  target_compile_options(test_${folder} PRIVATE -O0)
+  faltung_warnings(test_${folder})
+  add_test(NAME ${folder} COMMAND test_${folder})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
