@@ -1,0 +1,109 @@
+#include "runtime/executable.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/steps.h"
+#include "runtime/vulkan/recorder.h"
+
+namespace faltung {
+
+struct Executable::State {
+  State(const Device& device, Program compiled, Pipelines made, Buffers memory)
+      : program(std::move(compiled)),
+        pipelines(std::move(made)),
+        buffers(std::move(memory)),
+        recorder(device.context(), program, pipelines, buffers),
+        commands(device.context()) {
+    for (const Parameter& param : program.params) params.push_back(param.default_value);
+  }
+
+  void set_up_if_stale() {
+    if (set_up_for == buffers.const_version()) return;
+    recorder.record(commands, program.setup, params);
+    commands.finish();
+    set_up_for = buffers.const_version();
+  }
+
+  template <class Work>
+  Timing time(const Work& work, const TimingOptions& options) {
+    set_up_if_stale();
+    const auto batch = [&](int runs) {
+      return commands.time([&] {
+        for (int i = 0; i < runs; ++i) recorder.record(commands, work, params);
+      });
+    };
+    return measure(batch, options);
+  }
+
+  Program program;
+  Pipelines pipelines;
+  Buffers buffers;
+  vulkan::Recorder recorder;
+  vulkan::Commands commands;
+  std::vector<double> params;
+  std::optional<uint64_t> set_up_for;  ///< The version of the consts that setup last saw.
+};
+
+Executable::Executable(const Device& device, const Program& program) {
+  Buffers memory(device, program);  // First, so that a lack of memory shows before the driver spends seconds.
+  state_ = std::make_unique<State>(device, program, Pipelines(device, program), std::move(memory));
+}
+
+Executable::Executable(const Device& device, Program program, Pipelines pipelines, Buffers buffers)
+    : state_(std::make_unique<State>(device, std::move(program), std::move(pipelines), std::move(buffers))) {}
+
+Executable::Executable(Executable&&) noexcept = default;
+Executable& Executable::operator=(Executable&&) noexcept = default;
+Executable::~Executable() = default;
+
+const Program& Executable::program() const { return state_->program; }
+const Pipelines& Executable::pipelines() const { return state_->pipelines; }
+Buffers& Executable::buffers() { return state_->buffers; }
+
+const Port& Executable::port(std::string_view name) const {
+  const auto found = std::ranges::find(program().ports, name, &Port::name);
+  if (found == program().ports.end()) throw Error(Fault::Usage, fmt::format("the program has no array '{}'", name));
+  return *found;
+}
+
+void Executable::write(std::string_view name, std::span<const std::byte> data) {
+  state_->buffers.write(port(name), data);
+}
+
+void Executable::read(std::string_view name, std::span<std::byte> data) const {
+  state_->buffers.read(port(name), data);
+}
+
+void Executable::set(std::string_view param, double value) {
+  const std::vector<Parameter>& params = program().params;
+  const auto found = std::ranges::find(params, param, &Parameter::name);
+  if (found == params.end()) throw Error(Fault::Usage, fmt::format("the program has no param '{}'", param));
+  if (found->integer && (value != std::trunc(value) || value < INT32_MIN || value > INT32_MAX)) {
+    throw Error(Fault::Usage, fmt::format("the param '{}' is an i32, which cannot hold {}", param, value));
+  }
+  state_->params[found - params.begin()] = value;
+}
+
+void Executable::run() {
+  state_->set_up_if_stale();
+  state_->recorder.record(state_->commands, program().run, state_->params);
+  state_->commands.finish();
+}
+
+Timing Executable::time(const TimingOptions& options) { return state_->time(program().run, options); }
+
+std::vector<Timing> Executable::time_dispatches(const TimingOptions& options) {
+  run();  // So that each kernel reads likely data.
+  TimingOptions each = options;
+  std::vector<Timing> timings;
+  for (const Dispatch* dispatch : dispatches_of(program().run)) {
+    timings.push_back(state_->time(*dispatch, each));
+    each.warm_up_ms = 0;
+  }
+  return timings;
+}
+
+}  // namespace faltung

@@ -1,0 +1,110 @@
+#include "runtime/vulkan/adapter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace faltung::vulkan {
+namespace {
+
+/// NVIDIA reports a range of 2^32 - 1 bytes, but this is the most that works.
+constexpr uint64_t largest_binding = 4292870144;
+/// Some drivers allow a million. More than the profiles' would only make plans differ from theirs.
+constexpr uint32_t most_bindings = 64;
+
+/// Properties of an extension, or of Vulkan 1.1.
+template <class Properties>
+Properties query(VkPhysicalDevice device, VkStructureType type) {
+  Properties properties{.sType = type};
+  VkPhysicalDeviceProperties2 head{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &properties};
+  vkGetPhysicalDeviceProperties2(device, &head);
+  return properties;
+}
+
+DeviceKind kind_of(VkPhysicalDeviceType type) {
+  switch (type) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return DeviceKind::Discrete;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return DeviceKind::Integrated;
+    case VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU: return DeviceKind::Virtual;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU: return DeviceKind::Software;
+    default: return DeviceKind::Other;
+  }
+}
+
+std::string driver_of(const Adapter& adapter) {
+  if (!offers(adapter.extensions, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) return "unknown driver";
+  const auto driver =
+      query<VkPhysicalDeviceDriverProperties>(adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES);
+  return fmt::format("{} {}", driver.driverName, driver.driverInfo);
+}
+
+/// A driver that may pick a size for each kernel gives none to rely on.
+int64_t fixed_subgroup_size(const Adapter& adapter) {
+  if (!offers(adapter.extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) return 0;
+  const auto sizes = query<VkPhysicalDeviceSubgroupSizeControlPropertiesEXT>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT);
+  return sizes.minSubgroupSize == sizes.maxSubgroupSize ? sizes.minSubgroupSize : 0;
+}
+
+int64_t largest_local_heap(const VkPhysicalDeviceMemoryProperties& memory) {
+  VkDeviceSize largest = 0;
+  for (uint32_t i = 0; i < memory.memoryHeapCount; ++i) {
+    const VkMemoryHeap& heap = memory.memoryHeaps[i];
+    if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) largest = std::max(largest, heap.size);
+  }
+  return static_cast<int64_t>(largest);
+}
+
+Limits limits_of(const Adapter& adapter, const VkPhysicalDeviceLimits& reported) {
+  VkPhysicalDeviceFeatures features;
+  vkGetPhysicalDeviceFeatures(adapter.handle, &features);
+  const auto allocation = query<VkPhysicalDeviceMaintenance3Properties>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
+  const auto binding =
+      std::min<uint64_t>({reported.maxStorageBufferRange, allocation.maxMemoryAllocationSize, largest_binding});
+  const uint32_t* groups = reported.maxComputeWorkGroupCount;
+  return {
+      .shared_bytes = reported.maxComputeSharedMemorySize,
+      .threads = std::min(reported.maxComputeWorkGroupInvocations, reported.maxComputeWorkGroupSize[0]),
+      .max_groups = {std::min<int64_t>(groups[0], INT32_MAX), std::min<int64_t>(groups[1], INT32_MAX),
+                     std::min<int64_t>(groups[2], INT32_MAX)},
+      .max_binding_bytes = static_cast<int64_t>(binding / 16 * 16),
+      .max_bindings = std::min(
+          {reported.maxPerStageDescriptorStorageBuffers, reported.maxDescriptorSetStorageBuffers, most_bindings}),
+      .memory_bytes = largest_local_heap(adapter.memory),
+      .subgroup = fixed_subgroup_size(adapter),
+      .f64 = features.shaderFloat64 == VK_TRUE,
+      .i64 = features.shaderInt64 == VK_TRUE,
+  };
+}
+
+}  // namespace
+
+std::optional<Adapter> describe(VkPhysicalDevice device) {
+  VkPhysicalDeviceProperties properties;
+  vkGetPhysicalDeviceProperties(device, &properties);
+  const auto families = enumerate<VkQueueFamilyProperties>(
+      [&](uint32_t* count, auto data) { vkGetPhysicalDeviceQueueFamilyProperties(device, count, data); });
+  const auto family = std::ranges::find_if(families, [](auto& f) { return f.queueFlags & VK_QUEUE_COMPUTE_BIT; });
+  if (properties.apiVersion < VK_API_VERSION_1_1 || family == families.end()) return std::nullopt;
+
+  Adapter adapter{.handle = device,
+                  .queue_family = static_cast<uint32_t>(family - families.begin()),
+                  .timestamp_bits = family->timestampValidBits,
+                  .timestamp_period_ns = properties.limits.timestampPeriod};
+  vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
+  adapter.extensions = enumerate<VkExtensionProperties>([&](uint32_t* count, auto data) {
+    check(vkEnumerateDeviceExtensionProperties(device, nullptr, count, data), "listing a device's extensions");
+  });
+  adapter.info = {.name = properties.deviceName,
+                  .driver = driver_of(adapter),
+                  .kind = kind_of(properties.deviceType),
+                  .limits = limits_of(adapter, properties.limits)};
+  return adapter;
+}
+
+bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_view name) {
+  return std::ranges::any_of(extensions, [&](const auto& extension) { return name == extension.extensionName; });
+}
+
+}  // namespace faltung::vulkan

@@ -1,0 +1,24 @@
+// What a physical device offers.
+#pragma once
+
+#include "runtime/device.h"
+#include "runtime/vulkan/result.h"
+
+namespace faltung::vulkan {
+
+struct Adapter {
+  VkPhysicalDevice handle = VK_NULL_HANDLE;
+  DeviceInfo info;
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<VkExtensionProperties> extensions;
+  uint32_t queue_family = 0;
+  uint32_t timestamp_bits = 0;  ///< 0 if the queue keeps no time.
+  double timestamp_period_ns = 0;
+};
+
+/// Nothing for a device without Vulkan 1.1 or a compute queue.
+std::optional<Adapter> describe(VkPhysicalDevice device);
+
+bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_view name);
+
+}  // namespace faltung::vulkan

@@ -1,0 +1,63 @@
+#include "runtime/vulkan/context.h"
+
+#include <fmt/core.h>
+
+namespace faltung::vulkan {
+namespace {
+
+Adapter choose(std::vector<Adapter> adapters, std::optional<int> index) {
+  std::vector<DeviceInfo> devices;
+  std::string listing;
+  for (const Adapter& adapter : adapters) {
+    devices.push_back(adapter.info);
+    listing += fmt::format("\n  {}: {}", adapter.info.index, adapter.info.name);
+  }
+  const int chosen = index.value_or(best_device(devices).index);
+  if (chosen < 0 || chosen >= std::ssize(adapters)) {
+    throw Error(Fault::Device, fmt::format("there is no device {}. The devices are:{}", chosen, listing));
+  }
+  return std::move(adapters[chosen]);
+}
+
+}  // namespace
+
+Context::Context(const DeviceOptions& options)
+    : instance_(options.validate),
+      adapter_(choose(instance_.adapters(), options.index)),
+      reports_statistics_(offers(adapter_.extensions, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME)) {
+  std::vector<const char*> extensions;
+  for (const char* name : {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+                           VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME, "VK_KHR_portability_subset"}) {
+    if (offers(adapter_.extensions, name)) extensions.push_back(name);
+  }
+  const VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+      .pipelineExecutableInfo = VK_TRUE};
+  const VkPhysicalDeviceFeatures features{.shaderFloat64 = adapter_.info.limits.f64,
+                                          .shaderInt64 = adapter_.info.limits.i64};
+  const float priority = 1;
+  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = adapter_.queue_family,
+                                      .queueCount = 1,
+                                      .pQueuePriorities = &priority};
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = reports_statistics_ ? &statistics : nullptr,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queue,
+                                .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data(),
+                                .pEnabledFeatures = &features};
+  check(vkCreateDevice(adapter_.handle, &info, nullptr, &device_), "opening " + adapter_.info.name);
+  vkGetDeviceQueue(device_, adapter_.queue_family, 0, &queue_);
+}
+
+Context::~Context() { vkDestroyDevice(device_, nullptr); }
+
+void Context::submit(VkCommandBuffer commands, VkFence done) const {
+  const VkSubmitInfo info{
+      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+  const std::scoped_lock lock(queue_mutex_);
+  check(vkQueueSubmit(queue_, 1, &info, done), "submitting work");
+}
+
+}  // namespace faltung::vulkan
