@@ -1,10 +1,14 @@
 // The third IR: straight-line SSA with counted loops and predicated stores. This is all that a target sees.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "compiler/error.h"
 #include "compiler/program.h"
 
 namespace faltung::scalar {
@@ -13,14 +17,27 @@ namespace faltung::scalar {
 /// Words is the result of a Load, used only by Extract.
 enum class Kind : uint8_t { Void, Bool, I32, I64, F32, F64, Words };
 
+constexpr bool is_float(Kind kind) { return kind == Kind::F32 || kind == Kind::F64; }
+constexpr bool is_integer(Kind kind) { return kind == Kind::I32 || kind == Kind::I64; }
+
+/// The kind of a type's parts.
+constexpr Kind kind_of_parts(Type type) {
+  switch (type) {
+    case Type::Bool: return Kind::Bool;
+    case Type::I32: return Kind::I32;
+    case Type::I64: return Kind::I64;
+    default: return is_double(type) ? Kind::F64 : Kind::F32;
+  }
+}
+
 // clang-format off
 enum class Op : uint8_t {
-  Constant,  // `number` holds its bits.
+  Constant,  // `number` holds its bits, an I32's sign-extended. It belongs to no loop, wherever it stands.
   Thread,    // The thread's index in its workgroup.
   Group,     // The workgroup's index along axis `number`.
   Push,      // Code::push_constants[number].
 
-  Add, Sub, Mul, Neg, Min, Max, Abs,  // Signed integers or floats.
+  Add, Sub, Mul, Neg, Min, Max, Abs,  // Signed integers or floats. What Min and Max make of a NaN is unspecified.
   Div,                                // Floats.
   Fma,                                // a * b + c, fused where the device does that.
   Floor, Ceil, Round, Sqrt, IsNan,    // Round is to the nearest even.
@@ -52,10 +69,42 @@ enum class Op : uint8_t {
 };
 // clang-format on
 
+/// Whether an operation's value depends on nothing but its operands and its thread.
+constexpr bool is_pure(Op op) { return op < Op::Load || op == Op::Extract; }
+constexpr bool is_write(Op op) { return op == Op::Store || op == Op::AtomicAnd || op == Op::AtomicOr; }
+constexpr bool is_access(Op op) { return op == Op::Load || is_write(op); }
+
 /// An instruction's place in Code::instructions.
 struct Value {
   int id = -1;
   auto operator<=>(const Value&) const = default;
+};
+
+/// A vector that never allocates, with room for the widest Store.
+class Operands {
+ public:
+  Operands() = default;
+  Operands(std::initializer_list<Value> values) {
+    for (const Value value : values) push_back(value);
+  }
+
+  void push_back(Value value) {
+    ensure(size_ < values_.size(), "an instruction has too many operands");
+    values_[size_++] = value;
+  }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  Value& operator[](size_t i) { return values_[i]; }
+  const Value& operator[](size_t i) const { return values_[i]; }
+  Value* begin() { return values_.data(); }
+  Value* end() { return values_.data() + size_; }
+  const Value* begin() const { return values_.data(); }
+  const Value* end() const { return values_.data() + size_; }
+  bool operator==(const Operands&) const = default;
+
+ private:
+  std::array<Value, 6> values_;
+  uint8_t size_ = 0;
 };
 
 constexpr int shared_memory = -1;
@@ -66,7 +115,7 @@ struct Instruction {
   uint8_t width = 0;
   bool exact = false;  ///< The driver must neither fuse nor reorder this arithmetic.
   int64_t number = 0;
-  std::vector<Value> operands;
+  Operands operands;
 
   bool operator==(const Instruction&) const = default;
 };
@@ -75,7 +124,7 @@ struct Instruction {
 struct Slot {
   std::string name;
   int width = 1;
-  bool read = false;
+  bool read = false;  ///< By a Load or an atomic.
   bool written = false;
 };
 
@@ -90,6 +139,16 @@ struct Code {
   std::vector<Instruction> instructions;
 };
 
+/// The value of a Constant: Bools and integers exactly up to 2^53.
+double value_of(const Instruction& constant);
+
+/// The kind that an operation from Add to Unhalf gives for its operands in `code`, or Void if it does not take
+/// them.
+Kind result_kind(const Code& code, const Instruction& instruction);
+
+std::string_view name_of(Kind kind);
+std::string_view name_of(Op op);
+/// One instruction a line, with constants written where they are used.
 std::string to_string(const Code& code);
 /// Throws a Bug if an instruction breaks a rule stated above.
 void verify(const Code& code);

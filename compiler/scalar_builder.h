@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <span>
-#include <unordered_map>
 
 #include "compiler/scalar.h"
 
@@ -24,7 +23,8 @@ struct Scalar {
 };
 
 /// Folding never hides a NaN: x + 0 and x * 1 become x, but x * 0 becomes 0 only where x is known to be finite.
-/// Negations move outwards and cancel, so that -a * b and a * -b share one product.
+/// Negations move outwards and cancel, so that -a * b and a * -b share one product. Only the folds of a constant 0
+/// may change the sign of a zero. Integer sums keep their constant outermost, so that addresses share a base.
 class Builder {
  public:
   Builder(std::string name, int threads);
@@ -42,6 +42,7 @@ class Builder {
   Scalar exactly(Op op, std::initializer_list<Scalar> operands);
   /// Notes that a float is never infinite or NaN, and returns it.
   Scalar finite(Scalar x);
+  bool is_finite(Scalar x) const { return facts_[x.value.id].finite; }
 
   int add_slot(std::string name);
   /// Equal loads from a slot are one load, until a store to that slot. Loads from shared memory are never merged.
@@ -61,11 +62,39 @@ class Builder {
   const Instruction& operator[](Value value) const { return code_.instructions[value.id]; }
 
   /// Drops what no store needs, and narrows each memory's accesses to the least width among them.
-  /// Slots keep their numbers, used or not.
+  /// Slots keep their numbers, used or not. Params that overflow the push constants are an Error.
   Code finish() &&;
 
  private:
+  struct Facts {
+    uint32_t hash = 0;
+    bool finite = false;
+    bool expired = false;  ///< Its loop has ended.
+  };
+
+  Scalar operate(Op op, std::initializer_list<Scalar> operands, Kind kind, bool exact);
+  Value use(Scalar x) const;
+  void check_access(int memory, size_t width) const;
+  Scalar extract(Value words, int i);
+  void close_loop();
+  void write(const Instruction& instruction);
+  Scalar append(const Instruction& instruction);
+  /// Returns an equal instruction that stands at `earliest` or later, or else appends this one.
+  Scalar intern(const Instruction& instruction, int earliest = 0);
+  void grow_table();
+  bool follows_finite(const Instruction& instruction) const;
+  /// The same code with each access cut to its memory's width.
+  static Code narrow_accesses(const Code& code);
+  Scalar copy(const Instruction& instruction);
+  /// Appends an access as several of `width` words, and returns the words that they load.
+  Operands copy_in_parts(const Instruction& access, int width);
+
   Code code_;
+  std::vector<Facts> facts_;  ///< By value.
+  std::vector<int> table_;    ///< Interned values by hash, with linear probing. -1 is empty.
+  size_t interned_ = 0;
+  std::vector<int> last_write_;  ///< By slot.
+  std::vector<int> open_loops_;
 };
 
 Scalar operator+(Scalar a, Scalar b);
@@ -78,6 +107,7 @@ Scalar operator|(Scalar a, Scalar b);
 Scalar operator!(Scalar a);
 Scalar fma(Scalar a, Scalar b, Scalar c);
 Scalar select(Scalar condition, Scalar a, Scalar b);
+/// A Bool counts as 0 or 1.
 Scalar convert(Scalar x, Kind kind);
 /// A constant of x's kind.
 Scalar like(Scalar x, double value);
