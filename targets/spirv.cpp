@@ -1,0 +1,344 @@
+// Every integer is declared unsigned: SPIR-V's operations, like ours, say themselves how they read one.
+#include "targets/spirv.h"
+
+#include <array>
+#include <string>
+
+#include "compiler/arithmetic.h"
+#include "targets/branches.h"
+#include "targets/spirv_module.h"
+#include "targets/spirv_opcodes.h"
+
+namespace faltung::spirv {
+namespace {
+
+using scalar::Instruction;
+using scalar::Kind;
+using scalar::Op;
+using scalar::Value;
+using spv::Decoration;
+using spv::StorageClass;
+using enum spv::Op;
+
+/// A slot's name as the start of an identifier. A suffix then keeps it apart from the keywords of any language.
+std::string identifier(std::string_view name) {
+  constexpr size_t longest = 64;
+  std::string text;
+  for (const char c : name.substr(0, longest)) {
+    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (letter || (c >= '0' && c <= '9' && !text.empty())) {
+      text += c;
+    } else if (!text.empty() && text.back() != '_') {
+      text += '_';
+    }
+  }
+  return text.empty() || text.back() == '_' ? text : text + '_';
+}
+
+class Emitter {
+ public:
+  explicit Emitter(const scalar::Code& code) : code_(code), ids_(code.instructions.size()) {
+    body_.words.reserve(6 * ids_.size());
+  }
+
+  std::vector<uint32_t> emit() {
+    declare_shared_memory();
+    for (size_t slot = 0; slot < code_.slots.size(); ++slot) declare_slot(slot);
+    declare_push_constants();
+    begin_block(module_.new_id());
+    for (const Branch& branch : form_branches(code_)) emit(branch);
+    body_.add(OpReturn, {});
+    return module_.assemble(body_, code_.threads);
+  }
+
+ private:
+  struct Memory {
+    Id variable = 0;
+    Id element = 0;
+    Id element_pointer = 0;
+  };
+
+  struct OpenLoop {
+    Id counter = 0;
+    Id incremented = 0;
+    Id header = 0;
+    Id latch = 0;
+    Id exit = 0;
+    size_t first_phi = 0;  ///< Its place in the code.
+    size_t first_phi_word = 0;
+  };
+
+  Id type(Kind kind) {
+    Id& id = types_.at(static_cast<size_t>(kind));
+    if (id != 0) return id;
+    if (kind == Kind::I64) module_.require(spv::Capability::Int64);
+    if (kind == Kind::F64) module_.require(spv::Capability::Float64);
+    const uint32_t bits = kind == Kind::I64 || kind == Kind::F64 ? 64 : 32;
+    if (kind == Kind::Bool) return id = module_.type(OpTypeBool);
+    return id = is_float(kind) ? module_.type(OpTypeFloat, {bits}) : module_.type(OpTypeInt, {bits, 0});
+  }
+
+  Id vector(Kind kind, uint32_t count) {
+    return count == 1 ? type(kind) : module_.type(OpTypeVector, {type(kind), count});
+  }
+
+  Id integer(uint32_t value) { return module_.constant(OpConstant, type(Kind::I32), {value}); }
+
+  Id constant(const Instruction& instruction) {
+    const Kind kind = instruction.kind;
+    const auto bits = static_cast<uint64_t>(instruction.number);
+    if (kind == Kind::Bool) return module_.constant(bits != 0 ? OpConstantTrue : OpConstantFalse, type(kind));
+    if (kind == Kind::I32 || kind == Kind::F32) return module_.constant(OpConstant, type(kind), {word(bits)});
+    return module_.constant(OpConstant, type(kind), {word(bits), word(bits >> 32U)});
+  }
+
+  void declare_shared_memory() {
+    memories_.emplace_back();
+    if (code_.shared_words == 0) return;
+    const Id element = vector(Kind::I32, code_.shared_width);
+    const Id array =
+        module_.type(OpTypeArray, {element, integer(ceil_div(code_.shared_words, code_.shared_width))});
+    const Id variable = module_.variable(StorageClass::Workgroup, array);
+    module_.name(variable, "tile");
+    memories_.back() = {variable, element, module_.pointer(StorageClass::Workgroup, element)};
+  }
+
+  void declare_slot(uint32_t binding) {
+    const scalar::Slot& slot = code_.slots[binding];
+    memories_.emplace_back();
+    if (!slot.read && !slot.written) return;
+    const Id element = vector(Kind::I32, slot.width);
+    const Id block = module_.structure(std::array{runtime_array(slot.width)});
+    module_.decorate(block, Decoration::Block);
+    module_.decorate_member(block, 0, Decoration::Offset, {0});
+    if (!slot.written) module_.decorate_member(block, 0, Decoration::NonWritable);
+    if (!slot.read) module_.decorate_member(block, 0, Decoration::NonReadable);
+    const Id variable = module_.variable(StorageClass::StorageBuffer, block);
+    module_.decorate(variable, Decoration::DescriptorSet, {0});
+    module_.decorate(variable, Decoration::Binding, {binding});
+    module_.decorate(variable, Decoration::Restrict);
+    module_.name(block, identifier(slot.name) + "Slot" + std::to_string(binding));
+    module_.name_member(block, 0, "words");
+    module_.name(variable, identifier(slot.name) + "slot" + std::to_string(binding));
+    memories_.back() = {variable, element, module_.pointer(StorageClass::StorageBuffer, element)};
+  }
+
+  Id runtime_array(uint32_t width) {
+    Id& id = runtime_arrays_.at(width);
+    if (id != 0) return id;
+    id = module_.type(OpTypeRuntimeArray, {vector(Kind::I32, width)});
+    module_.decorate(id, Decoration::ArrayStride, {4 * width});
+    return id;
+  }
+
+  void declare_push_constants() {
+    if (code_.push_constants.empty()) return;
+    std::vector<Id> members;
+    members.reserve(code_.push_constants.size());
+    for (const PushConstant& push : code_.push_constants) members.push_back(type(scalar::kind_of_parts(push.type)));
+    const Id block = module_.structure(members);
+    module_.decorate(block, Decoration::Block);
+    module_.name(block, "Params");
+    for (uint32_t i = 0; i < members.size(); ++i) {
+      const PushConstant& push = code_.push_constants[i];
+      module_.decorate_member(block, i, Decoration::Offset, {word(push.offset)});
+      module_.name_member(block, i, "param" + std::to_string(push.param) + "_" + std::string(name_of(push.type)));
+    }
+    push_constants_ = module_.variable(StorageClass::PushConstant, block);
+    module_.name(push_constants_, "params");
+  }
+
+  Id id_of(Value value) const { return ids_[value.id]; }
+
+  Id compute(spv::Op op, Id result_type, std::span<const uint32_t> operands) {
+    const Id id = module_.new_id();
+    body_.add(op, {result_type, id}, operands);
+    return id;
+  }
+  Id compute(spv::Op op, Id result_type, Words operands) { return compute(op, result_type, std::span(operands)); }
+
+  Id extended(GLSLstd450 op, Id result_type, std::span<const Id> operands) {
+    const Id id = module_.new_id();
+    body_.add(OpExtInst, {result_type, id, Module::glsl, word(op)}, operands);
+    return id;
+  }
+
+  void begin_block(Id label) {
+    body_.add(OpLabel, {label});
+    block_ = label;
+  }
+
+  void fall_into(Id label) {
+    body_.add(OpBranch, {label});
+    begin_block(label);
+  }
+
+  void emit(const Branch& branch) {
+    Id merge = 0;
+    if (branch.predicate != Value{}) {
+      const Id taken = module_.new_id();
+      merge = module_.new_id();
+      body_.add(OpSelectionMerge, {merge, word(spv::SelectionControlMask::MaskNone)});
+      body_.add(OpBranchConditional, {id_of(branch.predicate), taken, merge});
+      begin_block(taken);
+    }
+    for (const Value value : branch.instructions) emit(value);
+    if (merge != 0) fall_into(merge);
+  }
+
+  void emit(Value value) {
+    const Instruction& instruction = code_.instructions[value.id];
+    switch (instruction.op) {
+      case Op::Store:
+      case Op::AtomicAnd:
+      case Op::AtomicOr: return write(instruction);
+      case Op::Barrier: return barrier();
+      case Op::Loop: return begin_loop(value.id);
+      case Op::Phi: return;
+      case Op::Next: return set_next(instruction);
+      case Op::End: return end_loop();
+      default: ids_[value.id] = evaluate(instruction);
+    }
+  }
+
+  Id evaluate(const Instruction& instruction) {
+    std::array<Id, 3> ids{};
+    for (size_t i = 0; i < instruction.operands.size(); ++i) ids.at(i) = id_of(instruction.operands[i]);
+    const std::span<const Id> operands(ids.data(), instruction.operands.size());
+    const uint32_t number = word(instruction.number);
+    switch (instruction.op) {
+      case Op::Constant: return constant(instruction);
+      case Op::Thread: return built_in(local_id_, spv::BuiltIn::LocalInvocationId, 0);
+      case Op::Group: return built_in(group_id_, spv::BuiltIn::WorkgroupId, number);
+      case Op::Push: return load_member(StorageClass::PushConstant, push_constants_, number, instruction.kind);
+      case Op::Load: return compute(OpLoad, memory_of(instruction).element, {address(instruction, ids[0])});
+      case Op::Extract:
+        return code_.instructions[instruction.operands[0].id].width == 1 ? ids[0] : part(Kind::I32, ids[0], number);
+      case Op::Join: {
+        const Id pair = compute(OpCompositeConstruct, vector(Kind::I32, 2), operands);
+        return extended(GLSLstd450PackDouble2x32, type(Kind::F64), std::array{pair});
+      }
+      case Op::Low: return unpack(GLSLstd450UnpackDouble2x32, Kind::I32, ids[0], 0);
+      case Op::High: return unpack(GLSLstd450UnpackDouble2x32, Kind::I32, ids[0], 1);
+      case Op::Unhalf: return unpack(GLSLstd450UnpackHalf2x16, Kind::F32, ids[0], 0);
+      default: return arithmetic(instruction, operands);
+    }
+  }
+
+  Id arithmetic(const Instruction& instruction, std::span<const Id> operands) {
+    const Kind from = code_.instructions[instruction.operands[0].id].kind;
+    const Opcode opcode = opcode_of(instruction.op, from, instruction.kind);
+    const Id result_type = type(instruction.kind);
+    const Id id = opcode.core == OpExtInst ? extended(opcode.extended, result_type, operands)
+                                           : compute(opcode.core, result_type, operands);
+    if (instruction.exact) module_.decorate(id, Decoration::NoContraction);
+    return id;
+  }
+
+  Id part(Kind kind, Id composite, uint32_t i) { return compute(OpCompositeExtract, type(kind), {composite, i}); }
+
+  Id unpack(GLSLstd450 op, Kind kind, Id packed, uint32_t i) {
+    return part(kind, extended(op, vector(kind, 2), std::array{packed}), i);
+  }
+
+  Id load_member(StorageClass storage, Id variable, uint32_t member, Kind kind) {
+    const Id pointer_type = module_.pointer(storage, type(kind));
+    const Id pointer = compute(OpAccessChain, pointer_type, {variable, integer(member)});
+    return compute(OpLoad, type(kind), {pointer});
+  }
+
+  Id built_in(Id& variable, spv::BuiltIn which, uint32_t axis) {
+    if (variable == 0) {
+      variable = module_.variable(StorageClass::Input, vector(Kind::I32, 3));
+      module_.decorate(variable, Decoration::BuiltIn, {word(which)});
+    }
+    return load_member(StorageClass::Input, variable, axis, Kind::I32);
+  }
+
+  const Memory& memory_of(const Instruction& access) const { return memories_[access.number + 1]; }
+
+  Id address(const Instruction& access, Id index) {
+    const Memory& memory = memory_of(access);
+    if (access.number == scalar::shared_memory) {
+      return compute(OpAccessChain, memory.element_pointer, {memory.variable, index});
+    }
+    return compute(OpAccessChain, memory.element_pointer, {memory.variable, integer(0), index});
+  }
+
+  void write(const Instruction& access) {
+    std::array<Id, 4> words{};
+    for (size_t i = 0; i < access.width; ++i) words.at(i) = id_of(access.operands[2 + i]);
+    const Id element = memory_of(access).element;
+    const Id value = access.width == 1
+                         ? words[0]
+                         : compute(OpCompositeConstruct, element, std::span(words.data(), access.width));
+    const Id pointer = address(access, id_of(access.operands[1]));
+    if (access.op == Op::Store) return body_.add(OpStore, {pointer, value});
+    compute(access.op == Op::AtomicAnd ? OpAtomicAnd : OpAtomicOr, element,
+            {pointer, integer(word(spv::Scope::Device)), integer(word(spv::MemorySemanticsMask::MaskNone)), value});
+  }
+
+  void barrier() {
+    const Id scope = integer(word(spv::Scope::Workgroup));
+    const Id semantics =
+        integer(word(spv::MemorySemanticsMask::AcquireRelease) | word(spv::MemorySemanticsMask::WorkgroupMemory));
+    body_.add(OpControlBarrier, {scope, scope, semantics});
+  }
+
+  /// A loop that tests at its head, where each phi holds its last Next when the test fails.
+  void begin_loop(size_t head) {
+    OpenLoop loop{0, module_.new_id(), module_.new_id(), module_.new_id(), module_.new_id(), head + 1};
+    const Id before = block_;
+    fall_into(loop.header);
+    const Id counter_type = type(Kind::I32);
+    loop.counter = ids_[head] = compute(OpPhi, counter_type, {integer(0), before, loop.incremented, loop.latch});
+    loop.first_phi_word = body_.words.size();
+    for (size_t id = loop.first_phi; code_.instructions[id].op == Op::Phi; ++id) {
+      const Instruction& phi = code_.instructions[id];
+      ids_[id] = compute(OpPhi, type(phi.kind), {id_of(phi.operands[0]), before, 0, loop.latch});
+    }
+    const Id count = integer(code_.instructions[head].number);
+    const Id more = compute(OpULessThan, type(Kind::Bool), {loop.counter, count});
+    const Id first_block = module_.new_id();
+    body_.add(OpLoopMerge, {loop.exit, loop.latch, word(spv::LoopControlMask::DontUnroll)});
+    body_.add(OpBranchConditional, {more, first_block, loop.exit});
+    begin_block(first_block);
+    loops_.push_back(loop);
+  }
+
+  /// Fills the blank in: OpPhi type id first before _ latch.
+  void set_next(const Instruction& next) {
+    constexpr size_t phi_words = 7;
+    constexpr size_t blank = 5;
+    const OpenLoop& loop = loops_.back();
+    const size_t phi = next.operands[0].id - loop.first_phi;
+    body_.words[loop.first_phi_word + phi * phi_words + blank] = id_of(next.operands[1]);
+  }
+
+  void end_loop() {
+    const OpenLoop loop = loops_.back();
+    loops_.pop_back();
+    fall_into(loop.latch);
+    body_.add(OpIAdd, {type(Kind::I32), loop.incremented, loop.counter, integer(1)});
+    body_.add(OpBranch, {loop.header});
+    begin_block(loop.exit);
+  }
+
+  const scalar::Code& code_;
+  Module module_;
+  Section body_;
+  std::vector<Id> ids_;           ///< By value.
+  std::vector<Memory> memories_;  ///< Shared memory, then the slots.
+  std::vector<OpenLoop> loops_;
+  std::array<Id, static_cast<size_t>(Kind::Words)> types_{};
+  std::array<Id, 5> runtime_arrays_{};  ///< By width.
+  Id push_constants_ = 0;
+  Id local_id_ = 0;
+  Id group_id_ = 0;
+  Id block_ = 0;
+};
+
+}  // namespace
+}  // namespace faltung::spirv
+
+std::vector<uint32_t> faltung::emit_spirv(const scalar::Code& code) { return spirv::Emitter(code).emit(); }
