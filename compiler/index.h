@@ -26,6 +26,7 @@ struct Interval {
 };
 
 struct Atom;
+enum class AtomKind : uint8_t { Variable, Quotient, Remainder, Minimum, Maximum, Product };
 
 /// A constant plus a sum of multiples of atoms, kept in a canonical order and simplified by the variables' ranges as
 /// it is built. Equal forms have equal values; equal values usually have equal forms. `/` and `%` round down.
@@ -39,6 +40,8 @@ class Index {
   Index(int64_t constant = 0) : offset_(constant), bounds_{constant, constant} {}
   static Index variable(int id, Interval range);
   static Index sum(std::vector<Term> terms, int64_t offset);
+  /// An atom as it stands, with no simplification.
+  static Index of(AtomKind kind, int64_t number, const Index& left, const Index& right = 0);
 
   const std::vector<Term>& terms() const { return terms_; }
   int64_t offset() const { return offset_; }
@@ -48,6 +51,8 @@ class Index {
   /// The ids of the variables, ascending.
   std::vector<int> variables() const;
   size_t hash() const;
+  /// The number of atoms when written out as a tree.
+  int64_t complexity() const;
 
   /// The value, with variable i at `values[i]`.
   int64_t evaluate(std::span<const int64_t> values) const;
@@ -69,14 +74,16 @@ class Index {
 };
 
 struct Atom {
-  enum class Kind : uint8_t { Variable, Quotient, Remainder, Minimum, Maximum, Product };
-
-  Kind kind;
+  AtomKind kind;
   int64_t number;  ///< A variable's id, or the divisor.
   Index left;
   Index right;
   Interval bounds;
+  int64_t complexity = 1;
 };
+
+/// Applies an atom's operation to other operands.
+Index rebuild(const Atom& atom, const Index& left, const Index& right);
 
 Index operator+(const Index& a, const Index& b);
 Index operator-(const Index& a, const Index& b);
