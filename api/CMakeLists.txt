@@ -1,0 +1,1 @@
+faltung_stage(faltung_dsl faltung_passes faltung_targets faltung_runtime)

@@ -1,0 +1,102 @@
+#include "cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/names.h"
+#include "compiler/error.h"
+
+namespace faltung::cli {
+namespace {
+
+template <class Choice>
+void add_choice(CLI::App& command, const std::string& flag, Choice& chosen,
+                const std::map<std::string, Choice>& choices, const std::string& help) {
+  const auto choose = [&chosen, flag, choices](const std::string& name) {
+    if (!choices.contains(name)) {
+      std::vector<std::string> names;
+      for (const auto& choice : choices) names.push_back(choice.first);
+      throw Error(Fault::Usage, flag + " takes " + listing(names, "or") + ", not '" + name + "'");
+    }
+    chosen = choices.at(name);
+  };
+  command.add_option_function<std::string>(flag, choose, help)->type_name("METHOD");
+}
+
+void add_compiler_options(CLI::App& command, Invocation& invocation) {
+  command.add_option("--device", invocation.device, "Use this device of `faltung devices`, not the best")
+      ->type_name("N");
+  command.add_option("--profile", invocation.profile, "Plan for the limits of nvidia, metal, d3d12 or minimal")
+      ->type_name("NAME");
+  command.add_option("--limit", invocation.limits, "Lower one limit; may be repeated")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  add_choice(
+      command, "--convolve", invocation.convolve,
+      {{"direct", ConvolveMethod::Direct}, {"tiles", ConvolveMethod::Tiles}, {"padded", ConvolveMethod::Padded}},
+      "Compute convolve by direct, tiles or padded, not the cheapest");
+  add_choice(command, "--primes", invocation.primes,
+             {{"rader", PrimeMethod::Rader}, {"bluestein", PrimeMethod::Bluestein}},
+             "Transform large primes by rader or bluestein, not the cheaper");
+  command.add_flag("--validate", invocation.validate,
+                   "Verify the IR after each pass, and use Vulkan's validation layers");
+}
+
+CLI::App& add_command(CLI::App& app, Invocation& invocation, Command command, const std::string& name,
+                      const std::string& help) {
+  CLI::App& added = *app.add_subcommand(name, help);
+  added.preparse_callback([&invocation, command](size_t) { invocation.command = command; });
+  if (command == Command::Devices) return added;
+  added.set_help_flag("-h,--help", "Print this; with a program, list its inputs, params and outputs");
+  added.add_option("program", invocation.program, "A .fal file")->type_name("FILE")->required();
+  added.add_option("bindings", invocation.bindings, "Files, sizes and params, by name")->type_name("NAME=VALUE");
+  if (command != Command::Check) add_compiler_options(added, invocation);
+  return added;
+}
+
+void add_commands(CLI::App& app, Invocation& invocation) {
+  add_command(app, invocation, Command::Run, "run", "Run a program on files");
+  CLI::App& explain =
+      add_command(app, invocation, Command::Explain, "explain", "Show the kernels that a program becomes");
+  CLI::Option* json = explain.add_flag("--json", invocation.json, "Print JSON");
+  explain.add_option("--after", invocation.after, "Print the IR after this pass, or after all")
+      ->type_name("PASS")
+      ->excludes(json);
+  add_command(app, invocation, Command::Bench, "bench", "Time a program on random data")
+      .add_flag("--json", invocation.json, "Print JSON");
+  add_command(app, invocation, Command::Check, "check", "Look for faults in a program without running it");
+  add_command(app, invocation, Command::Devices, "devices", "List the Vulkan devices and their limits");
+}
+
+void require_command(const CLI::App& app, const std::vector<std::string>& words) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) names.push_back(command->get_name());
+  if (words.empty()) throw Error(Fault::Usage, "give a command: " + listing(names, "or") + ". --help says more");
+  if (words[0].starts_with('-') || std::ranges::count(names, words[0]) > 0) return;
+  throw Error(Fault::Usage, "there is no command '" + words[0] + "'" + suggestion(words[0], names));
+}
+
+}  // namespace
+
+std::optional<Invocation> parse_arguments(const std::vector<std::string>& words, const Console& console) {
+  Invocation invocation;
+  CLI::App app("Compiles pipelines of transforms into fused GPU kernels, and runs them.", "faltung");
+  app.set_version_flag("--version", "faltung " FALTUNG_VERSION);
+  app.require_subcommand(1);
+  add_commands(app, invocation);
+  require_command(app, words);
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& answer) {
+    invocation.describe_program = !invocation.program.empty();
+    if (invocation.describe_program) return invocation;
+    app.exit(answer, console.out, console.err);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Error(Fault::Usage, std::string(error.what()) + ". --help lists the options");
+  }
+  return invocation;
+}
+
+}  // namespace faltung::cli

@@ -1,0 +1,33 @@
+// The command line's words.
+#pragma once
+
+#include <optional>
+
+#include "cli/console.h"
+#include "passes/options.h"
+
+namespace faltung::cli {
+
+enum class Command : uint8_t { Run, Explain, Bench, Check, Devices };
+
+struct Invocation {
+  Command command = Command::Devices;
+  std::string program;                ///< The path of the .fal file.
+  std::vector<std::string> bindings;  ///< Each NAME=VALUE.
+  bool describe_program = false;      ///< --help came with a program.
+
+  std::optional<int> device;
+  std::optional<std::string> profile;
+  std::vector<std::string> limits;  ///< Each NAME=VALUE.
+  ConvolveMethod convolve = ConvolveMethod::Cheapest;
+  PrimeMethod primes = PrimeMethod::Cheapest;
+  bool validate = false;
+
+  bool json = false;
+  std::optional<std::string> after;  ///< The pass whose IR to print.
+};
+
+/// `words` is without the tool's own name. Returns nothing if it has answered --help or --version.
+std::optional<Invocation> parse_arguments(const std::vector<std::string>& words, const Console& console);
+
+}  // namespace faltung::cli

@@ -1,0 +1,63 @@
+// faltung bench
+#include <fmt/core.h>
+
+#include "api/stopwatch.h"
+#include "cli/commands.h"
+#include "cli/job.h"
+#include "cli/json.h"
+#include "cli/target.h"
+
+namespace faltung::cli {
+namespace {
+
+void randomise_unbound_inputs(const Job& job, Executable& executable) {
+  uint64_t seed = 0;
+  for (const Port& port : executable.program().ports) {
+    if (port.role == Role::Output || job.arrays.contains(port.name)) continue;
+    const Element element = element_of(port.storage);
+    const double bound = element.is_floating() || port.storage == Storage::Bool ? 1 : 255;
+    Bytes data(element_count(port.shape) * element.bytes);
+    fill_random(data, port.storage, ++seed, element.is_floating() ? -bound : 0, bound);
+    executable.write(port.name, data);
+  }
+}
+
+BenchReport time_program(Job& job, const Invocation& invocation, const Device& device, const Console& console) {
+  const Stopwatch compiling;
+  const Compiled compiled = compile(elaborate(job), options_for(invocation, device.limits()));
+  BenchReport report{.device = device.info().name, .compile_ms = compiling.elapsed_ms()};
+  Buffers buffers(device, compiled.program);
+  const Stopwatch driver;
+  Pipelines pipelines(device, compiled.program);
+  report.driver_ms = driver.elapsed_ms();
+
+  Executable executable(device, compiled.program, std::move(pipelines), std::move(buffers));
+  upload(job, executable, console);
+  randomise_unbound_inputs(job, executable);
+  report.timing = executable.time();
+  report.kernels = time_kernels(executable, compiled.plan, {.warm_up_ms = 0});
+  return report;
+}
+
+std::string to_text(const BenchReport& report) {
+  return fmt::format(
+      "{:.4f} ms a run (batches from {:.4f} to {:.4f}) on {}\n"
+      "Compiled in {:.1f} ms, and {:.1f} ms in the driver. A copy moves {:.1f} GB/s.\n\n{}",
+      report.timing.median_ms, report.timing.min_ms, report.timing.max_ms, report.device, report.compile_ms,
+      report.driver_ms, report.copy_bandwidth, to_string(report.kernels, report.copy_bandwidth, ""));
+}
+
+}  // namespace
+
+void bench(const Invocation& invocation, const Console& console) {
+  constexpr int64_t beyond_any_cache = int64_t{512} << 20;
+  Job job = make_job(invocation);
+  read_inputs(job);
+  const Device device = open_device(invocation, console);
+  BenchReport report = time_program(job, invocation, device, console);
+  report.copy_bandwidth = copy_bandwidth(device, device.is_software() ? beyond_any_cache / 32 : beyond_any_cache);
+  require_silence(device);
+  console.out << (invocation.json ? to_json(report) : to_text(report));
+}
+
+}  // namespace faltung::cli

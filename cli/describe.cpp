@@ -1,0 +1,85 @@
+// faltung run FILE --help
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/job.h"
+
+namespace faltung::cli {
+namespace {
+
+using Kind = dsl::Declaration::Kind;
+
+struct Entry {
+  std::string head;
+  std::string comment;
+};
+
+struct Section {
+  std::string_view title;
+  std::vector<Entry> entries;
+};
+
+/// A program's text must send a terminal nothing to obey.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  return text;
+}
+
+std::string head_of(const dsl::Declaration& declaration) {
+  if (is_argument(declaration)) return fmt::format("{}: {}", declaration.name, type_text(declaration));
+  std::string head = declaration.name;
+  if (declaration.storage) head += fmt::format(": {}", name_of(*declaration.storage));
+  if (!declaration.default_value.empty()) head += " = " + declaration.default_value;
+  return head;
+}
+
+std::vector<Entry> entries_of(const dsl::Module& module, Kind kind) {
+  std::vector<Entry> entries;
+  if (kind == Kind::Size) {
+    for (const std::string& name : module.free_sizes()) entries.push_back({name, "From the data"});
+  }
+  for (const dsl::Declaration& declaration : module.declarations()) {
+    if (declaration.kind == kind)
+      entries.push_back({on_one_line(head_of(declaration)), on_one_line(declaration.comment)});
+  }
+  return entries;
+}
+
+std::string usage_of(const dsl::Module& module) {
+  std::string usage = "Usage: faltung run " + module.source()->name;
+  for (const dsl::Declaration& declaration : module.declarations()) {
+    if (declaration.kind == Kind::Param) usage += fmt::format(" [{}=NUMBER]", declaration.name);
+    if (is_argument(declaration) || declaration.kind == Kind::Output)
+      usage += fmt::format(" {}=FILE", declaration.name);
+  }
+  return usage;
+}
+
+}  // namespace
+
+void describe_program(const Invocation& invocation, const Console& console) {
+  const dsl::Module module = read_module(invocation.program);
+  const std::vector<Section> sections{{"Inputs", entries_of(module, Kind::Input)},
+                                      {"Consts", entries_of(module, Kind::Const)},
+                                      {"Params", entries_of(module, Kind::Param)},
+                                      {"Sizes", entries_of(module, Kind::Size)},
+                                      {"Outputs", entries_of(module, Kind::Output)}};
+  size_t width = 0;
+  for (const Section& section : sections) {
+    for (const Entry& entry : section.entries)
+      width = std::max(width, entry.comment.empty() ? 0 : entry.head.size());
+  }
+  console.out << usage_of(module) << '\n';
+  for (const auto& [title, entries] : sections) {
+    if (!entries.empty()) console.out << '\n' << title << ":\n";
+    for (const auto& [head, comment] : entries) {
+      console.out << "  " << (comment.empty() ? head : fmt::format("{:<{}}  {}", head, width, comment)) << '\n';
+    }
+  }
+  console.out << "\n`faltung run --help` lists the options.\n";
+}
+
+}  // namespace faltung::cli

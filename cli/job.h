@@ -1,0 +1,44 @@
+// A program, and all that the command line binds to its names.
+#pragma once
+
+#include "api/compile.h"
+#include "cli/arguments.h"
+#include "cli/files/array.h"
+#include "runtime/executable.h"
+
+namespace faltung::cli {
+
+struct Job {
+  dsl::Module module;
+  dsl::Bindings bindings;
+  std::map<std::string, double> params;
+  std::map<std::string, std::string> paths;  ///< Of inputs, consts and outputs.
+  std::map<std::string, FileArray> arrays;   ///< What `read_inputs` found.
+  std::optional<FileArray> alpha;            ///< The first input's alpha channel that the program did not ask for.
+};
+
+dsl::Module read_module(const std::string& path);
+
+/// Parses the program and sorts the bindings by what their names are. Reads no data.
+Job make_job(const Invocation& invocation);
+
+/// Reads the files that are bound to inputs and consts, and binds their shapes.
+void read_inputs(Job& job);
+
+/// As those of dsl/, but a fault in a declaration also names the file that is bound to it.
+Graph elaborate(const Job& job);
+void check(const Job& job);
+
+/// Sets the params, and converts and uploads what was read, with a warning where that loses information.
+/// Frees the arrays' bytes.
+void upload(Job& job, Executable& executable, const Console& console);
+
+/// Cuts NAME=VALUE in two.
+std::pair<std::string, std::string> split_binding(const std::string& word);
+int64_t parse_integer(const std::string& name, const std::string& text);
+
+bool is_argument(const dsl::Declaration& declaration);
+/// "f32[H, W, 3]" for an input or a const.
+std::string type_text(const dsl::Declaration& declaration);
+
+}  // namespace faltung::cli

@@ -1,0 +1,24 @@
+// What explain and bench print with --json.
+#pragma once
+
+#include "api/compile.h"
+#include "api/measure.h"
+
+namespace faltung::cli {
+
+struct BenchReport {
+  std::string device;
+  Timing timing;
+  double compile_ms = 0;  ///< Source to SPIR-V.
+  double driver_ms = 0;   ///< SPIR-V to pipelines.
+  double copy_bandwidth = 0;
+  std::vector<KernelTiming> kernels;
+};
+
+std::string to_json(const Compiled& compiled);
+std::string to_json(const BenchReport& report);
+
+/// The keyword that declares such a port.
+std::string_view role_name(Role role);
+
+}  // namespace faltung::cli

@@ -1,0 +1,22 @@
+// Words for messages.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace faltung::cli {
+
+/// "a, b or c"
+std::string listing(const std::vector<std::string>& names, std::string_view conjunction);
+
+/// Ends a message about an unknown name: "; did you mean 'x'?" if one is near, or else all of them.
+std::string suggestion(std::string_view unknown, const std::vector<std::string>& names);
+
+/// "1 kernel", "2 kernels"
+std::string counted(int64_t count, std::string_view noun);
+
+/// "17 KiB", "1.5 GiB"
+std::string bytes_text(int64_t bytes);
+
+}  // namespace faltung::cli

@@ -1,0 +1,53 @@
+#include "cli/target.h"
+
+#include <fmt/format.h>
+
+#include "cli/job.h"
+
+namespace faltung::cli {
+namespace {
+
+Limits lowered(Limits limits, const Invocation& invocation) {
+  for (const std::string& word : invocation.limits) {
+    const auto [name, value] = split_binding(word);
+    lower_limit(limits, name, parse_integer(name, value));
+  }
+  return limits;
+}
+
+Options options_within(const Limits& limits, const Invocation& invocation) {
+  return {.limits = lowered(limits, invocation),
+          .convolve = invocation.convolve,
+          .primes = invocation.primes,
+          .verify = invocation.validate};
+}
+
+}  // namespace
+
+Options options_for(const Invocation& invocation, const Limits& device) {
+  return options_within(invocation.profile ? intersect(profile_named(*invocation.profile), device) : device,
+                        invocation);
+}
+
+Options options_for(const Invocation& invocation) {
+  if (invocation.profile && !invocation.device)
+    return options_within(profile_named(*invocation.profile), invocation);
+  return options_for(invocation, Device({.index = invocation.device}).limits());
+}
+
+Device open_device(const Invocation& invocation, const Console& console) {
+  options_for(invocation, Limits{});
+  Device device({.index = invocation.device, .validate = invocation.validate});
+  if (device.is_software() && !invocation.device) {
+    console.note(fmt::format("no GPU was found, so this runs on the processor, through {}", device.info().name));
+  }
+  return device;
+}
+
+void require_silence(const Device& device) {
+  const std::vector<std::string> messages = device.take_validation_messages();
+  if (messages.empty()) return;
+  throw Error(Fault::Device, fmt::format("the validation layers object:\n{}", fmt::join(messages, "\n")));
+}
+
+}  // namespace faltung::cli

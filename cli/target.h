@@ -1,0 +1,20 @@
+// The device and the compiler's options that a command line asks for.
+#pragma once
+
+#include "cli/arguments.h"
+#include "runtime/device.h"
+
+namespace faltung::cli {
+
+/// With the limits of --profile, --limit and the device together.
+Options options_for(const Invocation& invocation, const Limits& device);
+/// Looks for a device only if one is named, or no profile is.
+Options options_for(const Invocation& invocation);
+
+/// Says so if the best device is software. A mistake in --profile or --limit is reported first.
+Device open_device(const Invocation& invocation, const Console& console);
+
+/// Throws a device Error with whatever the validation layers have said.
+void require_silence(const Device& device);
+
+}  // namespace faltung::cli
