@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
-
 namespace faltung::scalar {
 namespace {
 
@@ -78,12 +76,6 @@ class Printer {
 };
 
 }  // namespace
-
-double value_of(const Instruction& constant) {
-  if (constant.kind == Kind::F32) return std::bit_cast<float>(static_cast<uint32_t>(constant.number));
-  if (constant.kind == Kind::F64) return std::bit_cast<double>(constant.number);
-  return static_cast<double>(constant.number);
-}
 
 std::string_view name_of(Kind kind) {
   static constexpr std::array names{"void", "bool", "i32", "i64", "f32", "f64", "words"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -140,7 +141,11 @@ struct Code {
 };
 
 /// The value of a Constant: Bools and integers exactly up to 2^53.
-double value_of(const Instruction& constant);
+inline double value_of(const Instruction& constant) {
+  if (constant.kind == Kind::F32) return std::bit_cast<float>(static_cast<uint32_t>(constant.number));
+  if (constant.kind == Kind::F64) return std::bit_cast<double>(constant.number);
+  return static_cast<double>(constant.number);
+}
 
 /// The kind that an operation from Add to Unhalf gives for its operands in `code`, or Void if it does not take
 /// them.

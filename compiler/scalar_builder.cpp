@@ -26,13 +26,6 @@ Bug mismatch(Op op, std::initializer_list<Scalar> operands) {
 
 }  // namespace
 
-Kind Scalar::kind() const { return (*builder)[value].kind; }
-
-std::optional<double> Scalar::constant() const {
-  const Instruction& instruction = (*builder)[value];
-  return instruction.op == Op::Constant ? std::optional(value_of(instruction)) : std::nullopt;
-}
-
 Builder::Builder(std::string name, int threads) : table_(1024, -1) {
   code_.name = std::move(name);
   code_.threads = threads;

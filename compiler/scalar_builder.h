@@ -22,9 +22,10 @@ struct Scalar {
   bool operator==(const Scalar&) const = default;
 };
 
-/// Folding never hides a NaN: x + 0 and x * 1 become x, but x * 0 becomes 0 only where x is known to be finite.
-/// Negations move outwards and cancel, so that -a * b and a * -b share one product. Only the folds of a constant 0
-/// may change the sign of a zero. Integer sums keep their constant outermost, so that addresses share a base.
+/// Folding never hides a NaN: x + 0 and x * 1 become x, but x * 0 and x - x become 0 only where x is known to be
+/// finite. Negations move outwards and cancel, so that -a * b and a * -b share one product. Only the folds of a
+/// constant 0 may change the sign of a zero. Integer sums keep their constant outermost, so that addresses share a
+/// base.
 class Builder {
  public:
   Builder(std::string name, int threads);
@@ -96,6 +97,13 @@ class Builder {
   std::vector<int> last_write_;  ///< By slot.
   std::vector<int> open_loops_;
 };
+
+inline Kind Scalar::kind() const { return (*builder)[value].kind; }
+
+inline std::optional<double> Scalar::constant() const {
+  const Instruction& instruction = (*builder)[value];
+  return instruction.op == Op::Constant ? std::optional(value_of(instruction)) : std::nullopt;
+}
 
 Scalar operator+(Scalar a, Scalar b);
 Scalar operator-(Scalar a, Scalar b);

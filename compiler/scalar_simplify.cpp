@@ -30,7 +30,7 @@ std::optional<int> power_of_two(Scalar x) {
 /// Removes a negation, or a float constant's minus sign, and says whether there was one.
 bool strip_sign(Scalar& x) {
   if (!is_negation(x) && !(is_float(x.kind()) && x.constant().value_or(0) < 0)) return false;
-  x = -x;
+  x = is_negation(x) ? operand(x, 0) : like(x, -*x.constant());
   return true;
 }
 
@@ -115,27 +115,34 @@ class Simplifier {
       return is_constant(b_) ? operand(a_, 0) + (operand(a_, 1) + b_) : (operand(a_, 0) + b_) + operand(a_, 1);
     }
     if (on_integers() && ends_in_constant(b_, Op::Add)) return (a_ + operand(b_, 0)) + operand(b_, 1);
-    if (is_negation(b_)) return make(Op::Sub, {a_, -b_});
-    if (is_negation(a_) && !(on_integers() && is_constant(b_))) return make(Op::Sub, {b_, -a_});
+    if (is_negation(b_)) return make(Op::Sub, {a_, operand(b_, 0)});
+    if (is_negation(a_) && !(on_integers() && is_constant(b_))) return make(Op::Sub, {b_, operand(a_, 0)});
     return std::nullopt;
   }
 
   Result subtract() {
     if (b_.is(0)) return a_;
     if (a_.is(0)) return -b_;
-    if (is_negation(b_)) return make(Op::Add, {a_, -b_});
+    if (is_negation(b_)) return make(Op::Add, {a_, operand(b_, 0)});
+    if (a_ == b_) return vanished();
     if (!on_integers()) return std::nullopt;
-    if (a_ == b_) return like(a_, 0);
     if (is_constant(a_) || is_constant(b_)) return a_ + -b_;
     if (ends_in_constant(a_, Op::Add)) return (operand(a_, 0) - b_) + operand(a_, 1);
     if (ends_in_constant(b_, Op::Add)) return (a_ - operand(b_, 0)) - operand(b_, 1);
     return std::nullopt;
   }
 
-  bool product_vanishes() const { return b_.is(0) && (on_integers() || builder_.is_finite(a_)); }
+  /// a * 0 or a - a. The NaN is spelled out, because drivers fold both to 0 even when told to be exact.
+  Scalar vanished() {
+    const Scalar zero = like(a_, 0);
+    if (on_integers() || builder_.is_finite(a_)) return zero;
+    const Scalar infinity = like(a_, INFINITY);
+    const Scalar finite = builder_.apply(Op::Less, {builder_.apply(Op::Abs, {a_}), infinity});
+    return select(finite, zero, like(a_, NAN));
+  }
 
   Result multiply() {
-    if (product_vanishes()) return like(a_, 0);
+    if (b_.is(0)) return vanished();
     if (b_.is(1)) return a_;
     if (b_.is(-1)) return -a_;
     if (on_integers() && is_constant(b_)) {
@@ -171,8 +178,8 @@ class Simplifier {
     const bool first = strip_sign(a_);
     const bool negative = strip_sign(b_) != first;
     order(a_, b_);
-    if (a_.is(0) || a_.is(1)) std::swap(a_, b_);
-    if (product_vanishes()) return c_;
+    if (a_.is(0) || (a_.is(1) && !b_.is(0))) std::swap(a_, b_);
+    if (b_.is(0)) return make(Op::Add, {c_, vanished()});
     if (b_.is(1)) return make(negative ? Op::Sub : Op::Add, {c_, a_});
     Scalar& signed_factor = is_constant(b_) ? b_ : a_;
     if (negative) signed_factor = -signed_factor;
