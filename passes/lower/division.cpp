@@ -33,7 +33,7 @@ Division divide_integers(Scalar a, Scalar b) {
 /// a less a whole multiple of b, exactly. The multiple is a / b rounded to four bits less than a float holds: its
 /// own rounding then outweighs the error of the device's division, and what is left fits a float.
 Scalar reduced(Scalar a, Scalar b) {
-  const Scalar nearest = apply(Op::Round, a / b);
+  const Scalar nearest = round_to_even(a / b);
   const Scalar spread = exact(Op::Mul, nearest, 17);
   const Scalar q = exact(Op::Sub, spread, exact(Op::Sub, spread, nearest));
 
@@ -43,10 +43,8 @@ Scalar reduced(Scalar a, Scalar b) {
   const Scalar q_tail = exact(Op::Sub, q, q_head);
   const Scalar b_tail = exact(Op::Sub, b, b_head);
   const Scalar product = exact(Op::Mul, q, b);
-  Scalar error = exact_fma(q_head, b_head, -product);
-  error = exact_fma(q_head, b_tail, error);
-  error = exact_fma(q_tail, b_head, error);
-  error = exact_fma(q_tail, b_tail, error);
+  Scalar error = exact_fma(q_tail, b_head, exact_fma(q_head, b_head, -product));
+  if (!b_tail.is(0)) error = exact_fma(q_tail, b_tail, exact_fma(q_head, b_tail, error));
   return exact(Op::Sub, exact(Op::Sub, a, product), error);
 }
 
@@ -69,7 +67,7 @@ Division divide_reals(Scalar a, Scalar b) {
   // Halves, because a - r may exceed a.
   const Scalar huge = less(1, abs(a));
   const Scalar half = select(huge, like(a, 0.5), 1);
-  const Scalar multiple = apply(Op::Round, (exact_fma(a, half, -r * half) / b) * select(huge, like(a, 2), 1));
+  const Scalar multiple = round_to_even((exact_fma(a, half, -r * half) / b) * select(huge, like(a, 2), 1));
   return {select(equal(b, 0), a / b, select(over, multiple - 1, multiple)), remainder};
 }
 

@@ -45,6 +45,14 @@ Scalar leading_bits(Scalar x, int count) {
   return is_single(x) ? apply(Op::Bitcast, top) : apply(Op::Join, apply(Op::Low, x) & mask, top);
 }
 
+Scalar round_to_even(Scalar x) {
+  if (is_single(x)) return apply(Op::Round, x);
+  // Lavapipe 22.3 gets its own F64 rounding wrong.
+  const Scalar size = abs(x);
+  const Scalar rounded = exact(Op::Sub, exact(Op::Add, size, 0x1p52), 0x1p52);
+  return select(less(size, 0x1p52), with_sign(rounded, x), x);
+}
+
 Whole nearest_whole(Scalar x, double factor) {
   // Around this number floats are one apart, so the sum's last bits count whole numbers.
   const Scalar shifter = like(x, std::ldexp(1.5, digits(x) - 1));

@@ -96,6 +96,9 @@ Scalar with_sign(Scalar magnitude, Scalar sign);
 /// x cut to its first `count` significant bits, so that products with it are exact without a fused multiply-add.
 Scalar leading_bits(Scalar x, int count);
 
+/// The nearest whole number, the even one at a tie.
+Scalar round_to_even(Scalar x);
+
 /// A whole number as a float and as an I32.
 struct Whole {
   Scalar real;

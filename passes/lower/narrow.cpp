@@ -57,7 +57,7 @@ Scalar narrow(Scalar value, Storage storage) {
     case Storage::U8: return to_integer(value, 0, UINT8_MAX, 0xff);
     case Storage::U16: return to_integer(value, 0, UINT16_MAX, 0xffff);
     case Storage::I16: return to_integer(value, INT16_MIN, INT16_MAX, 0xffff);
-    case Storage::I32: return real ? saturating_cast(apply(Op::Round, value), Kind::I32) : value;
+    case Storage::I32: return real ? saturating_cast(round_to_even(value), Kind::I32) : value;
     // An integer that F32 must round is infinite as a half anyway.
     case Storage::F16: return to_half(real ? value : convert(value, Kind::F32));
     default: throw Bug("a storage type is not narrow");

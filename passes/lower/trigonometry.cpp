@@ -100,8 +100,8 @@ Remainder past_quarter(Scalar turns, int64_t period, Scalar quarters, Kind kind)
 /// atan(low / high) for 0 <= low <= high: 0 at 0 / 0, and pi/4 between infinities.
 Scalar first_octant(Scalar low, Scalar high) {
   const Scalar down = rescaling(high, high).down;  // Devices divide well only in the middle of the range.
-  low = low * down;
-  high = high * down;
+  low = exact(Op::Mul, low, down);
+  high = exact(Op::Mul, high, down);
   // Past pi/8, atan(l / h) = pi/4 + atan((l - h) / (l + h)).
   const Scalar upper = less_equal(high * (std::numbers::sqrt2 - 1), low) & less(0, high);
   const Scalar ratio = select(upper, low - high, low) / select(upper, low + high, high);
@@ -118,8 +118,7 @@ Number cis(Scalar x) {
   Scalar r = x;
   for (const double term : by_precision(x, quarter_turn_f32, quarter_turn_f64))
     r = exact_fma(quarters.real, -term, r);
-  // The reduction fails only where neighbouring floats are about a radian apart.
-  r = select(less(1, abs(r)), 0, r);
+  r = select(less(1, abs(r)), with_sign(like(r, 1), r), r);  // A huge x leaves r beyond the polynomials' reach.
   return rotated(small_cis(r, 1), quarters.integer);
 }
 
@@ -136,7 +135,7 @@ Number root_of_unity(Scalar turns, int64_t period, Kind kind) {
 
 Scalar sinc(Scalar x) {
   // Both reductions are exact, so the zeros are too.
-  const Scalar half_turns = exact_fma(apply(Op::Round, x * 0.5), -2, x);
+  const Scalar half_turns = exact_fma(round_to_even(x * 0.5), -2, x);
   const Whole quarters = nearest_whole(half_turns, 2);
   const Scalar rest = exact_fma(quarters.real, -0.5, half_turns);
   const Scalar sine = rotated(small_cis(rest, std::numbers::pi_v<long double>), quarters.integer).im;
