@@ -144,7 +144,8 @@ HostArray convolve(const HostArray& x, const HostArray& k, const std::vector<int
   const HostArray a = spectrum(x), b = spectrum(k);
   HostArray product = zeros(complex_of(x.type), padded);
   for_each_point(padded, [&](int64_t i, const Point& point) {
-    product.numbers[i] = a.numbers[broadcast_position(a.shape, point)] * b.numbers[broadcast_position(b.shape, point)];
+    product.numbers[i] =
+        a.numbers[broadcast_position(a.shape, point)] * b.numbers[broadcast_position(b.shape, point)];
   });
   HostArray y = resize(transform(std::move(product), Basis::Inverse), shape);
   y.type = x.type;
@@ -193,7 +194,9 @@ struct Compute {
   HostArray operator()(const op::Map& map) const { return host_map(map.function, operands, node.type); }
   HostArray operator()(const op::View& op) const { return view(*operands[0], op, node.shape); }
   HostArray operator()(const op::Gather& op) const { return gather(*operands[0], *operands[1], op); }
-  HostArray operator()(const op::Transform& op) const { return host_transform(*operands[0], op, node.shape[op.axis]); }
+  HostArray operator()(const op::Transform& op) const {
+    return host_transform(*operands[0], op, node.shape[op.axis]);
+  }
   HostArray operator()(const op::Reduce& op) const {
     if (op.reduction == Reduction::Sum) return sum(*operands[0], node.shape);
     const HostArray* labels = op.reduction == Reduction::ArgMax ? operands[1] : nullptr;

@@ -26,7 +26,9 @@ std::complex<T> times(std::complex<T> a, std::complex<T> b) {
 class Roots {
  public:
   explicit Roots(int64_t period) : period_(period), shift_(std::bit_width(static_cast<uint64_t>(period)) / 2) {
-    const auto root = [&](int64_t k) { return std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / period); };
+    const auto root = [&](int64_t k) {
+      return std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / period);
+    };
     for (int64_t k = 0; k < step(); ++k) fine_.push_back(root(k));
     for (int64_t k = 0; k < period; k += step()) coarse_.push_back(root(k));
   }

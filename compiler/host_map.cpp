@@ -14,6 +14,12 @@ using enum Function;
   throw Bug(std::string(name_of(function)) + " of " + std::string(kind) + " values");
 }
 
+uint64_t power(uint64_t base, uint64_t exponent) {
+  uint64_t result = 1;
+  for (; exponent > 0; exponent /= 2, base *= base) result *= exponent % 2 == 1 ? base : 1;
+  return result;
+}
+
 /// Unsigned, so that overflow wraps.
 uint64_t apply(Function function, int64_t a, int64_t b) {
   const auto x = static_cast<uint64_t>(a), y = static_cast<uint64_t>(b);
@@ -25,6 +31,7 @@ uint64_t apply(Function function, int64_t a, int64_t b) {
     case Neg: return -x;
     case FloorDiv: return b == 0 ? 0 : b == -1 ? -x : a / b - (rounds_up() ? 1 : 0);
     case Mod: return b == 0 || b == -1 ? 0 : a % b + (rounds_up() ? b : 0);
+    case Pow: return power(x, y);
     case Min: return std::min(a, b);
     case Max: return std::max(a, b);
     case Sign: return (a > 0) - (a < 0);
@@ -167,7 +174,7 @@ HostArray host_map(Function function, const std::vector<const HostArray*>& opera
   }
   for (size_t i = 0; i < a.numbers.size(); ++i) {
     const Number value = is_complex(a.type) ? apply(function, a.numbers[i], b.numbers[i])
-                                             : apply(function, a.numbers[i].real(), b.numbers[i].real());
+                                            : apply(function, a.numbers[i].real(), b.numbers[i].real());
     if (type == Type::Bool) {
       y.integers.push_back(value != 0.0);
     } else {

@@ -1,0 +1,3 @@
+find_package(Boost REQUIRED)
+faltung_stage(faltung_compiler)
+target_link_libraries(faltung_dsl PRIVATE Boost::headers)

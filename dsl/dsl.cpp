@@ -1,0 +1,185 @@
+#include "dsl/dsl.h"
+
+#include <algorithm>
+#include <set>
+
+#include "dsl/interpreter.h"
+
+namespace faltung::dsl {
+namespace {
+
+using Kind = Declaration::Kind;
+
+/// Runs `work`, and turns a Mistake into the Error that shows it.
+template <class Work>
+auto reporting(const Source& source, Work work) {
+  try {
+    return work();
+  } catch (const Mistake& mistake) {
+    throw error_at(source, mistake.span, mistake.message);
+  }
+}
+
+template <class Given>
+void require_known(const Module& module, const Given& given, std::string_view noun,
+                   const std::set<std::string_view>& names) {
+  for (const auto& entry : given) {
+    if (names.contains(entry.first)) continue;
+    throw Error(Fault::Usage, fmt::format("{} has no {} `{}`{}", module.source()->name, noun, entry.first,
+                                          suggestion(entry.first, {names.begin(), names.end()})));
+  }
+}
+
+/// Adds the free sizes that the data's shapes give.
+Bindings complete(const Module& module, Bindings bindings) {
+  const std::set<std::string_view> free(module.free_sizes().begin(), module.free_sizes().end());
+  std::set<std::string_view> sizes = free, arrays;
+  for (const Declaration& declaration : module.declarations()) {
+    if (declaration.kind == Kind::Size) sizes.insert(declaration.name);
+    if (declaration.kind == Kind::Input || declaration.kind == Kind::Const) arrays.insert(declaration.name);
+  }
+  require_known(module, bindings.sizes, "size", sizes);
+  require_known(module, bindings.shapes, "input or const", arrays);
+
+  for (const Declaration& array : module.declarations()) {
+    const auto data = bindings.shapes.find(array.name);
+    if (data == bindings.shapes.end()) continue;
+    const Shape& shape = data->second;
+    const bool empty = std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; });
+    if (empty || shape.size() != array.dimensions.size()) {
+      throw error_at(
+          *module.source(), array.span,
+          fmt::format("the data for `{}` has shape {}, {} it is declared as [{}]", array.name, to_string(shape),
+                      empty ? "which is empty, and" : "but", fmt::join(array.dimensions, ", ")));
+    }
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (free.contains(array.dimensions[axis])) bindings.sizes.try_emplace(array.dimensions[axis], shape[axis]);
+    }
+  }
+  return bindings;
+}
+
+std::vector<std::string> unbound_sizes(const Module& module, const Bindings& bindings) {
+  std::vector<std::string> names = module.free_sizes();
+  std::erase_if(names, [&](const std::string& name) { return bindings.sizes.contains(name); });
+  return names;
+}
+
+template <class Take>
+auto interpret(const Module& module, const Bindings& given, bool with_tables, Take take) {
+  const Bindings bindings = complete(module, given);
+  if (const std::vector<std::string> unbound = unbound_sizes(module, bindings); !unbound.empty()) {
+    const auto use = std::ranges::find_if(module.program().exprs, [&](const syntax::Expr& expr) {
+      return expr.kind == syntax::Expr::Kind::Name && expr.token == unbound[0];
+    });
+    throw error_at(*module.source(), use->span,
+                   fmt::format("nothing gives the size `{}`; bind it, as in `{}=256`", unbound[0], unbound[0]),
+                   Fault::Usage);
+  }
+  return reporting(*module.source(), [&] {
+    Interpreter interpreter(module.program(), bindings, with_tables);
+    interpreter.run();
+    return take(interpreter);
+  });
+}
+
+/// Unbound size i is first + i * step. The first trial gives the shapes that a message shows.
+struct Trial {
+  int64_t first, step;
+};
+constexpr std::array<Trial, 11> trials{{{64, 0},
+                                        {1, 0},
+                                        {2, 0},
+                                        {3, 0},
+                                        {101, 26},
+                                        {997, -94},
+                                        {840, 0},
+                                        {4096, 0},
+                                        {60001, 0},
+                                        {720720 * 16, 0},
+                                        {1 << 30, 0}}};
+
+struct Failure {
+  Mistake mistake;
+  std::string sizes;
+  int progress;
+};
+
+std::optional<Failure> attempt(const Module& module, Bindings bindings, const std::vector<std::string>& unbound,
+                               Trial trial) {
+  std::vector<std::string> chosen;
+  for (int64_t i = 0; const std::string& name : unbound) {
+    bindings.sizes[name] = trial.first + i++ % 10 * trial.step;
+    if (chosen.size() < max_rank) chosen.push_back(fmt::format("{}={}", name, bindings.sizes[name]));
+  }
+  Interpreter interpreter(module.program(), bindings, false);
+  try {
+    interpreter.run();
+    return std::nullopt;
+  } catch (const Mistake& mistake) {
+    return Failure{mistake, fmt::format("{}", fmt::join(chosen, " ")), interpreter.progress()};
+  }
+}
+
+}  // namespace
+
+const std::shared_ptr<const Source>& Module::source() const { return program_->source; }
+const std::vector<Declaration>& Module::declarations() const { return program_->declarations; }
+const std::vector<std::string>& Module::free_sizes() const { return program_->free_sizes; }
+
+const Declaration* Module::find(std::string_view name) const {
+  const auto found = std::ranges::find(declarations(), name, &Declaration::name);
+  return found == declarations().end() ? nullptr : &*found;
+}
+
+Module parse(Source source) {
+  if (source.text.size() > max_source_bytes) {
+    throw Error(Fault::Program,
+                fmt::format("{}: error: a program may have {} bytes at most; pass data in as a `const`",
+                            source.name, max_source_bytes));
+  }
+  const auto program = std::make_shared<syntax::Program>();
+  program->source = std::make_shared<const Source>(std::move(source));
+  reporting(*program->source, [&] {
+    program->code = syntax::scan(program->source->text);
+    syntax::parse_statements(*program);
+    syntax::resolve_names(*program);
+  });
+  return Module(program);
+}
+
+Graph elaborate(const Module& module, const Bindings& bindings) {
+  return interpret(module, bindings, true, [](const Interpreter& done) { return done.graph(); });
+}
+
+std::map<std::string, int64_t> resolve_sizes(const Module& module, const Bindings& bindings) {
+  return interpret(module, bindings, false, [](const Interpreter& done) { return done.sizes(); });
+}
+
+// A fault that stops every trial may still be mended by sizes that we did not try, as `reshape(x, (7, 11))` is. So
+// it is reported only if the trials that get that far all cite the same numbers: no size has a part in it.
+void check(const Module& module, const Bindings& bindings) {
+  const Bindings known = complete(module, bindings);
+  const std::vector<std::string> unbound = unbound_sizes(module, known);
+  if (unbound.empty()) return interpret(module, known, true, [](const Interpreter&) {});
+
+  std::vector<Failure> farthest;
+  for (const Trial trial : trials) {
+    std::optional<Failure> failure = attempt(module, known, unbound, trial);
+    if (!failure) return;
+    if (!farthest.empty() && failure->progress < farthest[0].progress) continue;
+    if (!farthest.empty() && failure->progress > farthest[0].progress) farthest.clear();
+    farthest.push_back(std::move(*failure));
+    if (farthest.back().mistake.certain) break;
+  }
+  const Mistake& mistake = farthest[0].mistake;
+  const auto agrees = [&](const Failure& other) { return other.mistake.cited == mistake.cited; };
+  const bool confirmed = farthest.size() > 1 && std::ranges::all_of(farthest, agrees);
+  if (!confirmed && !mistake.certain && !mistake.cited.empty()) return;
+  const bool shows_shapes = mistake.message.find('[') != std::string::npos;
+  throw error_at(*module.source(), mistake.span,
+                 shows_shapes ? fmt::format("{} (at any size; shown for {})", mistake.message, farthest[0].sizes)
+                              : mistake.message);
+}
+
+}  // namespace faltung::dsl

@@ -1,0 +1,93 @@
+// The built-in functions and operators. Each checks its arguments, then builds nodes.
+#pragma once
+
+#include <functional>
+
+#include "dsl/value.h"
+
+namespace faltung::dsl {
+
+struct Argument {
+  std::string_view keyword;  ///< Empty for one given by position.
+  Span keyword_span;
+  Value value;
+};
+
+struct Signature {
+  struct Parameter {
+    std::string_view name;
+    std::string_view alias;
+    bool optional = false;
+  };
+
+  std::string_view function;
+  std::vector<Parameter> parameters;
+  bool variadic = false;
+};
+
+/// The arguments in the order of the parameters, with Missing for those left out.
+std::vector<Value> match_arguments(const Signature& signature, const std::vector<Argument>& arguments);
+
+/// A call of a built-in function.
+struct Call {
+  Graphs& graphs;
+  const Signature& signature;
+  std::vector<Value> values;
+
+  std::string_view name() const { return signature.function; }
+  Reader operator[](size_t i) const;
+  std::string describe(Array x) const { return dsl::describe(graphs, x); }
+};
+
+struct Builtin {
+  Signature signature;
+  std::function<Value(const Call&)> build;
+};
+
+class Library {
+ public:
+  /// `parameters` reads as "x/a n? axis?": NumPy's name follows a slash, `?` marks an optional one, and `...` takes
+  /// more.
+  void add(std::string_view name, std::string_view parameters, std::function<Value(const Call&)> build);
+  void add(std::string_view name, std::string_view parameters, const std::function<Array(const Call&)>& build);
+
+  std::map<std::string_view, Builtin> builtins;
+};
+
+void add_coordinates(Library& library);
+void add_pointwise(Library& library);
+void add_reductions(Library& library);
+void add_transforms(Library& library);
+void add_views(Library& library);
+
+const Builtin* find_function(std::string_view name);
+std::vector<std::string_view> function_names();
+
+Value unary_operation(Graphs& graphs, std::string_view sign, const Value& a);
+Value binary_operation(Graphs& graphs, std::string_view sign, const Value& a, const Value& b);
+Value subscript(Graphs& graphs, const Value& x, std::vector<Value> indices);
+Array einsum(const Call& call);
+
+// What several of them share.
+
+/// Refuses shapes that do not broadcast.
+Shape common_shape(const Graphs& graphs, const std::vector<Array>& operands);
+/// Broadcasts and meets the operands.
+Array pointwise(Graphs& graphs, Function function, const std::vector<Array>& operands);
+/// Refuses a complex x on behalf of the function or operator `user`.
+Array not_complex(const Graphs& graphs, std::string_view user, Array x);
+Array power(Graphs& graphs, Array base, const Reader& exponent);
+
+enum class Padding : uint8_t { Zero, Edge, Reflect, Symmetric, Wrap };
+Array pad(Array x, int axis, int64_t before, int64_t after, Padding padding);
+Array flip(Array x, int axis);
+/// The reduction, without the reduced axes. `axes` is ascending.
+Array reduce_away(Reduction reduction, const std::vector<Array>& operands, const std::vector<int>& axes);
+
+/// The elements that a Python slice picks from `extent`. `count` may be 0.
+struct Selection {
+  int64_t start, count, step;
+};
+Selection select(const Reader& start, const Reader& stop, int64_t step, int64_t extent);
+
+}  // namespace faltung::dsl

@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "dsl/functions.h"
+
+namespace faltung::dsl {
+namespace {
+
+std::vector<int> reduced_axes(const Call& call, Array x) {
+  std::vector<int> axes = call[1].axes(x);
+  std::ranges::sort(axes);
+  return axes;
+}
+
+Array reduce_as_asked(const Call& call, Reduction reduction, Array x) {
+  const std::vector<int> axes = reduced_axes(call, x);
+  const bool keep = call[2].flag();
+  if (axes.empty()) return x;
+  return keep ? reduce(reduction, {x}, axes) : reduce_away(reduction, {x}, axes);
+}
+
+Array mean(const Call& call) {
+  const Array x = floating(call[0].array()), total = reduce_as_asked(call, Reduction::Sum, x);
+  const int64_t terms = element_count(x.shape()) / element_count(total.shape());
+  return terms == 1 ? total : scale(total, 1 / static_cast<double>(terms));
+}
+
+Array extreme(const Call& call, Reduction reduction) {
+  const Array x = not_complex(call.graphs, call.name(), call[0].array());
+  const Array found = reduce_as_asked(call, reduction, numeric(x));
+  return x.type() == Type::Bool ? map(Function::NotEqual, {found, literal(*x.graph, 0, Type::I64)}) : found;
+}
+
+Array argmax(const Call& call) {
+  const Array x = numeric(not_complex(call.graphs, call.name(), call[0].array()));
+  const std::vector<int> axes = reduced_axes(call, x);
+  const Indices coordinates = coordinates_of(x.shape());
+  Index label = 0;
+  for (const int axis : axes) label = label * x.extent(axis) + coordinates[axis];
+  if (label.bounds().high > INT32_MAX) {
+    refuse("`argmax` over {} elements gives an index that may not fit in i32", label.bounds().size());
+  }
+  const Array labels = coordinate(*x.graph, x.shape(), label, Type::I32);
+  return axes.empty() ? labels : reduce_away(Reduction::ArgMax, {x, labels}, axes);
+}
+
+}  // namespace
+
+Array reduce_away(Reduction reduction, const std::vector<Array>& operands, const std::vector<int>& axes) {
+  const Array kept = reduce(reduction, operands, axes);
+  Shape shape;
+  Indices at(kept.rank());
+  for (int axis = 0; axis < kept.rank(); ++axis) {
+    if (std::ranges::binary_search(axes, axis)) continue;
+    shape.push_back(kept.extent(axis));
+    at[axis] = coordinates_of(shape).back();
+  }
+  return view(kept, shape, at);
+}
+
+void add_reductions(Library& library) {
+  constexpr std::string_view parameters = "x axis? keepdims?";
+  library.add("sum", parameters,
+              [](const Call& call) { return reduce_as_asked(call, Reduction::Sum, numeric(call[0].array())); });
+  library.add("mean", parameters, mean);
+  library.add("max", parameters, [](const Call& call) { return extreme(call, Reduction::Max); });
+  library.add("min", parameters, [](const Call& call) { return extreme(call, Reduction::Min); });
+  library.add("argmax", "x axis?", argmax);
+  library.add("einsum", "subscripts a ...", einsum);
+}
+
+}  // namespace faltung::dsl

@@ -1,0 +1,286 @@
+// The grammar. It never backtracks over an action, so the actions can drive a stack machine that builds the tree.
+#include <boost/spirit/home/x3.hpp>
+
+#include "dsl/mistake.h"
+#include "dsl/syntax.h"
+
+namespace faltung::dsl::syntax {
+namespace {
+
+namespace x3 = boost::spirit::x3;
+using Kind = Expr::Kind;
+
+bool in_word(char c) { return c == '_' || ('0' <= c && c <= '9') || ('a' <= (c | ' ') && (c | ' ') <= 'z'); }
+
+/// `open` marks the token just read, and `close` makes a node of it and of the expressions finished since.
+class Builder {
+ public:
+  explicit Builder(Program& program) : program_(program) {}
+
+  void read(const char* begin, const char* end) {
+    previous_ = token_;
+    token_ = {{begin, end}, {offset(begin), offset(end)}};
+  }
+
+  void open() { marks_.push_back({token_, finished_.size()}); }
+
+  /// `before` counts operands that stand to the left of the mark.
+  void close(Kind kind, size_t before) {
+    const auto [word, height] = marks_.back();
+    marks_.pop_back();
+    const auto first = finished_.begin() + static_cast<ptrdiff_t>(height - before);
+    Expr expr{kind, word.text, word.span, {word.span.begin, token_.span.end}, {first, finished_.end()}};
+    if (before > 0 && kind != Kind::Call) expr.span.begin = start_of(*first);
+    if (kind == Kind::Group && (expr.operands.size() != 1 || previous_.text == ",")) expr.kind = Kind::Tuple;
+    finished_.erase(first, finished_.end());
+    finished_.push_back(static_cast<ExprId>(program_.exprs.size()));
+    program_.exprs.push_back(std::move(expr));
+  }
+
+  void descend() {
+    if (++depth_ > max_nesting + 1) refuse_at(token_.span, "operators nest more than {} deep", max_nesting);
+  }
+  void ascend() { --depth_; }
+
+  void begin_statement(Statement::Kind kind) {
+    statement_ = {.kind = kind, .name = token_, .first = static_cast<ExprId>(program_.exprs.size())};
+  }
+  void name_statement() { statement_.name = token_; }
+  void type_statement() { statement_.type = token_; }
+  void add_parameter() { statement_.parameters.push_back(token_); }
+  void end_statement() {
+    statement_.value = finished_.back();
+    finished_.clear();
+    std::vector<Statement>& block = blocks_.empty() ? program_.statements : *blocks_.back();
+    block.push_back(std::move(statement_));
+    if (block.back().kind == Statement::Kind::Repeat) blocks_.push_back(&block.back().body);
+  }
+  void end_block() { blocks_.pop_back(); }
+
+  [[noreturn]] void expected(std::string_view what, const char* at) const {
+    const std::string_view rest = std::string_view(program_.code).substr(offset(at));
+    if (rest.empty() || rest[0] == '\n') refuse_at(token_.span, "expected {} after this", what);
+    const std::string_view found = first_token(rest);
+    const Span span{offset(at), offset(at + found.size())};
+    if (const auto advice = advice_for(found); !advice.empty()) refuse_at(span, "{}", advice);
+    refuse_at(span, "expected {}, not `{}`", what, found);
+  }
+
+  [[noreturn]] void complain(std::string_view message) const { refuse_at(token_.span, "{}", message); }
+
+ private:
+  struct Mark {
+    Word word;
+    size_t height;
+  };
+
+  uint32_t offset(const char* at) const { return static_cast<uint32_t>(at - program_.code.data()); }
+  uint32_t start_of(ExprId id) const { return program_.exprs[id].span.begin; }
+
+  static std::string_view first_token(std::string_view text) {
+    for (const std::string_view symbol : {"|>", "+=", "-=", "*=", "/=", "==", "**", "//"}) {
+      if (text.starts_with(symbol)) return symbol;
+    }
+    size_t length = 1;
+    while (in_word(text[0]) && length < text.size() && in_word(text[length])) ++length;
+    return text.substr(0, length);
+  }
+
+  static std::string advice_for(std::string_view found) {
+    if (found == "and" || found == "or" || found == "not" || found == "!") {
+      return fmt::format("there is no `{}`; type `{}`", found, found == "and" ? "&" : found == "or" ? "|" : "~");
+    }
+    if (found.size() == 2 && found[1] == '=' && found[0] != '=') {
+      return fmt::format("there is no `{}`; type `a = a {} b`", found, found.substr(0, 1));
+    }
+    if (found == "if") return "there is no `if`; type `where(condition, a, b)`";
+    if (found == "for") return "there is no `for`; type `repeat n { ... }`";
+    if (found == "import") return "there is no `import`; every function is built in";
+    return {};
+  }
+
+  Program& program_;
+  Word token_, previous_;
+  std::vector<Mark> marks_;
+  std::vector<ExprId> finished_;
+  int depth_ = 0;
+  Statement statement_;
+  std::vector<std::vector<Statement>*> blocks_;
+};
+
+/// A parser that reads nothing, and calls `step(builder, position)`.
+template <class Step>
+struct Action : x3::parser<Action<Step>> {
+  using attribute_type = x3::unused_type;
+  static constexpr bool has_attribute = false;
+
+  constexpr explicit Action(Step s) : step(s) {}
+  template <class Context, class... Ignored>
+  bool parse(const char*& at, const char*, const Context& context, Ignored&&...) const {
+    step(x3::get<Builder>(context), at);
+    return true;
+  }
+  Step step;
+};
+
+template <class... Values>
+constexpr auto act(void (Builder::*method)(Values...), std::type_identity_t<Values>... values) {
+  return Action([=](Builder& builder, const char*) { (builder.*method)(values...); });
+}
+constexpr auto complain(const char* message) {
+  return Action([=](Builder& builder, const char*) { builder.complain(message); });
+}
+template <class Parser>
+constexpr auto must(Parser parser, const char* what) {
+  return parser | Action([=](Builder& builder, const char* at) { builder.expected(what, at); });
+}
+
+constexpr auto blanks = *x3::lit(' ');
+
+/// Every token takes the blanks after it, so that no rule needs a skipper and spans are tight.
+template <class Parser>
+constexpr auto token(Parser parser) {
+  constexpr auto read = [](auto& context) {
+    x3::get<Builder>(context).read(x3::_attr(context).begin(), x3::_attr(context).end());
+  };
+  return x3::omit[x3::raw[parser][read]] >> blanks;
+}
+
+constexpr auto open = act(&Builder::open);
+constexpr auto close(Kind kind, size_t before = 0) { return act(&Builder::close, kind, before); }
+constexpr auto leaf(Kind kind) { return open >> close(kind); }
+constexpr auto begin(Statement::Kind kind) { return act(&Builder::begin_statement, kind); }
+
+// Tokens. scan() has left only ASCII, which these classes need.
+using x3::lit;
+using x3::ascii::digit;
+constexpr auto letter = x3::omit[x3::ascii::alnum | '_'];
+constexpr auto identifier = !digit >> +letter;
+constexpr auto word(const char* text) { return lit(text) >> !letter; }
+constexpr auto symbol(const char* text) { return token(lit(text)); }
+constexpr auto foreign = word("if") | word("for") | word("import") | word("not") | word("and") | word("or");
+constexpr auto constant = word("True") | word("False") | word("None") | "...";
+constexpr auto reserved = token(word("state") | word("in") | word("else")) >> complain("this word is reserved");
+constexpr auto hexadecimal = lit('0') >> (lit('x') | 'X') >> *letter;
+constexpr auto decimal = &(-lit('.') >> digit) >> +(((lit('e') | 'E') >> (lit('+') | '-')) | letter | '.');
+constexpr auto quoted(char quote) { return lit(quote) >> *~x3::ascii::char_(quote) >> quote; }
+constexpr auto equals = lit('=') >> !lit('=');
+constexpr auto not_updating = !lit('=');
+constexpr auto comparer = lit("<=") | ">=" | "==" | "!=" | '<' | '>';
+
+#define FALTUNG_RULE(name) constexpr x3::rule<struct name##_rule> name = #name
+FALTUNG_RULE(name);
+FALTUNG_RULE(comma);
+FALTUNG_RULE(items);
+FALTUNG_RULE(arguments);
+FALTUNG_RULE(atom);
+FALTUNG_RULE(subscript);
+FALTUNG_RULE(postfix);
+FALTUNG_RULE(unary);
+FALTUNG_RULE(product);
+FALTUNG_RULE(sum);
+FALTUNG_RULE(conjunction);
+FALTUNG_RULE(disjunction);
+FALTUNG_RULE(comparison);
+FALTUNG_RULE(expression);
+FALTUNG_RULE(new_name);
+FALTUNG_RULE(right_side);
+FALTUNG_RULE(statement);
+FALTUNG_RULE(block);
+#undef FALTUNG_RULE
+
+template <class Operator, class Operand>
+constexpr auto then(Operator sign, Operand operand) {
+  return token(sign) >> open >> must(operand, "a value") >> close(Kind::Binary, 1);
+}
+template <class Item>
+constexpr auto separated(Item item) {
+  return -(item >> *(comma >> item) >> -comma);
+}
+constexpr auto closing_parenthesis = must(symbol(")"), "`,` or `)`");
+constexpr auto closing_bracket = must(symbol("]"), "`,` or `]`");
+
+constexpr auto name_def = reserved | token(!(foreign | constant) >> identifier);
+constexpr auto comma_def = symbol(",");
+constexpr auto items_def = separated(expression);
+
+constexpr auto keyword_argument = &(identifier >> blanks >> equals) >> name >> open >> symbol("=") >>
+                                  must(expression, "a value") >> close(Kind::Keyword);
+constexpr auto arguments_def = symbol("(") >> separated(keyword_argument | expression) >> closing_parenthesis;
+
+constexpr auto module_prefix = token((lit("np") | "numpy" | "scipy" | "sp") >>
+                                     +('.' >> !word("shape") >> -(identifier >> &lit('.')))) >>
+                               complain("functions need no module; leave this out");
+constexpr auto list = symbol("[") >> open >> items >> closing_bracket >> close(Kind::List);
+constexpr auto atom_def = (token(constant) >> leaf(Kind::Constant)) |                                 //
+                          (token(hexadecimal | decimal) >> leaf(Kind::Number)) |                      //
+                          (token(quoted('"') | quoted('\'')) >> leaf(Kind::String)) |                 //
+                          module_prefix |                                                             //
+                          (name >> open >> ((arguments >> close(Kind::Call)) | close(Kind::Name))) |  //
+                          (symbol("(") >> open >> items >> closing_parenthesis >> close(Kind::Group)) | list;
+
+constexpr auto none = token(x3::eps) >> leaf(Kind::Constant);
+constexpr auto bound = expression | none;
+constexpr auto subscript_def = (expression | (&lit(':') >> none)) >>
+                               -(symbol(":") >> open >> bound >> ((symbol(":") >> bound) | none) >>
+                                 close(Kind::Slice, 1));
+constexpr auto index = symbol("[") >> open >> must(subscript, "an index") >> *(comma >> subscript) >> -comma
+                       >> closing_bracket >> close(Kind::Index, 1);
+constexpr auto attribute = symbol(".") >> open >>
+                           ((token(word("shape")) >> close(Kind::Shape, 1)) |
+                            (token(*letter) >>
+                             complain("the only attribute is `.shape`; type `f(x)` for `x.f()`")));
+constexpr auto postfix_def = atom >> *(index | attribute);
+
+constexpr auto deeper = act(&Builder::descend) >> must(unary, "a value") >> act(&Builder::ascend);
+constexpr auto unary_def =
+    (token(lit('-') | '+' | '~') >> open >> deeper >> close(Kind::Unary)) | (postfix >> -then(lit("**"), deeper));
+constexpr auto product_def = unary >> *then((lit("//") | '*' | '/' | '%') >> not_updating, unary);
+constexpr auto sum_def = product >> *then((lit('+') | '-') >> not_updating, product);
+constexpr auto conjunction_def = sum >> *then(lit('&'), sum);
+constexpr auto disjunction_def = conjunction >> *then(lit('|') >> !lit('>'), conjunction);
+constexpr auto comparison_def = disjunction >> -(then(comparer, disjunction) >>
+                                                 -(token(comparer) >>
+                                                   complain("one comparison at a time; type `(a < b) & (b < c)`")));
+
+constexpr auto after_stage = token(comparer | "**" | "//" | '*' | '/' | '%' | '+' | '-' | '&' | '[' | '.') >>
+                             complain("`|>` binds loosest of all; put brackets around the pipeline before this");
+constexpr auto stage = must(module_prefix | name, "a function") >> open >> -arguments >> close(Kind::Call, 1);
+constexpr auto expression_def = comparison >> *(symbol("|>") >> stage >> -after_stage);
+
+// A statement's first word is a keyword unless it is being assigned to.
+constexpr auto keyword(const char* text, Statement::Kind kind) {
+  return token(word(text) >> !(blanks >> equals)) >> begin(kind);
+}
+constexpr auto new_name_def = must(name, "a name") >> act(&Builder::name_statement);
+constexpr auto type = must(name, "a type such as `f32`") >> act(&Builder::type_statement);
+constexpr auto right_side_def = must(token(equals), "`=`") >> must(expression, "a value") >>
+                                -(comma >> open >> items >> close(Kind::Tuple, 1));
+
+using enum Statement::Kind;
+constexpr auto array = (keyword("input", Input) | keyword("const", Const)) >> new_name >>
+                       must(symbol(":"), "`:` and a type") >> type >> must(list, "dimensions such as `[B, N]`");
+constexpr auto typed = (keyword("param", Param) | keyword("output", Output)) >> new_name >> -(symbol(":") >> type);
+constexpr auto definition = keyword("def", Def) >> new_name >> must(symbol("("), "`(`") >>
+                            separated(name >> act(&Builder::add_parameter)) >> closing_parenthesis;
+constexpr auto target = typed | (keyword("size", Size) >> new_name) | definition | (name >> begin(Assign));
+constexpr auto loop = keyword("repeat", Repeat) >> must(expression, "a count") >> must(symbol("{"), "`{`") >>
+                      act(&Builder::end_statement) >> block >> must(symbol("}"), "a statement") >>
+                      act(&Builder::end_block);
+constexpr auto statement_def = loop | ((array | (target >> right_side)) >> act(&Builder::end_statement));
+
+constexpr auto gap = *(lit(' ') | '\n');
+constexpr auto block_def = gap >> *(statement >> must(&(lit('\n') | '}' | x3::eoi), "the end of the line") >> gap);
+
+BOOST_SPIRIT_DEFINE(name, comma, items, arguments, atom, subscript, postfix, unary, product, sum, conjunction,
+                    disjunction, comparison, expression, new_name, right_side, statement, block)
+
+}  // namespace
+
+void parse_statements(Program& program) {
+  Builder builder(program);
+  const char* at = program.code.data();
+  x3::parse(at, at + program.code.size(), x3::with<Builder>(builder)[block >> must(x3::eoi, "a statement")]);
+}
+
+}  // namespace faltung::dsl::syntax

@@ -1,0 +1,142 @@
+#include "dsl/interpreter.h"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+namespace faltung::dsl {
+namespace {
+
+bool names_double(std::string_view word) { return word == "f64" || word == "c128"; }
+
+bool mentions_double(const syntax::Program& program) {
+  return std::ranges::any_of(program.statements, [](const auto& s) { return names_double(s.type.text); }) ||
+         std::ranges::any_of(program.exprs, [](const auto& expr) { return names_double(expr.token); });
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const syntax::Program& program, const Bindings& bindings, bool with_tables)
+    : program_(program), bindings_(bindings), graphs_(with_tables) {
+  graphs_.concrete.source = program.source;
+  if (mentions_double(program)) widest_ = Type::F64;
+  scope_.set("pi", {std::numbers::pi});
+  scope_.set("inf", {std::numeric_limits<double>::infinity()});
+  for (const std::string& name : program.free_sizes) scope_.set(name, {sizes_[name] = bindings.sizes.at(name)});
+}
+
+void Interpreter::run() {
+  for (const Statement& statement : program_.statements) execute(statement);
+}
+
+Reader Interpreter::read(const Statement& statement, std::string what) {
+  return {graphs_, evaluate_expression(program_, graphs_, scope_, statement.value), std::move(what)};
+}
+
+void Interpreter::execute(const Statement& statement) {
+  using enum Statement::Kind;
+  try {
+    switch (statement.kind) {
+      case Input:
+      case Const: return declare_array(statement);
+      case Param: return declare_param(statement);
+      case Size: return declare_size(statement);
+      case Output: return declare_output(statement);
+      case Assign: return scope_.set(statement.name.text, read(statement, "").value());
+      case Def: return scope_.set(statement.name.text, {Definition{&statement, scope_.now()}});
+      case Repeat: return repeat(statement);
+    }
+  } catch (Mistake& mistake) {
+    if (mistake.span.end == 0) mistake.span = statement.name.span;
+    throw;
+  }
+}
+
+void Interpreter::declare_array(const Statement& statement) {
+  const std::string name(statement.name.text);
+  const Reader dimensions = read(statement, "a dimension");
+  const Shape shape = dimensions.shape();
+  if (const auto data = bindings_.shapes.find(name); data != bindings_.shapes.end() && data->second != shape) {
+    const auto [given, declared] = std::ranges::mismatch(data->second, shape);
+    refuse_at(program_.exprs[program_.exprs[statement.value].operands[declared - shape.begin()]].span,
+              "the data for `{}` has shape {}, but it is declared as {}: {} is not {}", name,
+              to_string(data->second), to_string(shape), *given, *declared);
+  }
+  Graph& graph = graphs_.concrete;
+  const Storage storage = *storage_named(statement.type.text);
+  graph.ports.push_back(
+      {name, statement.kind == Statement::Kind::Input ? Role::Input : Role::Const, storage, shape});
+  graphs_.point_at(statement.name.span);
+  const op::Argument argument{static_cast<int>(graph.ports.size()) - 1};
+  scope_.set(statement.name.text, {graphs_.settle(make(graph, argument, {}, type_of(storage), shape))});
+}
+
+void Interpreter::declare_param(const Statement& statement) {
+  const Reader value = read(statement, "a param's default");
+  Parameter param{std::string(statement.name.text), !statement.type.text.empty()};
+  if (param.integer) {
+    const int64_t i = value.integer();
+    if (i != wrap_to(Type::I32, i)) refuse_at(value.span(), "{} does not fit in i32", i);
+    param.default_value = static_cast<double>(i);
+  } else {
+    const std::optional<HostArray> known = value.scalar();
+    if (!known || is_complex(known->type)) value.must_be("a real number known at compile time");
+    param.default_value = host_map(Function::Cast, {&*known}, Type::F64).numbers[0].real();
+  }
+  const op::Param op{static_cast<int>(graphs_.concrete.params.size())};
+  graphs_.concrete.params.push_back(param);
+  graphs_.point_at(statement.name.span);
+  scope_.set(statement.name.text, {make(graphs_.draft, op, {}, param.integer ? Type::I64 : Type::F64, {})});
+}
+
+void Interpreter::declare_size(const Statement& statement) {
+  const std::string name(statement.name.text);
+  const auto given = bindings_.sizes.find(name);
+  sizes_[name] = given != bindings_.sizes.end() ? given->second : read(statement, "a size").integer();
+  scope_.set(statement.name.text, {sizes_[name]});
+}
+
+void Interpreter::declare_output(const Statement& statement) {
+  const Reader value = read(statement, "an output");
+  const Array x = value.array();
+  const std::optional<Storage> asked = storage_named(statement.type.text);
+  if (asked && is_complex(x.type()) && !is_complex(type_of(*asked))) {
+    refuse_at(statement.type.span, "{} cannot hold {}; take `real()` or `abs()` first", statement.type.text,
+              describe(graphs_, x));
+  }
+  if (asked == Storage::Bool && x.type() != Type::Bool) {
+    refuse_at(statement.type.span, "bool cannot hold {}; compare it, as in `x != 0`", describe(graphs_, x));
+  }
+  const Type met = type_of(asked.value_or(Storage::F32));
+  const Array result = asked && !is_whole(met) ? graphs_.lower(x, met) : graphs_.lower_exactly(x, met);
+  Graph& graph = graphs_.concrete;
+  graph.outputs.push_back({static_cast<int>(graph.ports.size()), result.id});
+  graph.ports.push_back(
+      {std::string(statement.name.text), Role::Output, asked.value_or(storage_of(result.type())), x.shape()});
+  scope_.set(statement.name.text, value.value());
+}
+
+Graph Interpreter::graph() const {
+  const Graph& all = graphs_.concrete;
+  std::vector<bool> live(all.size());
+  for (const Output& output : all.outputs) live[output.value] = true;
+  for (NodeId id = all.size() - 1; id >= 0; --id) {
+    for (const NodeId operand : all[id].operands) live[operand] = live[operand] || live[id];
+  }
+  Graph graph;
+  graph.source = all.source;
+  graph.ports = all.ports;
+  graph.params = all.params;
+  std::vector<NodeId> moved(all.size());
+  for (NodeId id = 0; id < all.size(); ++id) {
+    if (!live[id]) continue;
+    Node node = all[id];
+    for (NodeId& operand : node.operands) operand = moved[operand];
+    graph.cursor = node.span;
+    moved[id] = graph.add(std::move(node.operation), std::move(node.operands), node.type, std::move(node.shape));
+  }
+  for (const Output& output : all.outputs) graph.outputs.push_back({output.port, moved[output.value]});
+  return graph;
+}
+
+}  // namespace faltung::dsl

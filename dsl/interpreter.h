@@ -1,0 +1,72 @@
+// Runs a program's statements at compile time, which leaves its graph.
+#pragma once
+
+#include "dsl/expression.h"
+
+namespace faltung::dsl {
+
+using Sizes = std::map<std::string, int64_t>;
+
+class Interpreter {
+ public:
+  /// `bindings` has every free size. For `with_tables`, see Graphs.
+  Interpreter(const syntax::Program& program, const Bindings& bindings, bool with_tables);
+
+  void run();
+  /// Only the nodes that the outputs need.
+  Graph graph() const;
+  const Sizes& sizes() const { return sizes_; }
+  /// Tells which of two failed runs of a program got further.
+  int progress() const { return graphs_.progress; }
+
+ private:
+  using Statement = syntax::Statement;
+
+  /// The type of a loop variable. A weak one has a draft's type.
+  struct Form {
+    Type type = Type::Bool;
+    bool weak = true;
+    bool operator==(const Form&) const = default;
+  };
+  struct Variable {
+    const Statement* assignment;  ///< Its last in the loop.
+    Value before;
+    Array initial;
+    Form form;
+    Array carried;
+    Array next;
+
+    std::string_view name() const { return assignment->name.text; }
+  };
+
+  Reader read(const Statement& statement, std::string what);
+  void execute(const Statement& statement);
+  void declare_array(const Statement& statement);
+  void declare_param(const Statement& statement);
+  void declare_size(const Statement& statement);
+  void declare_output(const Statement& statement);
+
+  // In repeat.cpp.
+  void repeat(const Statement& loop);
+  Count read_count(const Statement& loop);
+  std::vector<Variable> find_variables(const Statement& loop);
+  void run_body(const Statement& loop, int number, std::vector<Variable>& variables);
+  bool may_widen(Array initial) const;
+  Form join(Form form, Array x) const;
+  void require_kept(const Variable& variable) const;
+  Array carry(Array x, Form form);
+  void bind(const Variable& variable, Array x);
+
+  const syntax::Program& program_;
+  const Bindings& bindings_;
+  Graphs graphs_;
+  Scope scope_;
+  Sizes sizes_;
+  int loops_ = 0;
+  /// The precision in which a loop carries a value that stays weak: the widest that anything could meet.
+  Type widest_ = Type::F32;
+  /// What earlier passes found, by last assignment and loop, so that nested loops do not multiply the passes.
+  std::map<std::pair<const Statement*, const Statement*>, Form> forms_;
+};
+
+}  // namespace faltung::dsl

@@ -1,0 +1,154 @@
+// `repeat`. The body is elaborated once, and again whenever it widens a variable that came in weak: in
+// `total = zeros(N)` before `total = total + fft(x)`, only the body shows that `total` is c64.
+#include "dsl/interpreter.h"
+
+namespace faltung::dsl {
+namespace {
+
+using syntax::Statement;
+
+void collect_assignments(const Statement& loop, std::vector<const Statement*>& found) {
+  for (const Statement& statement : loop.body) {
+    if (statement.kind == Statement::Kind::Repeat) {
+      collect_assignments(statement, found);
+    } else {
+      found.push_back(&statement);
+    }
+  }
+}
+
+}  // namespace
+
+Count Interpreter::read_count(const Statement& loop) {
+  const Reader count = read(loop, "a repeat's count");
+  if (const auto* x = count.value().as<Array>(); x && !count.scalar()) {
+    const auto* param = x->node().as<op::Param>();
+    if (!param || !is_integer(x->type())) count.must_be("a size, or an `i32` param by itself");
+    return {.param = param->param};
+  }
+  const int64_t rounds = count.count(0);
+  if (rounds > max_rounds) refuse_at(count.span(), "a repeat may run {} times at most, not {}", max_rounds, rounds);
+  return {.fixed = rounds};
+}
+
+std::vector<Interpreter::Variable> Interpreter::find_variables(const Statement& loop) {
+  std::vector<const Statement*> assignments;
+  collect_assignments(loop, assignments);
+  std::vector<Variable> variables;
+  std::map<std::string_view, size_t> slots;
+  for (const Statement* assignment : assignments) {
+    graphs_.step();
+    const auto [name, span] = assignment->name;
+    const Value* before = scope_.find(name);
+    if (!before) continue;
+    if (const auto [slot, fresh] = slots.try_emplace(name, variables.size()); !fresh) {
+      variables[slot->second].assignment = assignment;
+      continue;
+    }
+    const Reader reader(graphs_, {before->content, span}, fmt::format("`{}` changes in a repeat, so it", name));
+    if (before->items() && before->as<Sequence>()->kind == Sequence::Kind::Tuple)
+      reader.must_be("a number or an array");
+    variables.push_back({.assignment = assignment, .before = *before, .initial = reader.array()});
+  }
+  return variables;
+}
+
+/// Integers and booleans that are data have a type of their own, though they wait in the draft.
+bool Interpreter::may_widen(Array initial) const {
+  if (!graphs_.is_weak(initial)) return false;
+  const auto* leaf = initial.node().as<op::Argument>();
+  return !leaf || graphs_.concrete[leaf->port].as<op::Carried>() || graphs_.concrete[leaf->port].as<op::Result>();
+}
+
+Interpreter::Form Interpreter::join(Form form, Array x) const {
+  const Type kind = promote(weak_type(form.type), weak_type(x.type()));
+  const bool weak = graphs_.is_weak(x);
+  if (form.weak && weak) return {kind, true};
+  return {concrete_type(kind, promote(form.weak ? Type::F32 : form.type, weak ? Type::F32 : x.type())), false};
+}
+
+Array Interpreter::carry(Array x, Form form) {
+  if (!form.weak) return graphs_.convert(x, form.type);
+  return graphs_.lower_exactly(cast(x, form.type), widest_);
+}
+
+void Interpreter::bind(const Variable& variable, Array x) {
+  scope_.set(variable.name(), {variable.form.weak ? graphs_.weaken(x) : x});
+}
+
+void Interpreter::run_body(const Statement& loop, int number, std::vector<Variable>& variables) {
+  loops_ = number + 1;
+  graphs_.point_at(loop.name.span);
+  for (int slot = 0; Variable & variable : variables) {
+    const Array initial = carry(variable.initial, variable.form);
+    variable.carried =
+        make(graphs_.concrete, op::Carried{number, slot++}, {initial}, initial.type(), initial.shape());
+    bind(variable, variable.carried);
+    graphs_.step(operation_steps);
+  }
+  std::vector<std::string_view> made;
+  for (const Statement& statement : loop.body) {
+    graphs_.step();
+    if (statement.kind != Statement::Kind::Repeat && !scope_.find(statement.name.text))
+      made.push_back(statement.name.text);
+    execute(statement);
+  }
+  for (const std::string_view name : made) scope_.set(name, {});
+  for (Variable& variable : variables) {
+    const Value next{scope_.find(variable.name())->content, variable.assignment->name.span};
+    variable.next = Reader(graphs_, next, fmt::format("`{}` changes in a repeat, so it", variable.name())).array();
+  }
+}
+
+void Interpreter::require_kept(const Variable& variable) const {
+  const Span span = variable.assignment->name.span;
+  const Array before = variable.initial, after = variable.next;
+  const std::string change = fmt::format("`{}` is {} before the repeat and {} here", variable.name(),
+                                         describe(graphs_, before), describe(graphs_, after));
+  if (before.rank() != after.rank()) refuse_at(span, "{}; it must keep its shape", change);
+  for (int axis = 0; axis < before.rank(); ++axis) {
+    if (before.extent(axis) == after.extent(axis)) continue;
+    refuse_at(span, "{}; it must keep its shape, but {} is not {}", change, before.extent(axis),
+              after.extent(axis));
+  }
+  const bool narrowed = !may_widen(before) && !graphs_.is_weak(after) && after.type() != variable.form.type;
+  if (narrowed || join(variable.form, after) != variable.form) {
+    refuse_at(span, "{}; it must keep its type, so cast one of them", change);
+  }
+}
+
+void Interpreter::repeat(const Statement& loop) {
+  const Count count = read_count(loop);
+  std::vector<Variable> variables = find_variables(loop);
+  for (Variable& variable : variables) {
+    variable.form =
+        join(may_widen(variable.initial) ? forms_[{variable.assignment, &loop}] : Form{}, variable.initial);
+  }
+  const int number = loops_;
+  for (bool widened = true; widened;) {
+    run_body(loop, number, variables);
+    widened = false;
+    for (Variable& variable : variables) {
+      const Form wider = join(variable.form, variable.next);
+      if (wider == variable.form || !may_widen(variable.initial)) continue;
+      forms_[{variable.assignment, &loop}] = variable.form = wider;
+      widened = true;
+    }
+  }
+
+  graphs_.point_at(loop.name.span);
+  std::vector<Array> operands(2 * variables.size());
+  for (size_t slot = 0; slot < variables.size(); ++slot) {
+    require_kept(variables[slot]);
+    operands[slot] = variables[slot].carried;
+    operands[variables.size() + slot] = carry(variables[slot].next, variables[slot].form);
+  }
+  const Array end = make(graphs_.concrete, op::Loop{number, count}, operands, Type::F32, {});
+  for (int slot = 0; const Variable& variable : variables) {
+    const Array x = variable.carried;
+    bind(variable, make(graphs_.concrete, op::Result{slot++}, {end}, x.type(), x.shape()));
+    if (count == Count{}) scope_.set(variable.name(), variable.before);
+  }
+}
+
+}  // namespace faltung::dsl

@@ -1,0 +1,78 @@
+// The syntax tree, and the steps that make it from text.
+#pragma once
+
+#include "dsl/dsl.h"
+
+namespace faltung::dsl::syntax {
+
+using ExprId = int;
+
+struct Expr {
+  enum class Kind : uint8_t {
+    Number,
+    String,    ///< The token includes the quotes.
+    Constant,  ///< `True`, `False`, `...`, or else None, which a slice's missing bounds are too.
+    Name,
+    Group,  ///< (a)
+    Tuple,
+    List,
+    Unary,
+    Binary,
+    Call,     ///< The token is the function. `a |> f(b)` is a Call of a and b.
+    Keyword,  ///< token=a, among a Call's operands.
+    Index,    ///< a[b, c]
+    Slice,    ///< a:b:c
+    Shape,    ///< a.shape
+  };
+
+  Kind kind;
+  std::string_view token;  ///< The literal, name or operator.
+  Span token_span;
+  Span span;
+  std::vector<ExprId> operands;
+};
+
+struct Word {
+  std::string_view text;
+  Span span;
+};
+
+struct Statement {
+  enum class Kind : uint8_t { Input, Const, Param, Size, Output, Assign, Def, Repeat };
+
+  Kind kind = Kind::Assign;
+  Word name;  ///< For a Repeat, the keyword.
+  Word type;
+  std::vector<Word> parameters;  ///< A Def's.
+  ExprId first = 0;              ///< Its expressions are those from here to `value`.
+  ExprId value = 0;              ///< For an Input or a Const, the List of dimensions. For a Repeat, the count.
+  std::vector<Statement> body;
+
+  bool declares() const { return kind <= Kind::Output; }
+  bool is_array() const { return kind == Kind::Input || kind == Kind::Const; }
+};
+
+/// Its string_views point into `code`, so it stays where it was made.
+struct Program {
+  std::shared_ptr<const Source> source;
+  std::string code;  ///< The source, byte for byte, with blanks for comments and for line breaks that continue.
+  std::vector<Expr> exprs;  ///< Operands come first.
+  std::vector<Statement> statements;
+  std::vector<Declaration> declarations;
+  std::vector<std::string> free_sizes;
+
+  std::string_view text_of(Span span) const {
+    return std::string_view(code).substr(span.begin, span.end - span.begin);
+  }
+};
+
+/// Makes `Program::code`. Refuses stray characters and unbalanced brackets.
+std::string scan(std::string_view text);
+
+/// Fills in the expressions and statements.
+void parse_statements(Program& program);
+
+/// Refuses unknown and misplaced names, and fills in the declarations and free sizes.
+void resolve_names(Program& program);
+
+}  // namespace faltung::dsl::syntax
