@@ -29,6 +29,10 @@ Bug mismatch(Op op, std::initializer_list<Scalar> operands) {
 Builder::Builder(std::string name, int threads) : table_(1024, -1) {
   code_.name = std::move(name);
   code_.threads = threads;
+  // Room that is never touched costs nothing, while growing took a quarter of the time.
+  constexpr size_t large_kernel = 1 << 16;
+  code_.instructions.reserve(large_kernel);
+  facts_.reserve(large_kernel);
 }
 
 Scalar Builder::constant(Kind kind, double value) {

@@ -29,7 +29,8 @@ std::optional<int> power_of_two(Scalar x) {
 
 /// Removes a negation, or a float constant's minus sign, and says whether there was one.
 bool strip_sign(Scalar& x) {
-  if (!is_negation(x) && !(is_float(x.kind()) && x.constant().value_or(0) < 0)) return false;
+  const bool negative_constant = is_float(x.kind()) && x.constant().value_or(0) < 0;
+  if (!is_negation(x) && !negative_constant) return false;
   x = is_negation(x) ? operand(x, 0) : like(x, -*x.constant());
   return true;
 }
