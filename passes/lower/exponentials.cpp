@@ -199,7 +199,7 @@ Scalar pow(Scalar x, Scalar y) {
   if (y.is(1)) return x;
   if (y.is(2)) return x * x;
   if (y.is(-1)) return 1 / x;
-  if (y.is(0.5)) return apply(Op::Sqrt, x);  // As NumPy's ** does.
+  if (y.is(0.5)) return select(equal(x, -infinity), infinity, abs(sqrt(x)));
 
   const Scalar base = abs(x);
   const Scalar regular = power_of_magnitude(base, y);

@@ -56,6 +56,8 @@ inline Scalar less(Operand a, Operand b) { return apply(Op::Less, a, b); }
 inline Scalar less_equal(Operand a, Operand b) { return apply(Op::LessEqual, a, b); }
 inline Scalar equal(Scalar a, Operand b) { return apply(Op::Equal, a, b); }
 inline Scalar not_equal(Scalar a, Operand b) { return apply(Op::NotEqual, a, b); }
+/// Vulkan leaves the root of a negative number undefined.
+inline Scalar sqrt(Scalar a) { return select(less(a, 0), not_a_number, apply(Op::Sqrt, a)); }
 inline Scalar is_nan(Scalar a) { return apply(Op::IsNan, a); }
 
 /// Arithmetic that the driver must leave as written. It may still split an fma in two, so the formulas use

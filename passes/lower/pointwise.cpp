@@ -79,7 +79,7 @@ Scalar real_function(Function function, Scalar x) {
     case Function::Floor: return apply(Op::Floor, x);
     case Function::Ceil: return apply(Op::Ceil, x);
     case Function::Round: return round_to_even(x);
-    case Function::Sqrt: return select(less(x, 0), not_a_number, apply(Op::Sqrt, x));  // Else undefined on Vulkan.
+    case Function::Sqrt: return sqrt(x);
     case Function::Log: return log(x);
     case Function::Log2: return log2(x);
     case Function::Log10: return log10(x);

@@ -13,23 +13,41 @@ namespace {
 
 constexpr Exact pi = std::numbers::pi_v<Exact>;
 
+/// The function of constants, which the builder folds with a fused fma, as a GPU would compute it.
+template <class T>
+std::vector<T> folded(Function function, const std::vector<std::vector<T>>& x) {
+  std::vector<T> y;
+  for (size_t first = 0; first < x[0].size(); first += 100) {
+    scalar::Builder b("folded", 1);
+    for (size_t i = first; i < std::min(first + 100, x[0].size()); ++i) {
+      std::array<Number, 2> operands;
+      for (size_t j = 0; j < x.size(); ++j) operands.at(j) = constant(b, x[j][i], type_for<T>());
+      y.push_back(
+          lower_function(function, type_for<T>(), std::span(operands).first(x.size())).re.constant().value());
+    }
+  }
+  return y;
+}
+
 template <class T>
 void check_unary(Function function, Exact (*expected)(Exact), const Samples<T>& samples, double bound,
                  Exact floor = 0) {
   const std::vector<std::vector<T>> x{samples.values()};
-  const std::vector<T> y = evaluate<T>(function, x);
-  check_worst(x, bound, [&](size_t i) { return ulps(y[i], expected(x[0][i]), floor); });
+  for (const std::vector<T>& y : {evaluate<T>(function, x), folded(function, x)}) {
+    check_worst(x, bound, [&](size_t i) { return ulps(y[i], expected(x[0][i]), floor); });
+  }
 }
 
 /// Zeros must have the right sign too.
 template <class T>
 void check_binary(Function function, Exact (*expected)(Exact, Exact), const std::vector<std::vector<T>>& x,
                   double bound) {
-  const std::vector<T> y = evaluate<T>(function, x);
-  check_worst(x, bound, [&](size_t i) {
-    const Exact right = expected(x[0][i], x[1][i]);
-    return std::isnan(right) || std::signbit(right) == std::signbit(y[i]) ? ulps(y[i], right) : INFINITY;
-  });
+  for (const std::vector<T>& y : {evaluate<T>(function, x), folded(function, x)}) {
+    check_worst(x, bound, [&](size_t i) {
+      const Exact right = expected(x[0][i], x[1][i]);
+      return std::isnan(right) || std::signbit(right) == std::signbit(y[i]) ? ulps(y[i], right) : INFINITY;
+    });
+  }
 }
 
 template <class T>
