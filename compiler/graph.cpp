@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/arithmetic.h"
 #include "compiler/overloaded.h"
@@ -13,6 +14,12 @@ namespace {
 size_t hash_of(const Indices& indices) {
   size_t hash = 0;
   for (const Index& index : indices) hash = hash_combine(hash, index.hash());
+  return hash;
+}
+
+size_t hash_of(const op::View& view) {
+  size_t hash = hash_of(view.at);
+  for (const auto& [index, extent] : view.guard) hash = hash_combine(hash_combine(hash, index.hash()), extent);
   return hash;
 }
 
@@ -27,16 +34,19 @@ size_t hash_of(const HostArray& values) {
 }
 
 size_t hash_of(const Operation& operation) {
-  const size_t detail = std::visit(Overloaded{
-                                       [](const op::Argument& argument) -> size_t { return argument.port; },
-                                       [](const op::Param& param) -> size_t { return param.param; },
-                                       [](const op::Table& table) { return hash_of(*table.values); },
-                                       [](const op::Coordinate& coordinate) { return coordinate.index.hash(); },
-                                       [](const op::Map& map) { return static_cast<size_t>(map.function); },
-                                       [](const op::View& view) { return hash_of(view.at); },
-                                       [](const auto&) { return size_t{0}; },
-                                   },
-                                   operation);
+  const size_t detail =
+      std::visit(Overloaded{
+                     [](const op::Argument& argument) -> size_t { return argument.port; },
+                     [](const op::Param& param) -> size_t { return param.param; },
+                     [](const op::Table& table) { return hash_of(*table.values); },
+                     [](const op::Coordinate& coordinate) { return coordinate.index.hash(); },
+                     [](const op::Map& map) { return static_cast<size_t>(map.function); },
+                     [](const op::View& view) { return hash_of(view); },
+                     [](const op::Carried& carried) { return hash_combine(carried.loop, carried.slot); },
+                     [](const op::Result& result) -> size_t { return result.slot; },
+                     [](const auto&) { return size_t{0}; },
+                 },
+                 operation);
   return hash_combine(operation.index(), detail);
 }
 
@@ -87,6 +97,13 @@ std::string describe(const Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+bool op::Table::operator==(const Table& other) const {
+  const auto bits = [](std::complex<double> z) { return std::bit_cast<std::array<uint64_t, 2>>(z); };
+  const HostArray &a = *values, &b = *other.values;
+  return &a == &b || (a.type == b.type && a.shape == b.shape && a.integers == b.integers &&
+                      std::ranges::equal(a.numbers, b.numbers, {}, bits, bits));
+}
 
 NodeId Graph::add(Operation operation, std::vector<NodeId> operands, Type type, Shape shape) {
   size_t hash = hash_combine(hash_of(operation), static_cast<size_t>(type));

@@ -72,7 +72,8 @@ struct Param {
 /// Values known at compile time, rounded to the node's type when they reach the device. A literal has rank 0.
 struct Table {
   std::shared_ptr<const HostArray> values;
-  bool operator==(const Table& other) const { return values == other.values || *values == *other.values; }
+  /// Bit for bit: 0 is not -0, and a NaN is itself.
+  bool operator==(const Table& other) const;
 };
 
 /// The value of an index, rounded to the node's integer or real type.
