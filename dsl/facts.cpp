@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "dsl/mistake.h"
+
 namespace faltung::dsl {
 namespace {
 
@@ -107,12 +109,16 @@ Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& e
   };
   Facts facts;
   facts.varies = varying_axes(node, earlier);
-  facts.known = !node.as<op::Argument>() && !node.as<op::Param>() && all(&Facts::known);
+  facts.data =
+      node.as<op::Argument>() || std::ranges::any_of(node.operands, [&](NodeId id) { return earlier[id].data; });
+  facts.known = !facts.data && !node.as<op::Param>() && all(&Facts::known);
   if (!facts.known) return facts;
 
   const auto* map = node.as<op::Map>();
   const bool pointwise = map || node.as<op::View>();
-  const auto is_line = [&](NodeId id) { return std::popcount(long_axes(draft[id].shape)) <= 1; };
+  const auto is_line = [&](NodeId id) {
+    return std::popcount(long_axes(draft[id].shape)) <= 1 && element_count(draft[id].shape) <= max_table_elements;
+  };
   facts.foldable = node.as<op::Table>() || (std::popcount(facts.varies) <= 1 && all(&Facts::foldable) &&
                                             (pointwise || std::ranges::all_of(node.operands, is_line)));
   if (node.type != Type::Bool && !is_integer(node.type)) return facts;

@@ -16,6 +16,7 @@ struct Range {
 };
 
 struct Facts {
+  bool data = false;           ///< It depends on an array or on a loop.
   bool known = false;          ///< It depends on no data and no param.
   bool foldable = false;       ///< It is known, and each step to it varies along at most one axis.
   bool exact = false;          ///< It is a few steps of i32 arithmetic on coordinates, so it needs no table.

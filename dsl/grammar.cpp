@@ -38,7 +38,7 @@ class Builder {
   }
 
   void descend() {
-    if (++depth_ > max_nesting + 1) refuse_at(token_.span, "operators nest more than {} deep", max_nesting);
+    if (++depth_ > max_nesting) refuse_at(token_.span, "operators nest more than {} deep", max_nesting);
   }
   void ascend() { --depth_; }
 

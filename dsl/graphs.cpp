@@ -111,8 +111,10 @@ Array Graphs::lower(Array x, Type met) {
   Lowered& lowered = lowered_[precision];
   const auto done = [&](NodeId id) { return lowered.contains(id); };
   for (const NodeId id : pending_nodes(draft, x.id, done, [&](NodeId part) { return !becomes_table(part); })) {
-    concrete.cursor = draft[id].span;
+    // A leaf is shared by all its uses, so it takes the place of the one that gives it this precision.
+    concrete.cursor = becomes_table(id) || draft[id].operands.empty() ? cursor : draft[id].span;
     lowered[id] = becomes_table(id) ? tabulate(id, precision) : rebuild(id, precision, lowered);
+    shadow_in_reals(id, precision);
     step();
   }
   concrete.cursor = cursor;
@@ -192,6 +194,9 @@ Array Graphs::rebuild_map(NodeId id, std::vector<Array> operands, Type precision
   if (function == Function::Cast) {
     const Type type = concrete_type(node.type, precision);
     if (is_integer(draft[node.operands[0]].type) && is_integer(type)) return operands[0];
+    if (const auto shadow = shadows_[precision].find(node.operands[0]); shadow != shadows_[precision].end()) {
+      return cast(shadow->second, type);
+    }
     const auto* plain = operands[0].node().as<op::Coordinate>();
     if (plain && is_real(type)) return coordinate(concrete, node.shape, Index(plain->index), type);
     return cast(operands[0], type);
@@ -208,6 +213,28 @@ Array Graphs::rebuild_map(NodeId id, std::vector<Array> operands, Type precision
     return integer_power(operands[0], operands[1], facts_[node.operands[1]].range->extreme());
   }
   return map(function, operands);
+}
+
+/// Nothing bounds a product with an integer param, such as `lag * arange(N)`. So it is also built in reals, and
+/// that copy is the one that a real value meets.
+void Graphs::shadow_in_reals(NodeId id, Type precision) {
+  using enum Function;
+  const Node& node = draft[id];
+  if (!is_integer(node.type) || facts_[id].known || facts_[id].data) return;
+  Lowered& shadows = shadows_[precision];
+  const auto* op = node.as<op::Map>();
+  const bool inherits =
+      std::ranges::any_of(node.operands, [&](NodeId operand) { return shadows.contains(operand); });
+  if (!inherits && !(op && op->function == Mul)) return;
+
+  std::vector<Array> operands;
+  for (const NodeId operand : node.operands) {
+    const Array x = shadows.contains(operand) ? shadows.at(operand) : lowered_[precision].at(operand);
+    operands.push_back(is_integer(x.type()) ? cast(x, precision) : x);
+  }
+  if (const auto* seen = node.as<op::View>()) shadows[id] = view(operands[0], node.shape, seen->at, seen->guard);
+  // A quotient or a remainder of rounded values would be worse than one that wraps only when it must.
+  if (op && op->function != FloorDiv && op->function != Mod) shadows[id] = map(op->function, operands);
 }
 
 std::optional<HostArray> Graphs::constant(Array x) {

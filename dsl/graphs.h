@@ -60,6 +60,7 @@ class Graphs {
   Array tabulate(NodeId id, Type precision);
   Array rebuild(NodeId id, Type precision, const Lowered& lowered);
   Array rebuild_map(NodeId id, std::vector<Array> operands, Type precision);
+  void shadow_in_reals(NodeId id, Type precision);
   [[noreturn]] void refuse_wide(NodeId id, Type precision);
 
   /// Evaluates a known node, with extent 1 along the axes on which it does not vary.
@@ -69,7 +70,8 @@ class Graphs {
   bool with_tables_;
   std::vector<Facts> facts_;
   std::map<Type, Lowered> lowered_;  ///< By precision.
-  Graph host_;                       ///< The known part of the draft, without its broadcasts.
+  std::map<Type, Lowered> shadows_;
+  Graph host_;  ///< The known part of the draft, without its broadcasts.
   std::unordered_map<NodeId, Compact> compacts_;
   int64_t host_elements_ = 0;
   int64_t steps_ = 0;

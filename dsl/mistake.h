@@ -16,6 +16,7 @@ constexpr int max_depth = 512;        ///< Of expressions, after inlining.
 constexpr int max_steps = 2'000'000;  ///< A name or a literal is one step.
 constexpr int operation_steps = 20;
 constexpr int max_nodes = 100'000;
+constexpr int max_parameters = 255;
 constexpr int max_rank = 8;
 constexpr int64_t max_elements = int64_t{1} << 48;
 constexpr int64_t max_rounds = int64_t{1} << 24;

@@ -72,6 +72,9 @@ class Resolver {
       refuse_at(statement.name.span, "a repeat holds only assignments; declare `{}` outside it",
                 statement.name.text);
     }
+    if (statement.parameters.size() > max_parameters) {
+      refuse_at(statement.name.span, "a function may have {} parameters at most", max_parameters);
+    }
     Names parameters;
     for (const Word& parameter : statement.parameters) {
       if (parameters.insert(parameter.text).second) continue;

@@ -103,6 +103,11 @@ Shape joint_shape(const Call& call, const Labels& joint, const Subscripts& subsc
       const char label = subscripts.inputs[i][axis];
       const size_t at = joint.find(label);
       const int64_t extent = operands[i].extent(axis);
+      const int64_t diagonal = operands[i].extent(static_cast<int>(subscripts.inputs[i].find(label)));
+      if (extent != diagonal) {
+        refuse("a diagonal of {} needs equal extents, but {} is not {}", call.describe(operands[i]), diagonal,
+               extent);
+      }
       if (extent == 1 || extent == shape[at]) continue;
       if (shape[at] != 1) {
         refuse("`{}` is {} in {} but {} in {}", is_letter(label) ? std::string(1, label) : "...", shape[at],

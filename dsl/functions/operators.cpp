@@ -74,7 +74,7 @@ std::optional<Value> tuple_arithmetic(Graphs& graphs, const Value& a, std::strin
 Array logic(Graphs& graphs, std::string_view sign, const std::vector<Array>& operands) {
   for (const Array x : operands) {
     if (x.type() == Type::Bool) continue;
-    refuse("`{}` takes booleans, not {}; put brackets around each comparison", sign, describe(graphs, x));
+    refuse("`{}` takes booleans, not {}; compare first, in brackets: `(a < b)`", sign, describe(graphs, x));
   }
   return pointwise(graphs, sign == "&" ? Function::And : sign == "|" ? Function::Or : Function::Not, operands);
 }
@@ -157,7 +157,7 @@ Array not_complex(const Graphs& graphs, std::string_view user, Array x) {
 }
 
 Array power(Graphs& graphs, Array base, const Reader& exponent) {
-  const Array e = numeric(exponent.array());
+  const Array written = exponent.array(), e = numeric(written);
   const bool integers = is_integer(base.type()) && is_integer(e.type());
   if (const std::optional<int64_t> n = whole_value(exponent.scalar())) {
     // On the host, pow() of a real rounds once, where multiplications round at each step.
@@ -170,6 +170,7 @@ Array power(Graphs& graphs, Array base, const Reader& exponent) {
            describe(graphs, exponent.value()));
   }
   const Shape shape = common_shape(graphs, {base, e});
+  if (integers && written.type() == Type::Bool) return where(written, base, literal(graphs.draft, 1, Type::I64));
   if (const auto range = integers ? graphs.facts(e).range : std::nullopt; range && range->low >= 0) {
     // Only the draft has integer powers.
     return make(graphs.draft, op::Map{Function::Pow}, {broadcast_to(base, shape), broadcast_to(e, shape)},
