@@ -1,0 +1,321 @@
+// One small bad program for each diagnostic.
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dsl/dsl.h"
+
+namespace faltung::dsl {
+namespace {
+
+std::string error_from(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+std::string elaboration_error(const std::string& text, const Bindings& bindings = {}) {
+  return error_from([&] { elaborate(parse({"bad.fal", text}), bindings); });
+}
+
+std::string check_error(const std::string& text) {
+  return error_from([&] { check(parse({"bad.fal", text})); });
+}
+
+/// A program with the part to underline between two `$`, and the whole error that it should give.
+struct Marked {
+  Marked(std::string marked, std::string_view message) : text(std::move(marked)) {
+    const size_t begin = text.find('$'), end = text.rfind('$') - 1;
+    std::erase(text, '$');
+    const size_t first = text.rfind('\n', begin) + 1;
+    const auto width = [&](size_t from, size_t to) {
+      return std::ranges::count_if(text.substr(from, to - from), [](char c) { return (c & 0xC0) != 0x80; });
+    };
+    const std::string line = std::to_string(std::ranges::count(text.substr(0, begin), '\n') + 1);
+    error = fmt::format("bad.fal:{0}:{1}: error: {2}\n {0} | {3}\n {4} | {5}{6}", line, width(first, begin) + 1,
+                        message, text.substr(first, text.find('\n', first) - first), std::string(line.size(), ' '),
+                        std::string(width(first, begin), ' '), std::string(width(begin, end), '^'));
+  }
+
+  std::string text, error;
+};
+
+void refused(const std::string& marked, std::string_view message, const Bindings& bindings = {}) {
+  const Marked program(marked, message);
+  CHECK(elaboration_error(program.text, bindings) == program.error);
+}
+
+void bad_statements(const std::string& marked, std::string_view message) {
+  refused(
+      "input x: f32[3, 4]\ninput z: c64[5]\ninput i: i32[2]\nparam lag: i32 = 1\n" + marked + "\noutput last = x",
+      message);
+}
+
+void bad(const std::string& marked, std::string_view message) { bad_statements("y = " + marked, message); }
+
+std::string times(int count, std::string_view text) {
+  std::string all;
+  for (int i = 0; i < count; ++i) all += text;
+  return all;
+}
+
+/// For sources too long to quote: the message between the position and the source line.
+std::string headline(const std::string& text) {
+  const std::string error = elaboration_error(text);
+  const size_t begin = error.find("error: ") + 7;
+  return error.substr(begin, error.find('\n') - begin);
+}
+
+TEST_CASE("an error shows the place, the source and the offending values") {
+  CHECK(elaboration_error("\xEF\xBB\xBFinput a: f32[3, 4] # größe\r\ninput b: c64[5]\r\noutput y =\ta * b") ==
+        "bad.fal:3:12: error: f32[3, 4] and c64[5] do not broadcast: 4 is not 5\n"
+        " 3 | output y = a * b\n"
+        "   |            ^^^^^");
+}
+
+TEST_CASE("stray characters") {
+  bad("fft(x, norm=$“$ortho”)", "this is a curly quote; type `\"`");
+  bad("fft(x, norm=\"ortho$”$)", "this is a curly quote; type `\"`");
+  bad("$−$x", "this is a Unicode minus; type `-`");
+  bad("x $^$ 2", "this is not a power; type `**`");
+  bad("x $@$ x", "this is not a matrix product; type `einsum(\"ij,jk->ik\", a, b)`");
+  bad("x$;$ w = x", "this is not a separator; type each statement on its own line");
+  bad("$é$", "only printable ASCII may stand outside a comment");
+  bad("fft(x, norm=$\"$ortho)", "this string is never closed");
+  bad("fft$($x", "this `(` is never closed");
+  bad("x$[$0)", "this `[` is never closed");
+  bad("x$)$", "this `)` closes nothing");
+  CHECK(headline("\xFF\xFEi") == "this file is UTF-16; save it as UTF-8");
+}
+
+TEST_CASE("syntax") {
+  bad("$np.$fft(x)", "functions need no module; leave this out");
+  bad("x |> $scipy.fft.$fft", "functions need no module; leave this out");
+  bad("x $+$", "expected a value after this");
+  bad("x + $*$ 2", "expected a value, not `*`");
+  bad("fft(x $x$)", "expected `,` or `)`, not `x`");
+  bad("x[$]$", "expected an index, not `]`");
+  bad("x $x$", "expected the end of the line, not `x`");
+  bad("x |> $2$", "expected a function, not `2`");
+  bad("x |> fft $*$ 2", "`|>` binds loosest of all; put brackets around the pipeline before this");
+  bad("0 < x $<$ 1", "one comparison at a time; type `(a < b) & (b < c)`");
+  bad("x.$T$", "the only attribute is `.shape`; type `f(x)` for `x.f()`");
+  bad("x > 0 $and$ x < 1", "there is no `and`; type `&`");
+  bad("x $if$ lag else 0", "there is no `if`; type `where(condition, a, b)`");
+  bad("$2x$", "`2x` is not a number; type numbers as `2`, `0.5`, `1e-3` or `2j`, and products with `*`");
+  bad("$99999999999999999999$", "`99999999999999999999` does not fit in 64 bits");
+  bad_statements("x $+=$ 1", "there is no `+=`; type `a = a + b`");
+  bad_statements("$for$ k in 3", "there is no `for`; type `repeat n { ... }`");
+  bad_statements("$import$ numpy", "there is no `import`; every function is built in");
+  bad_statements("$state$ = 1", "this word is reserved");
+  bad_statements("$3$ = x", "expected a statement, not `3`");
+  bad_statements("inptu $a$: f32[3]", "expected `=`, not `a`");
+  bad_statements("input $a$", "expected `:` and a type after this");
+  bad_statements("input a: $f32$", "expected dimensions such as `[B, N]` after this");
+  bad_statements("repeat $3$", "expected `{` after this");
+}
+
+TEST_CASE("names") {
+  bad("$lga$", "unknown name `lga`; did you mean `lag`?");
+  bad("$nothing$", "unknown name `nothing`");
+  bad("x |> $fftshfit$", "unknown function `fftshfit`; did you mean `fftshift`?");
+  bad("$fft$", "`fft` is a function; call it, as in `fft(x)` or `x |> fft`");
+  bad("$x$(1)", "`x` is f32[3, 4], not a function");
+  bad_statements("def f(a) = $f$(a)", "`f` cannot call itself; use `repeat`");
+  bad_statements("def f(a, $a$) = a", "two parameters are named `a`");
+  bad_statements("$z$ = x", "`z` is declared on line 2, so it cannot be given a new value");
+  bad_statements("repeat 2 {\nt = x\n}\ny = $t$",
+                 "`t` was made inside a repeat and ended with it; give it a value before");
+  bad_statements("repeat 2 {\noutput $y$ = x\n}", "a repeat holds only assignments; declare `y` outside it");
+  refused("$y$ = 1", "the program has no output; add a line such as `output y = ...`");
+}
+
+TEST_CASE("declarations") {
+  bad_statements("input a: $float$[3]",
+                 "unknown type `float`; the types are f32, f64, c64, c128, i32, f16, u8, u16, i16 and bool");
+  bad_statements("input a: f32[$0$]", "a dimension must be at least 1, not 0");
+  bad_statements("input a: f32[$8 / 2$]",
+                 "a dimension must be an integer, not a real number; `//` and `i32()` give integers");
+  bad_statements("param p: $f32$ = 1", "a param is `i32`, or has no type and takes the precision of what it meets");
+  bad_statements("param p = $lag$", "a param's default must be a real number known at compile time, not i32[]");
+  bad_statements("param p: i32 = $2 ** 31$", "2147483648 does not fit in i32");
+  bad_statements("size n = $lag$", "a size must be one integer known at compile time, not i32[]");
+  bad_statements("output y: $f32$ = z", "f32 cannot hold c64[5]; take `real()` or `abs()` first");
+  bad_statements("output y: $bool$ = x", "bool cannot hold f32[3, 4]; compare it, as in `x != 0`");
+  bad_statements("output y = $\"text\"$", "an output must be a number or an array, not \"text\"");
+}
+
+TEST_CASE("bindings") {
+  const std::string program = "input X: c64[3, $N // 2 + 1$]\ninput z: c64[3, N]\noutput y = X";
+  refused(program, "the data for `X` has shape [3, 6], but it is declared as [3, 5]: 6 is not 5",
+          {.shapes = {{"X", {3, 6}}, {"z", {3, 8}}}});
+  refused("input $x$: f32[H, W]\noutput y = x", "the data for `x` has shape [4], but it is declared as [H, W]",
+          {.shapes = {{"x", {4}}}});
+  refused("input $x$: f32[N]\noutput y = x",
+          "the data for `x` has shape [0], which is empty, and it is declared as [N]", {.shapes = {{"x", {0}}}});
+  refused("input x: f32[2 * $N$]\noutput y = x", "nothing gives the size `N`; bind it, as in `N=256`",
+          {.shapes = {{"x", {4}}}});
+  CHECK(elaboration_error("input x: f32[N]\noutput y = x", {.sizes = {{"n", 4}}}) ==
+        "bad.fal has no size `n`; did you mean `N`?");
+  CHECK(elaboration_error("input x: f32[3]\noutput y = x", {.shapes = {{"y", {3}}}}) ==
+        "bad.fal has no input or const `y`");
+}
+
+TEST_CASE("arguments") {
+  bad("fft(x, $axes$=0)", "`fft(x, n, axis, norm)` has no parameter `axes`; did you mean `axis`?");
+  bad("fft(x, 4, $n$=4)", "`n` is given twice");
+  bad("fft(x, n=4, $0$)", "an argument without a name cannot follow one with a name");
+  bad("abs(x, $1$)", "too many arguments for `abs(x)`");
+  bad("$roll(x)$", "`roll(x, shift, axis)` needs a value for `shift`");
+  bad("fft(x, axis=$2$)", "axis 2 is out of range for f32[3, 4]");
+  bad("sum(x, (1, $-1$))", "axis 1 is named twice");
+  bad("sum(x, keepdims=$\"yes\"$)", "`keepdims` must be True or False, not \"yes\"");
+  bad("fft(x, norm=$\"orth\"$)", R"(`norm` must be "backward", "ortho" or "forward", not "orth")");
+  bad("fft(x, $(4, 4)$)", "`n` must be an integer, not a tuple");
+  bad_statements("def f(a) = $a + z$\ny = f(x)",
+                 "f32[3, 4] and c64[5] do not broadcast: 4 is not 5 (in the call of `f` on line 6)");
+}
+
+TEST_CASE("types") {
+  bad("$z < 1$", "`<` takes real values, not c64[5]; take `real()` or `abs()` first");
+  bad("$f32(z)$", "`f32` takes real values, not c64[5]; take `real()` or `abs()` first");
+  bad("$(x > 0) + (x < 1)$", "`+` does not take two booleans; use `&`, `|` and `~`, or cast one with `i32()`");
+  bad("$-(x > 0)$", "`-` does not take a boolean; use `~`, or cast it with `i32()`");
+  bad("$i & i$", "`&` takes booleans, not i32[2]; compare first, in brackets: `(a < b)`");
+  bad("$z ** 0.5$",
+      "`**` with complex values needs a whole exponent known at compile time, not the real number 0.5; use `exp`");
+  bad("$x.shape - 1$", "`-` does not take a tuple and the integer 1; type `[...]` for an array");
+  bad("$7 // 0$", "this divides 7 by zero");
+  bad("$10 ** 19$", "10 ** 19 does not fit in 64 bits; use reals, such as `2.0`");
+  bad("x[0, 0] * $arange(4) ** 40$",
+      "an integer here may reach 9223372036854774784, the end of 64 bits; use reals, such as `2.0`");
+  bad("$arange(70000)[:, None] * arange(70000) % 7 * x[0, 0]$",
+      "an integer here may reach 4899860001, which does not fit in i32; compute it in `f64()`");
+}
+
+TEST_CASE("indexing and views") {
+  bad("x[$3$]", "index 3 is out of range for a length of 3");
+  bad("x[$lag$]", "an index must be one integer known at compile time; use `take(x, indices, axis)`");
+  bad("$x[0, 0, 0]$", "3 indices are too many for f32[3, 4]");
+  bad("x[..., $...$]", "an index may have only one `...`");
+  bad("x[$2:1$]", "this slice picks nothing from a length of 3");
+  bad("x[::$0$]", "a step cannot be zero");
+  bad("pad(x, $-1$)", "`widths` must be at least 0, not -1");
+  bad("pad(z, $((1, 1), (2, 2))$)", "`widths` has 2 pairs, and c64[5] needs one for each axis");
+  bad("pad(x, $(1, 2, 3)$)", "`widths` must be a number, a pair (before, after), or a pair for each axis");
+  bad("$roll(x, (1, 2, 3), (0, 1))$", "`roll` has 3 shifts for 2 axes");
+  bad("roll(x, $x$, 0)", "`shift` must be an integer or an `i32` param, not f32[3, 4]");
+  bad("transpose(x, $(0,)$)", "`axes` must name every axis of f32[3, 4]");
+  bad("reshape(x, (-1, $-1$))", "only one extent may be -1");
+  bad("$reshape(x, (5, 2))$", "cannot reshape f32[3, 4] to [5, 2]: 12 elements are not 10");
+  bad("$reshape(x, (5, -1))$", "cannot reshape f32[3, 4] to [5, -1]: 12 elements are not a multiple of 5");
+  bad("stack($x$)", "`arrays` must be a list of arrays, not f32[3, 4]");
+  bad("$stack([x, z])$", "cannot stack f32[3, 4] and c64[5]: their ranks differ");
+  bad("$x * [[1, 2], [3]]$", "cannot stack i32[2] and i32[1]: 2 is not 1");
+  bad("$concatenate([x, z])$", "cannot concatenate f32[3, 4] and c64[5]: their ranks differ");
+  bad("$concatenate([x, z[None]])$", "cannot concatenate f32[3, 4] and c64[1, 5] along axis 0: 4 is not 5");
+  bad("$broadcast_to(x, 4)$", "cannot broadcast f32[3, 4] to [4], which has fewer axes");
+  bad("$broadcast_to(x, (3, 1))$", "cannot broadcast f32[3, 4] to [3, 1]: 4 is not 1");
+  bad("take(x, $x$, 0)", "`indices` must be integers, not f32[3, 4]");
+  bad("$take_along_axis(x, i, 0)$", "f32[3, 4] and its indices i32[2] must have the same rank");
+  bad("$take_along_axis(x, i[None], 0)$", "f32[3, 4] and its indices i32[1, 2] do not broadcast: 4 is not 2");
+  bad("frames(z, $6$, 1)", "a frame of 6 does not fit in a length of 5");
+  bad("frames($1$, 1, 1)", "`x` must be an array with an axis, not the integer 1");
+  bad("overlap_add($z$, 1)", "`x` must be frames, with at least two axes, not c64[5]");
+  bad("$arange(5, 2)$", "this range is empty: its length is -3");
+  bad("$arange(inf)$", "this range has more than 2^48 elements");
+  bad("arange($lag$)", "`start` must be a number known at compile time, not i32[]");
+}
+
+TEST_CASE("transforms and reductions") {
+  bad("$rfft(z)$", "`rfft` takes real values, not c64[5]; use `fft`");
+  bad("z |> $fft2$", "`fft2` needs 2 axes, which c64[5] does not have");
+  bad("fft2(x, $8$)", "`s` has 1 length for 2 axes");
+  bad("$fftn(x, axes=())$", "`fftn` of f32[3, 4] has no axis to work along");
+  bad("$irfft(z[:1])$", "`irfft` of 1 bin needs the length of its result");
+  bad("dct(x, $5$)", "`type` must be 1, 2, 3 or 4, not 5");
+  bad("$dct(x, 1, 1)$", "`dct` of type 1 needs a length of at least 2, not 1");
+  bad("$convolve(x, 2)$", "`convolve` of f32[3, 4] and i32[] has no axis to work along");
+  bad("$convolve(x, z, axes=0)$", "f32[3, 4] and c64[5] do not broadcast outside `axes`: 4 is not 5");
+  bad("$convolve(x, z, \"valid\")$", "mode \"valid\" needs a kernel no longer than x, but 5 exceeds 4");
+  bad("convolve(x, z, boundary=$\"wrap\"$)", "`boundary` needs mode \"same\"");
+  bad("$argmax(ones(2 ** 32))$", "`argmax` over 4294967296 elements gives an index that may not fit in i32");
+  bad("einsum($x$, x)", "`subscripts` must be a string such as \"ij,j->i\", not f32[3, 4]");
+  bad("einsum($\"ij\"$, x)", "the subscripts need an explicit `->`, as in \"ij,j->i\"");
+  bad("einsum($\"ij,j->i\"$, x)", "the subscripts have 2 terms for 1 operand");
+  bad("einsum($\"i2->i\"$, x)", "a term has letters and at most one `...`, not `2`");
+  bad("einsum($\"i->i\"$, x)", "\"i\" names 1 axis, which does not fit f32[3, 4]");
+  bad("einsum($\"i...->i\"$, x)", "the result needs a `...`, as an operand has one");
+  bad("einsum($\"ij->ii\"$, x)", "the result has `i` twice");
+  bad("einsum($\"ij->k\"$, x)", "the result has `k`, which no operand has");
+  bad("$einsum(\"ii->i\", x)$", "a diagonal of f32[3, 4] needs equal extents, but 3 is not 4");
+  bad("$einsum(\"ij,j->i\", x, z)$", "`j` is 4 in f32[3, 4] but 5 in c64[5]");
+  bad("$einsum(\"ij->i\", x > 0)$", "`einsum` does not take only booleans; cast one with `i32()`");
+}
+
+TEST_CASE("loops") {
+  bad_statements("repeat $lag + 1$ {}", "a repeat's count must be a size, or an `i32` param by itself, not i32[]");
+  bad_statements(
+      "a = x\nrepeat 2 {\n$a$ = fft(a)\n}",
+      "`a` is f32[3, 4] before the repeat and c64[3, 4] here; it must keep its type, so cast one of them");
+  bad_statements("a = z\nrepeat 2 {\n$a$ = abs(a)\n}",
+                 "`a` is c64[5] before the repeat and f32[5] here; it must keep its type, so cast one of them");
+  bad_statements("a = i\nrepeat 2 {\n$a$ = a / 2\n}",
+                 "`a` is i32[2] before the repeat and real[2] here; it must keep its type, so cast one of them");
+  bad_statements("a = 0\nrepeat 2 {\n$a$ = a + x\n}",
+                 "`a` is i32[] before the repeat and f32[3, 4] here; it must keep its shape");
+  bad_statements("a = z\nrepeat 2 {\n$a$ = a[1:]\n}",
+                 "`a` is c64[5] before the repeat and c64[4] here; it must keep its shape, but 5 is not 4");
+  bad_statements("a = x.shape\nrepeat 2 {\n$a$ = 1\n}",
+                 "`a` changes in a repeat, so it must be a number or an array, not a tuple");
+}
+
+TEST_CASE("limits") {
+  bad(times(64, "(") + "$($x", "brackets nest more than 64 deep");
+  bad(times(64, "-") + "$-$x", "operators nest more than 64 deep");
+  bad("$x[None, None, None, None, None, None, None]$", "this would have 9 axes, and the limit is 8");
+  bad("$zeros((2 ** 40, 2 ** 40))$",
+      "an extent of 1099511627776 takes the shape [1099511627776, 1099511627776] past the limit of 2^48 elements");
+  bad("fft(x, $2 ** 49$)", "`n` must be at most 2^48, not 562949953421312");
+  bad("$fftfreq(2 ** 27)$ * x[0, 0]",
+      "this needs a table of 134217728 values, and the limit is 67108864; pass it in as a `const`");
+  bad_statements("repeat $10 ** 9$ {}", "a repeat may run 16777216 times at most, not 1000000000");
+  CHECK(headline(times(1 << 20, " ") + "output y = 1") ==
+        "a program may have 1048576 bytes at most; pass data in as a `const`");
+  CHECK(headline("a = 1\n" + times(65, "a = (a,)\n") + "output y = 1") ==
+        "tuples and lists nest more than 64 deep");
+  CHECK(headline("def f(" + times(256, "a, ") + ") = 1\noutput y = 1") ==
+        "a function may have 255 parameters at most");
+  CHECK(headline("def f(g) = g(g)\noutput y = f(f)") ==
+        "calls nest more than 512 deep once they are inlined (in the call of `f` on line 2)");
+  CHECK(headline("def f(a) = a + 1\n" + times(40, "def f(a) = f(f(a))\n") + "output y = f(1)") ==
+        "the program is too long once its functions are inlined; use `repeat`, or pass data in as a `const` (in "
+        "the call of `f` on line 42)");
+  CHECK(headline("output y = fftfreq(2 ** 26)" + times(14, " + 1")) ==
+        "the tables so far take 1140850696 steps to compute, and the limit is 1073741824; pass some in as `const` "
+        "arrays");
+}
+
+TEST_CASE("check reports only what no sizes would mend") {
+  const std::string inputs = "input a: f32[N]\ninput b: f32[M]\noutput y = ";
+  for (const char* mendable :
+       {"a + b", "a + [1, 2, 3, 4, 5]", "reshape(a, (7, 11))", "a[123456789]", "a[:9] + ones(5)",
+        "zeros(N - M - 5000)", "reshape(a, (7, 11)) + reshape(b, (7, 11))", "zeros(N // 2 ** 29)"}) {
+    CHECK_MESSAGE(check_error(inputs + mendable) == "no error", mendable);
+  }
+  const auto reported = [&](const std::string& marked, std::string_view message) {
+    const Marked program(inputs + marked, message);
+    CHECK(check_error(program.text) == program.error);
+  };
+  reported("$stack([a, a]) + stack([a, a, a])$",
+           "f32[2, 64] and f32[3, 64] do not broadcast: 2 is not 3 (at any size; shown for N=64 M=64)");
+  reported("fft(a + b, axis=$1$)", "axis 1 is out of range for f32[64] (at any size; shown for N=64 M=64)");
+  reported("dct(a[5000:], $7$)", "`type` must be 1, 2, 3 or 4, not 7");
+}
+
+}  // namespace
+}  // namespace faltung::dsl
