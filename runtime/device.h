@@ -24,6 +24,7 @@ struct DeviceInfo {
   std::string driver;
   DeviceKind kind = DeviceKind::Other;
   Limits limits;
+  std::array<uint8_t, 16> uuid{};  ///< The same in every API, so it tells which CUDA device this is.
 };
 
 struct DeviceOptions {

@@ -100,6 +100,8 @@ std::optional<Adapter> describe(VkPhysicalDevice device) {
                   .driver = driver_of(adapter),
                   .kind = kind_of(properties.deviceType),
                   .limits = limits_of(adapter, properties.limits)};
+  const auto ids = query<VkPhysicalDeviceIDProperties>(device, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
+  std::ranges::copy(ids.deviceUUID, adapter.info.uuid.begin());
   return adapter;
 }
 
