@@ -74,7 +74,7 @@ void require_command(const CLI::App& app, const std::vector<std::string>& words)
   for (const CLI::App* command : app.get_subcommands(nullptr)) names.push_back(command->get_name());
   if (words.empty()) throw Error(Fault::Usage, "give a command: " + listing(names, "or") + ". --help says more");
   if (words[0].starts_with('-') || std::ranges::count(names, words[0]) > 0) return;
-  throw Error(Fault::Usage, "there is no command '" + words[0] + "'" + suggestion(words[0], names));
+  throw Error(Fault::Usage, "there is no command `" + words[0] + "`" + suggestion(words[0], names));
 }
 
 }  // namespace

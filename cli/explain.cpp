@@ -61,7 +61,7 @@ void show_ir(Graph graph, Options options, const std::string& wanted, const Cons
   };
   compile(std::move(graph), options);
   if (std::ranges::count(passes, wanted) > 0) return;
-  throw Error(Fault::Usage, fmt::format("there is no pass '{}'; choose {}", wanted, listing(passes, "or")));
+  throw Error(Fault::Usage, fmt::format("there is no pass `{}`; choose {}", wanted, listing(passes, "or")));
 }
 
 }  // namespace

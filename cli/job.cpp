@@ -37,7 +37,7 @@ Error unknown_name(const dsl::Module& module, const std::string& name) {
   std::vector<std::string> names;
   for (const dsl::Declaration& declaration : module.declarations()) names.push_back(declaration.name);
   names.insert(names.end(), module.free_sizes().begin(), module.free_sizes().end());
-  return {Fault::Usage, fmt::format("{} has no name '{}'{}", module.source()->name, name, suggestion(name, names))};
+  return {Fault::Usage, fmt::format("{} has no name `{}`{}", module.source()->name, name, suggestion(name, names))};
 }
 
 void bind_name(Job& job, const std::string& name, const std::string& value) {

@@ -10,7 +10,7 @@ namespace faltung::cli {
 /// "a, b or c"
 std::string listing(const std::vector<std::string>& names, std::string_view conjunction);
 
-/// Ends a message about an unknown name: "; did you mean 'x'?" if one is near, or else all of them.
+/// Ends a message about an unknown name: "; did you mean `x`?" if one is near, or else all of them.
 std::string suggestion(std::string_view unknown, const std::vector<std::string>& names);
 
 /// "1 kernel", "2 kernels"

@@ -1,0 +1,14 @@
+find_package(PNG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+faltung_tests(faltung_cli PNG::PNG nlohmann_json::nlohmann_json)
+target_include_directories(test_cli PRIVATE ${PROJECT_SOURCE_DIR})
+
+add_test(NAME no_driver COMMAND faltung devices)
+set_tests_properties(no_driver PROPERTIES
+  ENVIRONMENT "VK_DRIVER_FILES=${CMAKE_CURRENT_BINARY_DIR}/none.json"
+  PASS_REGULAR_EXPRESSION "faltung: error: no Vulkan 1.1 device was found. Install .* mesa-vulkan-drivers")
+
+# The benchmark checks each of its rows against the host, so a shrunken run tests it and the compiler together.
+if(TARGET faltung-bench)
+  add_test(NAME bench COMMAND faltung-bench --shrink 65536 --warm-up 0)
+endif()
