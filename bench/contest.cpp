@@ -1,0 +1,150 @@
+#include "bench/contest.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/stopwatch.h"
+#include "bench/peers/peer.h"
+#include "runtime/parallel.h"
+
+namespace faltung::bench {
+namespace {
+
+constexpr uint32_t nan_word = 0x7FF87FF8;  // A NaN as f16, f32 and f64.
+/// A peer need only be right, not as accurate as Faltung: some take their twiddles from the device's sine.
+constexpr double peer_allowance = 50;
+/// Between two whole results. One wrong value in a hundred million shows.
+constexpr double agreement_allowance = 5;
+
+void attempt(std::string& failure, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& exception) {
+    failure = exception.what();
+  }
+}
+
+void require_within(double error, double tolerance, std::string_view other) {
+  if (error <= tolerance) return;
+  throw Error(Fault::Program,
+              fmt::format("wrong: it differs from {} by {:.1e}, and {:.0e} is allowed", other, error, tolerance));
+}
+
+class Contest {
+ public:
+  Contest(const Entry& entry, const Device& device, const Settings& settings)
+      : entry_(entry), device_(device), settings_(settings), workload_(entry.row.recipe(entry.ports)) {
+    for (const Port& port : entry.ports) {
+      if (port.role != Role::Output) continue;
+      const Reference& reference = workload_.references.at(port.name);
+      outputs_.push_back({port, Samples(reference, element_count(port.shape)), reference.tolerance});
+    }
+  }
+
+  /// cuFFT goes first, so that its result is there to hold the others' against.
+  void run(RowResult& result) {
+    if (settings_.cufft && workload_.problem) {
+      attempt(result.cufft.failure,
+              [&] { cufft_result_ = run_peer(*plan_cufft(*workload_.problem), result.cufft); });
+    }
+    if (entry_.pipelines) attempt(result.faltung.failure, [&] { run_faltung(result); });
+    if (settings_.vkfft && workload_.problem) {
+      attempt(result.vkfft.failure, [&] { run_peer(*plan_vkfft(device_, *workload_.problem), result.vkfft); });
+    }
+  }
+
+ private:
+  struct Expected {
+    Port port;
+    Samples samples;
+    double tolerance;
+  };
+
+  void check(const Data& values, const Expected& expected, double allowance, Outcome& outcome) const {
+    const double error = expected.samples.error_of(values);
+    outcome.error = std::max(error, outcome.error.value_or(0));
+    require_within(error, expected.tolerance * allowance, "the host's samples");
+    if (!cufft_result_) return;
+    require_within(difference(values, *cufft_result_),
+                   expected.tolerance * std::max(allowance, agreement_allowance), "cuFFT's result");
+  }
+
+  Data run_peer(Peer& peer, Outcome& outcome) const {
+    Data values(outputs_[0].port);
+    peer.solve(values);
+    if (const auto& convolution = workload_.problem->convolution; convolution && convolution->clip) {
+      for (float& value : std::span(values.as<float>(), values.count())) {
+        value = std::clamp(value, -*convolution->clip, *convolution->clip);
+      }
+    }
+    check(values, outputs_[0], peer_allowance, outcome);
+    outcome.ms = measure([&](int runs) { return peer.time(runs); }, settings_.timing).median_ms;
+    return values;
+  }
+
+  void run_faltung(RowResult& result) const {
+    const Program& program = entry_.compiled.program;
+    Executable executable(device_, program, *entry_.pipelines, Buffers(device_, program));
+    for (const auto& [name, data] : workload_.arguments) executable.write(name, data.bytes());
+    executable.run();  // The run that is checked is not a first one, as those that are timed are not.
+    Buffers& buffers = executable.buffers();
+    for (const Expected& output : outputs_) buffers.fill(executable.port(output.port.name).buffer, nan_word);
+    buffers.fill_scratch(nan_word);
+    executable.run();
+    for (const Expected& output : outputs_) {
+      const Data values(output.port);
+      executable.read(output.port.name, values.bytes());
+      check(values, output, 1, result.faltung);
+    }
+    result.faltung.ms = executable.time(settings_.timing).median_ms;
+    if (settings_.kernels)
+      result.kernels = time_kernels(executable, entry_.compiled.plan, {.warm_up_ms = 0, .batches = 3});
+  }
+
+  const Entry& entry_;
+  const Device& device_;
+  const Settings& settings_;
+  Workload workload_;
+  std::vector<Expected> outputs_;
+  std::optional<Data> cufft_result_;
+};
+
+void compile_entry(Entry& entry, const Limits& limits) {
+  const Stopwatch stopwatch;
+  Graph graph = dsl::elaborate(dsl::parse(source_of(entry.row)), {.sizes = entry.row.sizes});
+  entry.ports = graph.ports;
+  entry.compiled = compile(std::move(graph), {.limits = limits});
+  entry.compiled.compile_ms = stopwatch.elapsed_ms();
+}
+
+}  // namespace
+
+std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device) {
+  std::vector<Entry> entries(rows.size());
+  parallel_for(std::ssize(rows), [&](int64_t i) {
+    entries[i].row = rows[i];
+    attempt(entries[i].failure, [&] { compile_entry(entries[i], device.limits()); });
+  });
+  // Only now, or the driver's threads would slow the compiles that are being timed.
+  parallel_for(std::ssize(rows), [&](int64_t i) {
+    Entry& entry = entries[i];
+    if (entry.failure.empty())
+      attempt(entry.failure, [&] { entry.pipelines.emplace(device, entry.compiled.program); });
+  });
+  return entries;
+}
+
+RowResult run_row(const Entry& entry, const Device& device, const Settings& settings) {
+  RowResult result{.row = entry.row,
+                   .faltung = {.failure = entry.failure},
+                   .compile_ms = entry.compiled.compile_ms,
+                   .kernel_count = std::ssize(entry.compiled.plan.kernels)};
+  for (const Port& port : entry.ports) {
+    if (port.role != Role::Const) result.bytes += element_count(port.shape) * bytes_of(port.storage);
+  }
+  if (!entry.ports.empty()) attempt(result.faltung.failure, [&] { Contest(entry, device, settings).run(result); });
+  return result;
+}
+
+}  // namespace faltung::bench

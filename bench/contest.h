@@ -1,0 +1,31 @@
+// Runs rows through Faltung and its peers: check, then time.
+#pragma once
+
+#include "api/compile.h"
+#include "bench/results.h"
+
+namespace faltung::bench {
+
+struct Settings {
+  TimingOptions timing;
+  bool cufft = false;
+  bool vkfft = false;
+  bool kernels = false;  ///< Times each of Faltung's kernels too.
+};
+
+/// A row as far as it could be compiled.
+struct Entry {
+  Row row;
+  Ports ports;
+  Compiled compiled;
+  std::optional<Pipelines> pipelines;
+  std::string failure;
+};
+
+/// On all cores, so that the device does not wait for the compiler between rows.
+std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device);
+
+/// Failures are part of the result.
+RowResult run_row(const Entry& entry, const Device& device, const Settings& settings);
+
+}  // namespace faltung::bench

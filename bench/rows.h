@@ -1,0 +1,31 @@
+// The benchmark's rows.
+#pragma once
+
+#include "bench/workload.h"
+#include "compiler/error.h"
+
+namespace faltung::bench {
+
+enum class Group : uint8_t { Pipeline, Transform, Application };
+
+using Sizes = std::map<std::string, int64_t>;
+
+struct Row {
+  std::string name;
+  Group group = Group::Pipeline;
+  std::string program;  ///< A file in rows/.
+  Sizes sizes;
+  double target = 0;  ///< The speed-up over cuFFT that is wanted on an H100. Applications have none.
+  Recipe recipe;
+};
+
+/// In the table's order. A pattern is a glob of rows' or groups' names; with none, every row.
+std::vector<Row> select_rows(const std::vector<std::string>& patterns);
+
+/// Halves sizes, batches first, until there are about `factor` times fewer elements.
+Sizes shrink(Sizes sizes, int64_t factor);
+
+Source source_of(const Row& row);
+std::string_view name_of(Group group);
+
+}  // namespace faltung::bench
