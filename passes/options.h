@@ -22,11 +22,30 @@ enum class ConvolveMethod { Cheapest, Direct, Tiles, Padded };
 /// For a length with a large prime factor.
 enum class PrimeMethod { Cheapest, Rader, Bluestein };
 
+/// Parts of a kernel's schedule to take instead of the cost model's choice. Zero or empty leaves a part to the model.
+struct Preference {
+  std::vector<int> radices;  ///< Of the first transform of their length.
+  int team = 0;
+  int lines = 0;
+  int abreast = 0;
+  int neighbours = 0;  ///< Workgroups side by side in memory that run before those that share a filter.
+  int shared_width = 0;
+  int64_t shared_bytes = 0;
+};
+
+struct Tuning {
+  std::map<int, Preference> kernels;  ///< By place among the kernels of a run.
+  /// For the temporaries between a kernel along rows and one along columns: the extents of nested tiles, innermost
+  /// first, along a row and along a column in turn. An extent of 0 takes all that remains.
+  std::vector<int64_t> tiling;
+};
+
 struct Options {
   Limits limits;
   std::map<std::string, Placement> placements;
   ConvolveMethod convolve = ConvolveMethod::Cheapest;
   PrimeMethod primes = PrimeMethod::Cheapest;
+  Tuning tuning;
 
   bool verify = false;  ///< Checks the IR after every pass.
   /// If set, is given the printed IR after every pass.

@@ -1,0 +1,39 @@
+#include "passes/check_limits.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace faltung {
+
+void check_precision(const Graph& graph, const Limits& limits) {
+  if (limits.f64) return;
+  const auto refuse = [&](NodeId id) {
+    throw error_at(*graph.source, graph[id].span, "this needs f64, which the device does not have; use f32 and c64, or another device",
+                   Fault::Device);
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_double(graph[id].type)) refuse(id);
+  }
+  for (const auto& [port, value] : graph.outputs) {
+    if (is_double(type_of(graph.ports[port].storage))) refuse(value);
+  }
+}
+
+void check_resources(const Lowered& lowered, const Limits& limits) {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : lowered.program.buffers) bytes += std::reduce(buffer.pieces.begin(), buffer.pieces.end());
+  if (bytes > limits.memory_bytes) {
+    throw Error(Fault::Device, fmt::format("the program needs {} bytes of device memory, {} of them for temporaries, and the limit is {}; "
+                                           "run it on smaller batches",
+                                           bytes, lowered.plan.scratch_bytes, limits.memory_bytes));
+  }
+  for (const scalar::Code& code : lowered.code) {
+    if (!limits.i64 && std::ranges::count(code.instructions, scalar::Kind::I64, &scalar::Instruction::kind) > 0) {
+      throw Error(Fault::Device, "arrays this large need 64-bit integers, which the device does not have");
+    }
+  }
+}
+
+}  // namespace faltung

@@ -1,0 +1,14 @@
+// Refuses what no schedule can bring within a device's limits.
+#pragma once
+
+#include "passes/passes.h"
+
+namespace faltung {
+
+/// Throws an Error that points at the first use of double precision, if the device has none.
+void check_precision(const Graph& graph, const Limits& limits);
+
+/// Throws an Error if the program needs more memory, or wider integers, than the device has.
+void check_resources(const Lowered& lowered, const Limits& limits);
+
+}  // namespace faltung

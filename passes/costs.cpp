@@ -1,0 +1,109 @@
+#include "passes/costs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/arithmetic.h"
+
+namespace faltung {
+namespace {
+
+/// Packs the prime factors into radices of at most 16, largest first.
+int stage_count(const std::vector<int64_t>& primes) {
+  std::vector<int64_t> radices;
+  for (auto prime = primes.rbegin(); prime != primes.rend(); ++prime) {
+    const auto room = std::ranges::find_if(radices, [&](int64_t radix) { return radix * *prime <= 16; });
+    if (room == radices.end()) {
+      radices.push_back(*prime);
+    } else {
+      *room *= *prime;
+    }
+  }
+  return static_cast<int>(radices.size());
+}
+
+bool is_broadcast(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  return node.as<op::View>() && element_count(node.shape) >= 4 * element_count(graph[node.operands[0]].shape);
+}
+
+}  // namespace
+
+int element_bytes(Type type) { return bytes_of(storage_of(type)); }
+
+double function_cost(Function function, Type type) {
+  const double parts = is_complex(type) ? 2 : 1;
+  const double precision = is_double(type) ? 3 : 1;
+  switch (function) {
+    case Function::Neg:
+    case Function::Real:
+    case Function::Imag:
+    case Function::Conj:
+    case Function::Complex:
+    case Function::Cast: return 0.25;
+    case Function::Mul: return parts * parts * precision;
+    case Function::Div:
+    case Function::Sqrt:
+    case Function::Abs: return 4 * parts * precision;
+    case Function::FloorDiv:
+    case Function::Mod:
+    case Function::Exp:
+    case Function::Log:
+    case Function::Log2:
+    case Function::Log10: return 15 * parts * precision;
+    case Function::Sin:
+    case Function::Cos:
+    case Function::Sinc:
+    case Function::Tanh:
+    case Function::Atan2:
+    case Function::Pow: return 25 * precision;
+    default: return parts * precision;
+  }
+}
+
+int64_t tile_capacity(Type type, const Limits& limits) {
+  constexpr int64_t register_bytes = 128 << 10;  // Half of a multiprocessor's registers.
+  const int64_t bytes = std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4});
+  return bytes / element_bytes(complex_of(type));
+}
+
+int64_t longest_line(Type type, bool contiguous, const Limits& limits) {
+  const int64_t abreast = contiguous ? 1 : 32 / element_bytes(complex_of(type));
+  return std::max<int64_t>(tile_capacity(type, limits) / abreast, 64);
+}
+
+int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }
+
+double transform_cost(int64_t length, Type type) {
+  const std::vector<int64_t> primes = prime_factors(length);
+  double cost = 0;
+  for (const int64_t prime : primes) cost += prime == 2 ? 3 : static_cast<double>(prime) + 4;
+  if (is_double(type)) cost *= 2;
+  // Each stage but the first goes through shared memory, and stages of unequal radices leave threads idle.
+  const int64_t bytes = element_bytes(complex_of(type));
+  cost += std::max(stage_count(primes) - 1, 0) * 1.1 * static_cast<double>(bytes);
+  if ((length & (length - 1)) != 0) cost *= 1.1;
+  // Long lines leave room for fewer workgroups, and so fewer to work while others wait.
+  return cost * (length * bytes > 64 << 10 ? 1.6 : length * bytes > 32 << 10 ? 1.2 : 1);
+}
+
+int pass_count(int64_t length, Type type, bool contiguous, const Limits& limits) {
+  if (length <= longest_line(type, contiguous, limits)) return 1;
+  const int64_t most = longest_line(type, false, limits);
+  int passes = 1;
+  for (; length > most; length = ceil_div(length, most)) ++passes;
+  return passes;
+}
+
+bool is_serial_reduction(const Graph& graph, const Node& node) {
+  const Node& terms = graph[node.operands[0]];
+  const int64_t results = element_count(node.shape);
+  const int64_t length = element_count(terms.shape) / results;
+  if (length <= short_reduction) return true;
+  const bool product = node.as<op::Reduce>()->reduction == Reduction::Sum &&
+                       terms.operation == Operation(op::Map{Function::Mul}) &&
+                       std::ranges::all_of(terms.operands, [&](NodeId id) { return is_broadcast(graph, id); });
+  return product && length <= 1024 && results >= 4096;
+}
+
+}  // namespace faltung

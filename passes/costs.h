@@ -1,0 +1,35 @@
+// What work costs and what fits a workgroup. Costs are counted in one thread's instructions.
+#pragma once
+
+#include "compiler/graph.h"
+#include "compiler/limits.h"
+
+namespace faltung {
+
+/// A large GPU issues about this many instructions in the time that it moves one byte to or from its memory,
+constexpr double byte_cost = 7;
+/// and this many in the time that one more dispatch adds.
+constexpr double dispatch_cost = 6e7;
+
+/// Reductions up to this length are written out term by term.
+constexpr int64_t short_reduction = 32;
+
+int element_bytes(Type type);
+double function_cost(Function function, Type type);
+
+/// The most complex numbers of a type that a workgroup holds in its registers.
+int64_t tile_capacity(Type type, const Limits& limits);
+/// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are shorter.
+int64_t longest_line(Type type, bool contiguous, const Limits& limits);
+/// The largest prime that gets a butterfly of its own.
+int64_t largest_radix(Type type);
+
+/// For one element of a line that one kernel transforms with butterflies.
+double transform_cost(int64_t length, Type type);
+/// The number of kernels that a transform of a length without large primes takes.
+int pass_count(int64_t length, Type type, bool contiguous, const Limits& limits);
+
+/// Whether one thread adds up each result of this Reduce, as suits short sums and matrix products.
+bool is_serial_reduction(const Graph& graph, const Node& node);
+
+}  // namespace faltung

@@ -1,0 +1,46 @@
+#include "passes/fusion/pointwise.h"
+
+#include <algorithm>
+
+#include "compiler/arithmetic.h"
+
+namespace faltung {
+namespace {
+
+Index line(const Shape& lines, int axis) { return Index::variable(kernel::line_id(axis), {0, lines[axis] - 1}); }
+
+}  // namespace
+
+PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
+  const int64_t count = element_count(shape);
+  const int64_t run = std::min<int64_t>(std::clamp(16 / element_bytes, 1, 4), count);
+  const Shape lines{ceil_div(count, run)};
+  const Index flat = line(lines, 0) * run + kernel::position(run);
+  Solution part;
+  require(part.guard, {flat, count});
+  const Indices at = unflatten(flat, shape);
+  for (int axis = 0; axis < std::ssize(at); ++axis) part.define(axis, at[axis]);
+  return {lines, {run, {part}}};
+}
+
+PointwisePlan plan_blocks(const Shape& shape, int64_t rows, int64_t columns) {
+  Shape block(shape.size(), 1);
+  int axis = static_cast<int>(shape.size());
+  for (const int64_t wanted : {columns, rows}) {
+    while (--axis >= 0 && shape[axis] == 1) {
+    }
+    if (axis >= 0) block[axis] = std::min(wanted, shape[axis]);
+  }
+  Shape lines;
+  for (size_t i = 0; i < shape.size(); ++i) lines.push_back(ceil_div(shape[i], block[i]));
+  const Indices inside = unflatten(kernel::position(element_count(block)), block);
+  Solution part;
+  for (int i = 0; i < std::ssize(shape); ++i) {
+    const Index at = line(lines, i) * block[i] + inside[i];
+    require(part.guard, {at, shape[i]});
+    part.define(i, at);
+  }
+  return {lines, {element_count(block), {part}}};
+}
+
+}  // namespace faltung

@@ -1,0 +1,20 @@
+// Shares out the elements of a kernel that has no tiles.
+#pragma once
+
+#include "passes/fusion/tie.h"
+
+namespace faltung {
+
+/// A thread is a line, and its elements are the positions.
+struct PointwisePlan {
+  Shape lines;
+  Cover cover;
+};
+
+/// Each thread gets a few neighbours in C order, so that its loads and stores are wide and it owns whole words.
+PointwisePlan plan_elements(const Shape& shape, int element_bytes);
+
+/// Each thread gets a block of the last two axes, whose sums share their loads.
+PointwisePlan plan_blocks(const Shape& shape, int64_t rows, int64_t columns);
+
+}  // namespace faltung

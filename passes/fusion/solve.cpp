@@ -1,0 +1,161 @@
+#include "passes/fusion/solve.h"
+
+#include <algorithm>
+
+#include "compiler/arithmetic.h"
+#include "compiler/kernel.h"
+
+namespace faltung {
+namespace {
+
+using Term = Index::Term;
+
+bool is_affine(const Index& index) {
+  return std::ranges::all_of(index.terms(), [](const Term& term) { return term.atom->kind == AtomKind::Variable; });
+}
+
+Unknown unknown_of(const Term& term) { return {static_cast<int>(term.atom->number), term.atom->bounds.size()}; }
+
+/// An atom of the given kind that divides an affine index.
+std::shared_ptr<const Atom> find_division(const Index& index, AtomKind kind) {
+  for (const auto& [factor, atom] : index.terms()) {
+    if (atom->kind == kind && is_affine(atom->left)) return atom;
+    if (auto inner = find_division(atom->left, kind)) return inner;
+  }
+  return nullptr;
+}
+
+/// Changes variables until every equation is affine, then reads each as a number in a mixed radix.
+class Solver {
+ public:
+  Solver(const Shape& shape, std::vector<Equation> equations) : equations_(std::move(equations)) {
+    for (const int64_t extent : shape) fresh(extent);
+  }
+
+  std::optional<Solution> run() && {
+    for (const Equation& equation : equations_) {
+      const std::vector<int> ids = equation.index.variables();
+      const bool covered = Interval{0, equation.extent - 1}.contains(equation.index.bounds());
+      if (!covered || (!ids.empty() && ids.back() >= next_id_)) return std::nullopt;
+    }
+    while (const auto division = next_division()) {
+      if (next_id_ + 2 > kernel::position_id || !remove(*division)) return std::nullopt;
+    }
+    for (const Equation& equation : std::vector(equations_)) {
+      if (!is_affine(equation.index) || !read_digits(equation)) return std::nullopt;
+    }
+    solution_.guard = solution_.apply(solution_.guard);
+    return std::move(solution_);
+  }
+
+ private:
+  Index fresh(int64_t extent) {
+    if (extent > 1) solution_.free.push_back({next_id_, extent});
+    return Index::variable(next_id_++, {0, extent - 1});
+  }
+
+  bool define(Unknown unknown, const Index& value) {
+    if (std::ranges::count(solution_.free, unknown.id, &Unknown::id) == 0) return false;
+    require(solution_.guard, {value, unknown.extent});
+    solution_.define(unknown.id, value);
+    for (Equation& equation : equations_) equation.index = equation.index.substitute(unknown.id, value);
+    return true;
+  }
+
+  std::shared_ptr<const Atom> next_division() const {
+    for (const AtomKind kind : {AtomKind::Quotient, AtomKind::Remainder}) {
+      for (const Equation& equation : equations_) {
+        if (auto atom = find_division(equation.index, kind)) return atom;
+      }
+    }
+    return nullptr;
+  }
+
+  bool remove(const Atom& division) {
+    const Index& dividend = division.left;
+    const int64_t divisor = division.number;
+    if (dividend.terms().size() > 1) return merge_digits(dividend);
+    const int64_t sign = dividend.terms()[0].factor;
+    const Unknown unknown = unknown_of(dividend.terms()[0]);
+    if (std::abs(sign) != 1) return false;
+    const Index remainder = fresh(divisor);
+    if (division.kind == AtomKind::Remainder && unknown.extent <= divisor) {
+      return define(unknown, (remainder - dividend.offset()) * sign % divisor);
+    }
+    const int64_t first = floor_div(dividend.bounds().low, divisor);
+    const Index quotient = fresh(floor_div(dividend.bounds().high, divisor) - first + 1) + first;
+    return define(unknown, (quotient * divisor + remainder - dividend.offset()) * sign);
+  }
+
+  /// Replaces two variables that are neighbouring digits of one number by that number.
+  bool merge_digits(const Index& dividend) {
+    for (const Term& high : dividend.terms()) {
+      for (const Term& low : dividend.terms()) {
+        const int64_t radix = unknown_of(low).extent;
+        if (high.factor != low.factor * radix) continue;
+        const Index number = fresh(unknown_of(high).extent * radix);
+        return define(unknown_of(high), number / radix) && define(unknown_of(low), number % radix);
+      }
+    }
+    return false;
+  }
+
+  bool read_digits(const Equation& equation) {
+    std::vector<Term> terms = equation.index.terms();
+    std::ranges::sort(terms, std::greater(), [](const Term& term) { return std::abs(term.factor); });
+    Index rest = equation.target - equation.index.bounds().low;
+    int64_t reach = equation.index.bounds().size() - 1;
+    for (const Term& term : terms) {
+      const Unknown unknown = unknown_of(term);
+      const int64_t weight = std::abs(term.factor);
+      reach -= weight * (unknown.extent - 1);
+      const Index digit = rest / weight;
+      if (reach >= weight || !define(unknown, term.factor > 0 ? digit : unknown.extent - 1 - digit)) return false;
+      rest = rest % weight;
+    }
+    require(solution_.guard, {rest, 1});
+    return true;
+  }
+
+  std::vector<Equation> equations_;
+  Solution solution_;
+  int next_id_ = 0;
+};
+
+}  // namespace
+
+Index Solution::apply(Index index) const {
+  for (const auto& [id, value] : steps) {
+    if (index.depends_on(id)) index = index.substitute(id, value);
+  }
+  return index;
+}
+
+Indices Solution::apply(const Indices& indices) const {
+  Indices result;
+  for (const Index& index : indices) result.push_back(apply(index));
+  return result;
+}
+
+Guard Solution::apply(const Guard& conditions) const {
+  Guard result;
+  for (const auto& [index, extent] : conditions) require(result, {apply(index), extent});
+  return result;
+}
+
+void Solution::define(int id, Index value) {
+  std::erase_if(free, [id](Unknown unknown) { return unknown.id == id; });
+  steps.emplace_back(id, std::move(value));
+}
+
+int64_t Solution::free_count() const {
+  int64_t count = 1;
+  for (const Unknown unknown : free) count *= unknown.extent;
+  return count;
+}
+
+std::optional<Solution> solve(const Shape& shape, std::vector<Equation> equations) {
+  return Solver(shape, std::move(equations)).run();
+}
+
+}  // namespace faltung

@@ -1,0 +1,129 @@
+#include "passes/fusion/tie.h"
+
+#include <algorithm>
+
+#include "compiler/array.h"
+
+namespace faltung {
+namespace {
+
+template <class T>
+void insert_new(std::vector<T>& list, const T& item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+}
+
+bool any_depends(const Indices& indices, int id) {
+  return std::ranges::any_of(indices, [id](const Index& index) { return index.depends_on(id); });
+}
+
+std::vector<Equation> line_equations(const Tie& tie, const LineSpace& space) {
+  std::vector<Equation> equations;
+  for (int axis = 0; axis < std::ssize(space.extents); ++axis) {
+    const int64_t extent = space.extents[axis];
+    const Index target = Index::variable(kernel::line_id(axis), {0, extent - 1});
+    if (!space.unrolled[axis]) equations.push_back({tie.line[axis], target, extent});
+  }
+  return equations;
+}
+
+Equation position_equation(const Index& position, int64_t length) {
+  return {position % length, kernel::position(length), length};
+}
+
+/// Gives the unknowns the digits of `number`.
+void define_digits(Solution& solution, const std::vector<Unknown>& unknowns, const Index& number) {
+  Shape extents;
+  for (const Unknown unknown : unknowns) extents.push_back(unknown.extent);
+  const Indices digits = unflatten(number, extents);
+  for (size_t i = 0; i < unknowns.size(); ++i) solution.define(unknowns[i].id, digits[i]);
+}
+
+/// One part for each value of the free variables.
+Cover unroll(const Solution& solution, int64_t extent) {
+  Cover result{extent, {}};
+  for (int64_t i = 0; i < solution.free_count(); ++i) {
+    Solution part = solution;
+    define_digits(part, solution.free, i);
+    part.guard = part.apply(part.guard);
+    if (!never(part.guard)) result.parts.push_back(std::move(part));
+  }
+  return result;
+}
+
+/// Plain order is worth an exchange only for about as many elements as the tile has.
+std::optional<Cover> cover_in_order(Solution solution, const Tie& tie, int64_t most_parts) {
+  const Indices uniform = solution.apply(tie.uniform);
+  std::vector<Unknown> along = solution.free;
+  std::erase_if(along, [&](Unknown unknown) { return any_depends(uniform, unknown.id); });
+  int64_t extent = 1;
+  for (const Unknown unknown : along) extent *= unknown.extent;
+  define_digits(solution, along, kernel::position(extent));
+  if (extent > 4 * tie.length + 4 || solution.free_count() > most_parts) return std::nullopt;
+  return unroll(solution, extent);
+}
+
+}  // namespace
+
+Shape LineSpace::spread() const {
+  Shape shape = extents;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (unrolled[axis]) shape[axis] = 1;
+  }
+  return shape;
+}
+
+Tie Tie::through(const Indices& at) const {
+  Tie result{group, substitute(line, at), {}, std::nullopt, length, tiles};
+  for (const Index& index : substitute(uniform, at)) {
+    if (!index.is_constant()) insert_new(result.uniform, index);
+  }
+  if (position) result.position = position->substitute(at);
+  if (position && result.position->is_constant()) result.position.reset();
+  return result;
+}
+
+void Tie::absorb(const Tie& other) {
+  for (const Index& index : other.uniform) insert_new(uniform, index);
+  // Of several positions, the best to follow is on the latest tile, and there the plainest.
+  const auto merit = [](const Tie& tie) {
+    const bool rises = tie.position && tie.position->substitute([one = Index(1)](int) { return &one; }).offset() < tie.length / 2;
+    return std::tuple(tie.position.has_value(), std::ranges::max(tie.tiles), rises, -tie.position.value_or(0).complexity());
+  };
+  if (merit(other) > merit(*this)) {
+    position = other.position;
+    length = other.length;
+  }
+  for (const NodeId tile : other.tiles) insert_new(tiles, tile);
+}
+
+bool Tie::uses(int axis) const { return any_depends(line, axis) || any_depends(uniform, axis); }
+
+std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& space, int64_t most_parts) {
+  std::vector<Equation> equations = line_equations(tie, space);
+  if (tie.position) {
+    equations.push_back(position_equation(*tie.position, tie.length));
+    const auto solution = solve(shape, equations);
+    if (solution && solution->free_count() <= most_parts && !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
+      return unroll(*solution, tie.length);
+    }
+    equations.pop_back();
+  }
+  const auto solution = solve(shape, equations);
+  return solution ? cover_in_order(*solution, tie, most_parts) : std::nullopt;
+}
+
+Cover cover_axis(int64_t extent, const std::optional<Index>& position, int64_t length) {
+  const auto solution = position ? solve({extent}, {position_equation(*position, length)}) : std::nullopt;
+  if (solution && solution->free_count() <= 4) return unroll(*solution, length);
+  return {extent, {{.steps = {{0, kernel::position(extent)}}}}};
+}
+
+std::optional<int64_t> tiles_to_join(const Shape& shape, int axis, const Tie& tie, const LineSpace& space) {
+  if (tie.uses(axis)) return std::nullopt;
+  const Shape lines = with_extent(shape, axis, 1);
+  const auto solution = solve(lines, line_equations(tie, space));
+  if (!solution || element_count(lines) * 3 / solution->free_count() < element_count(space.spread()) * 2) return std::nullopt;
+  return solution->free_count();
+}
+
+}  // namespace faltung

@@ -1,0 +1,159 @@
+#include "passes/graph/convolution_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "compiler/arithmetic.h"
+#include "passes/costs.h"
+
+namespace faltung {
+namespace {
+
+/// A kernel takes about as long as the slower of its arithmetic and its memory traffic, and a little of the other.
+double kernel_cost(double instructions, double bytes) {
+  const double memory = bytes * byte_cost;
+  return std::max(instructions, memory) + 0.15 * std::min(instructions, memory) + dispatch_cost;
+}
+
+class Planner {
+ public:
+  Planner(const ConvolutionProblem& problem, const Limits& limits)
+      : problem_(problem), limits_(limits), rank_(static_cast<int>(problem.axes.size())) {
+    for (const ConvolvedAxis& axis : problem.axes) outputs_ *= static_cast<double>(axis.count);
+    outputs_ *= static_cast<double>(problem.items);
+  }
+
+  double direct_cost() const {
+    double taps = 1;
+    for (const ConvolvedAxis& axis : problem_.axes) taps *= static_cast<double>(axis.taps);
+    // Written out in full, the neighbouring outputs of a thread share their loads.
+    const double per_tap = (is_complex(problem_.type) ? 2.5 : 1) * (taps <= short_reduction ? 3.5 : 10);
+    return kernel_cost(outputs_ * taps * per_tap * (is_double(problem_.type) ? 2 : 1), io_bytes());
+  }
+
+  /// The cheapest transforms with some axis in blocks, or with none.
+  std::pair<double, ConvolutionPlan> best(bool tiled) const {
+    std::vector<std::vector<Blocking>> options;
+    options.reserve(rank_);
+    for (int axis = 0; axis < rank_; ++axis) options.push_back(blockings(axis, tiled));
+    std::pair<double, ConvolutionPlan> best{INFINITY, {}};
+    std::vector<Blocking> chosen;
+    const auto search = [&](const auto& self) -> void {
+      if (std::ssize(chosen) == rank_) {
+        if (tiled && std::ranges::all_of(chosen, [](Blocking b) { return b.blocks == 1; })) return;
+        const double cost = transforms_cost(chosen);
+        if (cost < best.first) best = {cost, {chosen, is_plane(chosen)}};
+        return;
+      }
+      for (const Blocking blocking : options[chosen.size()]) {
+        chosen.push_back(blocking);
+        self(self);
+        chosen.pop_back();
+      }
+    };
+    search(search);
+    return best;
+  }
+
+ private:
+  double io_bytes() const { return 2 * outputs_ * element_bytes(problem_.type); }
+  /// Real elements for each complex one.
+  int64_t packing(int axis) const { return axis == rank_ - 1 && is_real(problem_.type) ? 2 : 1; }
+  int64_t length(const std::vector<Blocking>& axes, int axis) const { return axes[axis].size / packing(axis); }
+
+  bool is_plane(const std::vector<Blocking>& axes) const {
+    return rank_ == 2 && length(axes, 1) > 1 && length(axes, 0) * length(axes, 1) <= tile_capacity(problem_.type, limits_);
+  }
+
+  std::vector<Blocking> blockings(int index, bool tiled) const {
+    const ConvolvedAxis& axis = problem_.axes[index];
+    const int64_t pack = packing(index);
+    // What wraps round must miss the wanted outputs.
+    const int64_t least = ceil_div(std::max(axis.signal + axis.taps - 1 - axis.start, axis.start + axis.count), pack);
+    std::vector<int64_t> lengths = smooth_numbers(least, static_cast<int64_t>(std::bit_ceil<uint64_t>(least)), 7);
+    std::ranges::stable_sort(lengths, {}, [&](int64_t n) {
+      return static_cast<double>(n) * (transform_cost(n, problem_.type) + 4 * byte_cost * element_bytes(problem_.type));
+    });
+    lengths.resize(std::min<size_t>(lengths.size(), rank_ > 3 ? 1 : 4));
+    std::vector<Blocking> result;
+    result.reserve(lengths.size());
+    for (const int64_t n : lengths) result.push_back({n * pack, 1});
+    for (int64_t size = 2; tiled && size < least * pack && std::ssize(result) < (rank_ > 3 ? 3 : 16); size *= 2) {
+      if (size >= axis.taps + axis.taps / 8) result.push_back({size, ceil_div(axis.count, size - axis.taps + 1)});
+    }
+    return result;
+  }
+
+  double transforms_cost(const std::vector<Blocking>& axes) const {
+    double tile = 1;
+    auto points = static_cast<double>(problem_.items);
+    for (int axis = 0; axis < rank_; ++axis) {
+      tile *= static_cast<double>(length(axes, axis));
+      points *= static_cast<double>(length(axes, axis) * axes[axis].blocks);
+    }
+    const double filters = 0.5 * tile * static_cast<double>(problem_.filters);
+    const double around = 24;  // Loads, guards, twists and the product.
+    const double point_bytes = element_bytes(complex_of(problem_.type));
+    if (is_plane(axes)) {
+      const double each = 2 * transform_cost(static_cast<int64_t>(tile), problem_.type) + around;
+      // Short rows use only a part of each memory transaction.
+      const double waste = 1 + 8 / static_cast<double>(axes[1].size);
+      return kernel_cost((points + filters) * each, io_bytes() * waste);
+    }
+    double total = 0;
+    for (int axis = 0; axis < rank_; ++axis) {
+      const int64_t n = length(axes, axis);
+      const int passes = pass_count(n, problem_.type, axis == rank_ - 1, limits_);
+      const int kernels = 2 * passes - (axis == 0 ? 1 : 0);
+      const auto part = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::pow(n, 1.0 / passes))));
+      const double each = 2 * (passes == 1 ? transform_cost(n, problem_.type) : passes * transform_cost(part, problem_.type));
+      const double bytes = rank_ == 1 && passes == 1 ? io_bytes() : 2 * (points + filters) * point_bytes;
+      total += kernels * kernel_cost((points + filters) * (each + around) / kernels, bytes);
+    }
+    return total;
+  }
+
+  const ConvolutionProblem& problem_;
+  const Limits& limits_;
+  int rank_;
+  double outputs_ = 1;
+};
+
+std::string describe(const ConvolutionPlan& plan) {
+  std::vector<int64_t> sizes;
+  int64_t blocks = 1;
+  for (const Blocking& axis : plan.axes) {
+    sizes.push_back(axis.size);
+    blocks *= axis.blocks;
+  }
+  if (sizes.empty()) return "a direct sum";
+  const std::string size = fmt::format("{}", fmt::join(sizes, " x "));
+  return blocks > 1 ? fmt::format("{} overlap-save tiles of {}", blocks, size) : "one transform padded to " + size;
+}
+
+}  // namespace
+
+ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options) {
+  const Planner planner(problem, options.limits);
+  const std::array<std::pair<double, ConvolutionPlan>, 3> plans{
+      {{planner.direct_cost(), {}}, planner.best(true), planner.best(false)}};
+  const auto* chosen = std::ranges::min_element(plans, {}, [](const auto& plan) { return plan.first; });
+  std::string why = "the cheapest";
+  if (options.convolve != ConvolveMethod::Cheapest) {
+    chosen = &plans[static_cast<size_t>(options.convolve) - 1];
+    why = std::isinf(chosen->first) ? "since the signal is too short for tiles" : "as asked";
+    if (std::isinf(chosen->first)) chosen = &plans[2];
+  }
+  ConvolutionPlan plan = chosen->second;
+  plan.reason = fmt::format("{}, {}", describe(plan), why);
+  for (const auto& other : plans) {
+    if (&other == chosen || std::isinf(other.first)) continue;
+    plan.reason += fmt::format("; {} would cost {:.2f} times as much", describe(other.second), other.first / chosen->first);
+  }
+  return plan;
+}
+
+}  // namespace faltung

@@ -1,0 +1,38 @@
+// The cost model that chooses how a convolution is done.
+#pragma once
+
+#include "compiler/types.h"
+#include "passes/options.h"
+
+namespace faltung {
+
+/// Along one axis: the outputs [start, start + count) of the full convolution of `signal` and `taps` elements.
+struct ConvolvedAxis {
+  int64_t signal;
+  int64_t taps;
+  int64_t start;
+  int64_t count;
+};
+
+struct ConvolutionProblem {
+  std::vector<ConvolvedAxis> axes;
+  Type type;
+  int64_t items;    ///< The results along the other axes.
+  int64_t filters;  ///< The distinct kernels that each run has to transform.
+};
+
+/// Cyclic convolutions of `size` elements, `blocks` of them along the axis. With more than one they overlap by taps - 1.
+struct Blocking {
+  int64_t size;
+  int64_t blocks;
+};
+
+struct ConvolutionPlan {
+  std::vector<Blocking> axes;  ///< Empty for a direct sum. For real data the last size is even.
+  bool plane = false;          ///< Two axes are transformed together inside one workgroup.
+  std::string reason;
+};
+
+ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options);
+
+}  // namespace faltung

@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/arithmetic.h"
+#include "passes/costs.h"
+#include "passes/graph/graph_passes.h"
+#include "passes/graph/primes.h"
+#include "passes/graph/rewrite.h"
+
+namespace faltung {
+namespace {
+
+/// With n = n1 n2, sample a n2 + b and frequency c + n1 d: transform over a, multiply by a twiddle of b c, transform
+/// over b. The inverse does the same backwards, so between a forward and an inverse the reorderings cancel.
+Array four_step(Array x, int axis, bool inverse, int64_t n1, const Dft& dft) {
+  const int64_t n = x.extent(axis);
+  const int64_t n2 = n / n1;
+  const auto twiddle = [&](Array y) {
+    const Indices own = coordinates_of({n1, n2});
+    const Array turns = make(*x.graph, op::Root{own[0] * own[1] * (inverse ? -1 : 1), n}, {}, x.type(), {n1, n2});
+    const Indices at = coordinates_of(y.shape());
+    return y * view(turns, y.shape(), {at[axis], at[axis + 1]});
+  };
+  if (inverse) {
+    Array y = split_axis(x, axis, n1, n2, [=](const Index& c, const Index& d) { return c + d * n1; });
+    y = dft(twiddle(dft(y, axis + 1, true)), axis, true);
+    return merge_axes(y, axis, n, [=](const Index& j) { return std::pair(j / n2, j % n2); });
+  }
+  Array y = split_axis(x, axis, n1, n2, [=](const Index& a, const Index& b) { return a * n2 + b; });
+  y = dft(twiddle(dft(y, axis, false)), axis + 1, false);
+  return merge_axes(y, axis, n, [=](const Index& k) { return std::pair(k % n1, k / n1); });
+}
+
+class Expander {
+ public:
+  Expander(const Options& options, Choices& choices) : options_(options), choices_(choices) {}
+
+  Array expand(Array x, int axis, bool inverse, bool contiguous) {
+    const int64_t n = x.extent(axis);
+    if (n == 1) return x;
+    const Line line{x.type(), contiguous};
+    if (has_butterflies(n, line) && n <= longest(line)) {
+      return transform(x, inverse ? Basis::Inverse : Basis::Forward, axis);
+    }
+    if (!fits_by_convolution(n, line)) {
+      if (const auto n1 = first_factor(n, line)) {
+        note(fmt::format("length {}: four-step as {} x {}, since a line does not fit a workgroup", n, *n1, n / *n1));
+        return four_step(x, axis, inverse, *n1, dft(false));
+      }
+    }
+    return by_convolution(x, axis, inverse, line);
+  }
+
+ private:
+  struct Line {
+    Type type;
+    bool contiguous;
+  };
+
+  Dft dft(bool contiguous) {
+    return [this, contiguous](Array x, int axis, bool inverse) { return expand(x, axis, inverse, contiguous); };
+  }
+
+  int64_t longest(Line line) const { return longest_line(line.type, line.contiguous, options_.limits); }
+  static bool has_butterflies(int64_t n, Line line) { return largest_prime_factor(n) <= largest_radix(line.type); }
+  bool fits_by_convolution(int64_t n, Line line) const { return !has_butterflies(n, line) && 2 * n - 2 <= longest(line); }
+
+  /// The factor that leaves the fewest passes, and those the most alike. Nothing if a prime is too long for one pass.
+  std::optional<int64_t> first_factor(int64_t n, Line line) const {
+    line.contiguous = false;
+    const auto room = [&](int64_t m) { return has_butterflies(m, line) ? m : 2 * m - 2; };
+    if (room(largest_prime_factor(n)) > longest(line)) return std::nullopt;
+    const auto score = [&](int64_t n1) {
+      const int rest = pass_count(room(n / n1), line.type, false, options_.limits);
+      const double other = std::pow(static_cast<double>(room(n / n1)), 1.0 / rest);
+      return std::pair(rest, std::max(static_cast<double>(room(n1)), other));
+    };
+    std::vector<int64_t> factors = divisors(n);
+    std::erase_if(factors, [&](int64_t n1) { return n1 == 1 || n1 == n || room(n1) > longest(line); });
+    if (factors.empty()) return std::nullopt;
+    return std::ranges::min(factors, {}, score);
+  }
+
+  double convolution_cost(int64_t m, Line line) const {
+    const int passes = pass_count(m, line.type, line.contiguous, options_.limits);
+    const double memory = (passes - 1) * 4 * element_bytes(line.type) * byte_cost;
+    return static_cast<double>(m) * (2 * transform_cost(m, line.type) + memory + 6);
+  }
+
+  Array by_convolution(Array x, int axis, bool inverse, Line line) {
+    const int64_t n = x.extent(axis);
+    const int64_t padded = std::ranges::min(smooth_numbers(2 * n - 2, 4 * n, 13), {},
+                                            [&](int64_t m) { return convolution_cost(m, line); });
+    const double bluestein_cost = convolution_cost(padded, line) + 12.0 * static_cast<double>(n);
+    const double rader_cost = convolution_cost(n - 1, line) + permutation_cost * static_cast<double>(n);
+    const bool cheaper = has_butterflies(n - 1, line) && n <= longest(line) && rader_cost < bluestein_cost;
+    const bool wanted = options_.primes == PrimeMethod::Cheapest ? cheaper : options_.primes == PrimeMethod::Rader;
+    if (wanted && largest_prime_factor(n) == n && n <= longest_rader) {
+      note(fmt::format("length {}: Rader's convolution of length {}, since it is prime", n, n - 1));
+      return rader(x, axis, inverse, dft(line.contiguous));
+    }
+    note(fmt::format("length {}: Bluestein's convolution of length {}, for its factor {}", n, padded, largest_prime_factor(n)));
+    return bluestein(x, axis, inverse, padded, dft(line.contiguous));
+  }
+
+  void note(std::string choice) {
+    if (std::ranges::find(choices_, choice) == choices_.end()) choices_.push_back(std::move(choice));
+  }
+
+  static constexpr double permutation_cost = 70;
+  static constexpr int64_t longest_rader = 1 << 22;  // Its permutations are tables.
+
+  const Options& options_;
+  Choices& choices_;
+};
+
+/// Short axes inside this one, such as colour channels, leave a line as good as contiguous.
+bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[axis] <= 4; }
+
+}  // namespace
+
+Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices) {
+  Expander expander(options, choices);
+  return rewrite(graph, [&](Array x, NodeId id) {
+    const auto* transform = graph[id].as<op::Transform>();
+    if (transform == nullptr || transform->rows > 1) return x;
+    const int axis = transform->axis;
+    return expander.expand(x.operand(0), axis, transform->basis == Basis::Inverse, is_contiguous(x.shape(), axis));
+  });
+}
+
+}  // namespace faltung

@@ -1,0 +1,42 @@
+// The passes from graph to graph. Each keeps the outputs' values and leaves no dead node.
+#pragma once
+
+#include "compiler/graph.h"
+#include "passes/options.h"
+
+namespace faltung {
+
+/// A line for the plan about each algorithm that a cost model chose.
+using Choices = std::vector<std::string>;
+
+/// Evaluates small constant expressions into tables, drops identities, and merges equal nodes.
+Graph fold(const Graph& graph);
+
+/// Replaces each Convolve by a direct sum, overlap-save tiles or one padded transform, for just the needed outputs.
+Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices);
+
+/// Orders the axes of each N-D transform so that it starts on the axis where the one before it ended.
+Graph order_axes(const Graph& graph);
+
+/// Removes from each transform the lines that are known to be zero or that nobody needs.
+Graph trim_transforms(const Graph& graph);
+
+/// Turns cosine and sine transforms into views and maps around Fourier transforms.
+Graph expand_cosines(const Graph& graph);
+
+/// Turns real Fourier transforms into complex ones.
+Graph expand_real(const Graph& graph);
+
+/// Leaves only transforms that one workgroup can do with butterflies, by four-step, Rader and Bluestein.
+Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices);
+
+/// Leaves only reductions over one axis that one workgroup can do, the first along its operand's transform.
+Graph split_reductions(const Graph& graph, const Limits& limits);
+
+/// Marks as Stored the constant values that runs should read from setup instead of computing.
+Graph hoist_setup(const Graph& graph);
+
+/// Marks as Stored the values whose users would spend too much work or code on recomputing them.
+Graph store_costly(const Graph& graph);
+
+}  // namespace faltung

@@ -1,0 +1,138 @@
+// Fusion computes a value afresh for each distinct way in which it is indexed. This pass bounds what that can cost.
+#include <algorithm>
+#include <map>
+
+#include "compiler/arithmetic.h"
+#include "passes/costs.h"
+#include "passes/graph/graph_passes.h"
+#include "passes/graph/phases.h"
+#include "passes/graph/rewrite.h"
+
+namespace faltung {
+namespace {
+
+constexpr int deepest_expression = 1200;
+constexpr double most_index_growth = 300;
+constexpr double most_copies = 64;
+constexpr double most_copied_instructions = 1500;
+
+/// The expression that gives a node's value from memory and tiles.
+struct Formula {
+  double instructions = 0;
+  int depth = 0;
+  double index_growth = 1;  ///< How many times over its views may write out one coordinate.
+  bool reads_tile = false;
+  bool computes = false;  ///< It is more than a view of memory.
+};
+
+/// One way in which a node is indexed.
+struct Demand {
+  double elements = 0;
+  double copies = 1;  ///< In the kernel's text.
+};
+using Demands = std::map<size_t, Demand>;
+
+double occurrences(const Index& index) {
+  double total = 0;
+  for (const auto& [factor, atom] : index.terms()) {
+    total += atom->kind == AtomKind::Variable ? 1 : occurrences(atom->left) + occurrences(atom->right);
+  }
+  return total;
+}
+
+double terms_of(const Graph& graph, const Node& node) {
+  return static_cast<double>(element_count(graph[node.operands[0]].shape)) / static_cast<double>(element_count(node.shape));
+}
+
+bool is_inlined(const Graph& graph, const Node& node) {
+  if (node.as<op::Reduce>()) return is_serial_reduction(graph, node);
+  return node.as<op::Map>() || node.as<op::View>() || node.as<op::Gather>();
+}
+
+Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formula>& formulas, const std::vector<bool>& store) {
+  if (!is_inlined(graph, node)) {
+    const bool tile = node.as<op::Transform>() || node.as<op::Reduce>();
+    return {.instructions = node.as<op::Root>() ? 25.0 : 1.0, .reads_tile = tile};
+  }
+  Formula formula{.computes = !node.as<op::View>()};
+  double others = 0;
+  for (const NodeId operand : node.operands) {
+    const Formula part = store[operand] ? Formula{1} : formulas[operand];
+    // Operands often share most of their work, so only the largest counts in full.
+    others += std::min({part.instructions, formula.instructions, 16.0});
+    formula = {std::max(formula.instructions, part.instructions), std::max(formula.depth, part.depth + 1),
+               std::max(formula.index_growth, part.index_growth), formula.reads_tile || part.reads_tile,
+               formula.computes || part.computes};
+  }
+  formula.instructions += others;
+  if (const auto* map = node.as<op::Map>()) formula.instructions += function_cost(map->function, node.type);
+  if (node.as<op::Reduce>()) formula.instructions = (formula.instructions + 1) * terms_of(graph, node);
+  if (const auto* view = node.as<op::View>()) {
+    double growth = 1;
+    for (const Index& index : view->at) growth = std::max(growth, index.complexity() > occurrences(index) ? occurrences(index) : 1);
+    formula.index_growth *= growth;
+  }
+  return formula;
+}
+
+bool is_costly(const Node& node, const Formula& formula, const Demands& demands) {
+  if (!formula.computes) return false;
+  Demand total{0, 0};
+  for (const auto& [way, demand] : demands) total = {total.elements + demand.elements, total.copies + demand.copies};
+  const auto size = static_cast<double>(element_count(node.shape));
+  // A view that repeats elements is never stored: its operand is.
+  if (node.as<op::View>()) return false;
+  if (total.copies > most_copies) return true;
+  if (total.copies > 1 && total.copies * formula.instructions > most_copied_instructions) return true;
+  const double storing = 2 * size * element_bytes(node.type) * byte_cost + dispatch_cost;
+  return !formula.reads_tile && (total.elements - size) * formula.instructions > storing;
+}
+
+/// What a node's demands become on its operands.
+Demands pass_on(const Graph& graph, const Node& node, const Demands& demands) {
+  if (node.as<op::Map>()) return demands;
+  size_t step = node.operation.index();
+  if (const auto* view = node.as<op::View>()) {
+    for (const Index& index : view->at) step = hash_combine(step, index.hash());
+  }
+  const double terms = node.as<op::Reduce>() ? terms_of(graph, node) : 1;
+  Demands result;
+  for (const auto& [way, demand] : demands) {
+    result[hash_combine(way, step)] = {demand.elements * terms, demand.copies * std::min<double>(terms, short_reduction)};
+  }
+  return result;
+}
+
+Demands whole(size_t user, const Node& node) { return {{user, {static_cast<double>(element_count(node.shape))}}}; }
+
+}  // namespace
+
+Graph store_costly(const Graph& graph) {
+  std::vector<bool> store(graph.size());
+  std::vector<Formula> formulas;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    formulas.push_back(formula_of(graph, graph[id], formulas, store));
+    store[id] = formulas[id].depth > deepest_expression || formulas[id].index_growth > most_index_growth;
+  }
+
+  constexpr double rounds = 10;  // Assumed of any loop.
+  const std::vector<Phase> phases = phases_of(graph);
+  std::vector<Demands> demands(graph.size());
+  // Outputs of one shape are computed together, so they index their operands in the same way.
+  for (const Output& output : graph.outputs) demands[output.value].merge(whole(graph.size(), graph[output.value]));
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    store[id] = store[id] || is_costly(node, formulas[id], demands[id]);
+    const bool inlined = is_inlined(graph, node);
+    const Demands passed = inlined ? pass_on(graph, node, store[id] ? whole(id, node) : demands[id]) : Demands{};
+    for (const NodeId operand : node.operands) {
+      Demands own = inlined ? passed : whole(id, graph[operand]);
+      for (auto& [way, demand] : own) demand.elements *= phases[operand].loop < phases[id].loop ? rounds : 1;
+      demands[operand].merge(own);
+    }
+    demands[id].clear();
+  }
+  return rewrite(graph, [&](Array x, NodeId id) { return store[id] ? stored(x) : x; });
+}
+
+}  // namespace faltung

@@ -1,0 +1,134 @@
+#include "passes/kernel/accesses.h"
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/arithmetic.h"
+#include "passes/fusion/pointwise.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+/// The declared range of each variable, by id.
+void collect_ranges(const Index& index, std::vector<Interval>& ranges) {
+  for (const auto& [factor, atom] : index.terms()) {
+    if (atom->kind == AtomKind::Variable) {
+      ranges.resize(std::max<size_t>(ranges.size(), atom->number + 1));
+      ranges[atom->number] = atom->bounds;
+    }
+    collect_ranges(atom->left, ranges);
+    collect_ranges(atom->right, ranges);
+  }
+}
+
+/// Whether the coordinates that all the accesses agree on name the line.
+bool share_line_coordinates(const Kernel& kernel, const std::vector<Access>& accesses) {
+  const Indices& first = accesses[0].at;
+  const auto names = [&](int line, size_t axis) {
+    return first[axis].complexity() == 1 && first[axis].depends_on(line_id(line)) &&
+           std::ranges::all_of(accesses, [&](const Access& access) { return access.at[axis] == first[axis]; });
+  };
+  for (int line = 0; line < std::ssize(kernel.lines); ++line) {
+    bool named = kernel.lines[line] == 1;
+    for (size_t axis = 0; axis < first.size(); ++axis) named = named || names(line, axis);
+    if (!named) return false;
+  }
+  return true;
+}
+
+/// An unguarded store is one to one, and so is a store of a kernel without tiles, which loads only for what it stores.
+bool loads_what_it_stores(const Kernel& kernel, const std::vector<Access>& accesses) {
+  const bool pointwise = std::ranges::all_of(kernel.steps, [](const kernel::Step& step) { return step.as<Store>() != nullptr; });
+  return std::ranges::all_of(accesses, [&](const Access& load) {
+    return load.store != nullptr || std::ranges::any_of(accesses, [&](const Access& other) {
+             return other.store != nullptr && (pointwise || other.store->guard.empty()) && other.at == load.at;
+           });
+  });
+}
+
+}  // namespace
+
+std::vector<Access> accesses_of(const Kernel& kernel) {
+  std::vector<Access> accesses;
+  std::vector<bool> listed(kernel.expressions.size());
+  for (const kernel::Step& step : kernel.steps) {
+    for (const int id : kernel.reachable(step.values)) {
+      const auto* load = kernel.expressions[id].as<Load>();
+      if (load != nullptr && !listed[id]) accesses.push_back({load->tensor, load->at, step.extent, nullptr, id});
+      listed[id] = true;
+    }
+    if (const auto* store = step.as<Store>()) accesses.push_back({store->tensor, store->at, step.extent, store});
+  }
+  return accesses;
+}
+
+int64_t slope(const Index& index, int id) {
+  if (!index.depends_on(id)) return 0;
+  std::vector<Interval> ranges;
+  collect_ranges(index, ranges);
+  // Views have their seams at the ends and the middle, and reshapes at round numbers.
+  std::vector<int64_t> point;
+  point.reserve(ranges.size());
+  for (const Interval range : ranges) point.push_back(range.low + range.size() * 3 / 7 / 8 * 8 + (range.size() > 2 ? 1 : 0));
+  const int64_t before = index.evaluate(point);
+  ++point[id];
+  return index.evaluate(point) - before;
+}
+
+bool stores_over_own_loads(const Kernel& kernel, const Pipeline& pipeline, int loaded, int stored) {
+  std::vector<Access> accesses = accesses_of(kernel);
+  std::erase_if(accesses, [&](const Access& access) { return access.tensor != (access.store != nullptr ? stored : loaded); });
+  if (std::ranges::all_of(accesses, [](const Access& access) { return access.store != nullptr; })) return true;
+  const Tensor& a = pipeline.tensors[loaded];
+  const Tensor& b = pipeline.tensors[stored];
+  const bool congruent = a.shape == b.shape && a.layout == b.layout && a.offset == b.offset && bytes_of(a.storage) == bytes_of(b.storage);
+  return congruent && (share_line_coordinates(kernel, accesses) || loads_what_it_stores(kernel, accesses));
+}
+
+Kernel copy_kernel(const Pipeline& pipeline, int from, int to) {
+  const Tensor& source = pipeline.tensors[from];
+  const PointwisePlan plan = plan_elements(source.shape, bytes_of(source.storage));
+  const Solution& part = plan.cover.parts[0];
+  const Indices at = part.apply(coordinates_of(source.shape));
+  return {plan.lines, {{Load{from, at}, {}, type_of(source.storage)}}, {{Store{to, at, part.guard}, plan.cover.extent, {0}}}};
+}
+
+int64_t piece_bytes(const Limits& limits) { return limits.max_binding_bytes / 256 * 256; }
+
+std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits) {
+  std::vector<int64_t> pieces(bytes / piece_bytes(limits), piece_bytes(limits));
+  if (bytes % piece_bytes(limits) != 0) pieces.push_back(bytes % piece_bytes(limits));
+  return pieces;
+}
+
+std::vector<int64_t> pieces_of(const Pipeline& pipeline, int tensor, const Options& options) {
+  const int owner = pipeline.owner(tensor);
+  const bool is_port = owner < std::ssize(pipeline.ports);
+  const auto placement = is_port ? options.placements.find(pipeline.ports[owner].name) : options.placements.end();
+  if (placement != options.placements.end() && !placement->second.pieces.empty()) return placement->second.pieces;
+  int64_t bytes = pipeline.tensors[owner].bytes();
+  for (int port = 0; is_port && port < std::ssize(pipeline.ports); ++port) {
+    if (pipeline.tensors[port].shares == owner) bytes = std::max(bytes, pipeline.tensors[port].bytes());
+  }
+  return cut_into_pieces(round_up(bytes, is_port ? 4 : 16), options.limits);
+}
+
+bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+  std::set<int> tensors;
+  for (const Access& access : accesses_of(kernel)) tensors.insert(access.tensor);
+  int64_t bindings = 1;  // For the twiddles.
+  for (const int tensor : tensors) bindings += std::ssize(pieces_of(pipeline, tensor, options));
+  const auto params = std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
+  return bindings <= options.limits.max_bindings && params * 8 <= push_constant_bytes;
+}
+
+Interval bounds_over(const Index& index, const std::vector<Interval>& lines) {
+  std::vector<Interval> ranges(line_id(static_cast<int>(lines.size())));
+  collect_ranges(index, ranges);
+  std::ranges::copy(lines, ranges.begin() + line_id(0));
+  return index.bounds(ranges);
+}
+
+}  // namespace faltung

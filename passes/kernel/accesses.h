@@ -1,0 +1,43 @@
+// How kernels move through memory.
+#pragma once
+
+#include "compiler/kernel.h"
+#include "passes/options.h"
+
+namespace faltung {
+
+/// A Load or a Store.
+struct Access {
+  int tensor;
+  Indices at;
+  int64_t extent;  ///< Of its step.
+  const kernel::Store* store = nullptr;
+  int expression = -1;  ///< Of a load.
+};
+
+std::vector<Access> accesses_of(const kernel::Kernel& kernel);
+
+/// How much an index grows, at a typical point, when a variable grows by one.
+int64_t slope(const Index& index, int id);
+
+/// Whether each line stores only where no other line loads, so that the two tensors can be one.
+bool stores_over_own_loads(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, int loaded, int stored);
+
+/// A kernel that copies one tensor to another of its shape.
+kernel::Kernel copy_kernel(const kernel::Pipeline& pipeline, int from, int to);
+
+/// The largest piece that a buffer is cut into.
+int64_t piece_bytes(const Limits& limits);
+/// `bytes` as pieces of that size and a last one.
+std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits);
+
+/// The sizes of the pieces that a tensor's memory comes in.
+std::vector<int64_t> pieces_of(const kernel::Pipeline& pipeline, int tensor, const Options& options);
+
+/// Whether a kernel can bind everything at once. If not, its lines may run several times, for some stores each time.
+bool runs_once(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Options& options);
+
+/// The bounds of an index with each axis of the lines inside its range.
+Interval bounds_over(const Index& index, const std::vector<Interval>& lines);
+
+}  // namespace faltung

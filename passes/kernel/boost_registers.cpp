@@ -1,0 +1,44 @@
+// A tile lives in registers, and shared memory only has to carry it between threads. It can do that a part at a time:
+// real parts and then imaginary ones, and half a line and then the other half.
+#include <algorithm>
+
+#include "passes/costs.h"
+#include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/schedule.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+/// What a multiprocessor has for all its workgroups. Shared memory past this much comes out of its cache.
+constexpr int64_t register_words = 65536;
+constexpr int64_t shared_bytes_together = 96 << 10;
+
+void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
+  Schedule& schedule = kernel.schedule;
+  int64_t length = schedule.team;
+  int width = 1;
+  for (const kernel::Step& step : kernel.steps) {
+    if (!step.as<Transform>()) continue;
+    length = std::max(length, step.extent);
+    width = std::max(width, element_bytes(kernel.expressions[step.values[0]].type) / 4);
+  }
+  const int64_t elements = length * schedule.lines();
+  const int64_t registers = elements * live_words(kernel) * 3 / 2 + schedule.threads() * 16;
+  const int64_t resident = std::clamp<int64_t>(register_words / registers, 1, 16);
+  const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes : std::max<int64_t>(shared_bytes_together / resident, 9 << 10);
+  schedule.shared_words = std::min(wanted, limits.shared_bytes) / 4;
+  const int64_t padded = elements + elements / 16;
+  while (width > 1 && padded * width > schedule.shared_words) width /= 2;
+  schedule.shared_width = preference.shared_width > 0 ? preference.shared_width : width;
+}
+
+}  // namespace
+
+void boost_registers(Pipeline& pipeline, const Options& options) {
+  const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
+  for (size_t i = 0; i < pipeline.kernels.size(); ++i) boost(pipeline.kernels[i], options.limits, preferred[i]);
+}
+
+}  // namespace faltung

@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <utility>
+#include <set>
+
+#include "compiler/arithmetic.h"
+#include "passes/kernel/accesses.h"
+#include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/schedule.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+/// Steps of `step` along one axis of a tensor.
+struct Direction {
+  int axis = -1;
+  int64_t step = 1;
+  bool operator==(const Direction&) const = default;
+};
+
+Direction direction_of(const Indices& at, int id) {
+  Direction direction;
+  for (int axis = 0; axis < std::ssize(at); ++axis) {
+    if (const int64_t step = std::abs(slope(at[axis], id)); step != 0) direction = {axis, step};
+  }
+  return direction;
+}
+
+/// How the neighbouring threads of one kernel move through a tensor.
+struct Walk {
+  Direction along;   ///< From position to position.
+  Direction across;  ///< From line to line.
+  int64_t abreast = 1;
+  int64_t length = 1;
+};
+
+Walk walk_of(const Kernel& kernel, const Access& access) {
+  const Schedule& schedule = kernel.schedule;
+  const Direction across = schedule.order.empty() ? Direction{} : direction_of(access.at, line_id(schedule.order[0]));
+  if (schedule.team == 1 && schedule.abreast == 1) return {{across.axis, 1}};
+  const int64_t abreast = schedule.order.empty() ? 1 : std::min<int64_t>(schedule.abreast, schedule.block[schedule.order[0]]);
+  return {direction_of(access.at, position_id), across, abreast, access.extent};
+}
+
+/// `extent` steps in a direction, or with an extent of 0 all that the axis has.
+struct Run {
+  Direction direction;
+  int64_t extent;
+};
+
+/// A dense layout with the runs innermost, and the rest in C order. Nothing if the runs do not nest.
+std::optional<Layout> nest(const Shape& shape, const std::vector<Run>& runs) {
+  std::vector<std::set<int64_t>> cuts(shape.size(), {1});
+  for (const auto& [direction, extent] : runs) {
+    for (const int64_t cut : {direction.step, direction.step * extent}) {
+      if (cut > 0 && cut < shape[direction.axis]) cuts[direction.axis].insert(cut);
+    }
+  }
+  Layout digits;
+  for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
+    for (auto cut = cuts[axis].begin(); cut != cuts[axis].end() && shape[axis] > 1; ++cut) {
+      const int64_t next = std::next(cut) == cuts[axis].end() ? round_up(shape[axis], *cut) : *std::next(cut);
+      if (next % *cut != 0) return std::nullopt;
+      digits.push_back({axis, *cut, next / *cut, 0});
+    }
+  }
+  std::ranges::stable_sort(digits, {}, [&](const Digit& digit) {
+    return std::ranges::find_if(runs, [&](const Run& run) {
+      const int64_t step = run.direction.step;
+      return digit.axis == run.direction.axis && digit.divisor >= step && (run.extent == 0 || digit.divisor < step * run.extent);
+    });
+  });
+  int64_t stride = 1;
+  for (Digit& digit : digits) digit.stride = std::exchange(stride, stride * digit.extent);
+  return digits;
+}
+
+/// For a tensor that is written once and read on every run.
+std::optional<Layout> layout_for_reader(const Shape& shape, const Walk& reader) {
+  if (reader.along.axis < 0) return std::nullopt;
+  const Run positions{reader.along, reader.along.step == 1 ? 0 : reader.length};
+  if (reader.abreast == 1 || reader.across.axis < 0) return nest(shape, {positions});
+  return nest(shape, {{reader.across, reader.abreast}, positions});
+}
+
+int last_axis(const Shape& shape) {
+  int axis = static_cast<int>(shape.size()) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  return axis;
+}
+
+std::vector<int64_t> default_tiling(const Walk& column, int element_bytes) {
+  const int64_t line = 128 / element_bytes;
+  if (column.abreast >= line) return {line, 1, 0};
+  return {std::max<int64_t>(column.abreast, 32 / element_bytes), line / std::max<int64_t>(column.abreast, 32 / element_bytes), 0};
+}
+
+std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader, const Tuning& tuning) {
+  const int row = last_axis(tensor.shape);
+  const Walk& column = writer.along.axis == row ? reader : writer;
+  if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 || tensor.shape[row] < 32) return std::nullopt;
+  const int element_bytes = bytes_of(tensor.storage);
+  // Between two kernels that both read across, rows only need to start on cache lines.
+  if (writer.along.axis != row && reader.along.axis != row) return nest(tensor.shape, {{{row, 1}, 128 / element_bytes}});
+
+  std::vector<Run> runs;
+  std::array<Direction, 2> directions{{{row, 1}, {column.along.axis, 1}}};
+  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, element_bytes) : tuning.tiling) {
+    Direction& direction = directions[runs.size() % 2];
+    runs.push_back({direction, extent});
+    direction.step *= std::max<int64_t>(extent, 1);
+  }
+  return nest(tensor.shape, runs);
+}
+
+struct Usage {
+  std::optional<Walk> writer;
+  std::optional<Walk> reader;  ///< The first in a run, else the first in setup.
+  bool written_in_setup = false;
+  bool read_in_run = false;
+};
+
+std::vector<Usage> study_usage(const Pipeline& pipeline) {
+  std::vector<Usage> usage(pipeline.tensors.size());
+  for (const bool setup : {false, true}) {
+    for (const int number : kernels_in(setup ? pipeline.setup : pipeline.run)) {
+      for (const Access& access : accesses_of(pipeline.kernels[number])) {
+        Usage& use = usage[access.tensor];
+        std::optional<Walk>& walk = access.store != nullptr ? use.writer : use.reader;
+        if (!walk) walk = walk_of(pipeline.kernels[number], access);
+        use.written_in_setup = use.written_in_setup || (setup && access.store != nullptr);
+        use.read_in_run = use.read_in_run || (!setup && access.store == nullptr);
+      }
+    }
+  }
+  return usage;
+}
+
+/// Whether the reader's neighbouring threads already share most of each cache line.
+bool reads_well(const Tensor& tensor, const Walk& reader) {
+  const auto contiguous = [&](Direction direction) {
+    return std::ranges::any_of(tensor.layout, [&](const Digit& digit) { return digit.axis == direction.axis && digit.stride * direction.step <= 2; });
+  };
+  const bool wide = reader.abreast * bytes_of(tensor.storage) >= 128;
+  return tensor.bytes() < 16 << 10 || contiguous(reader.along) || (wide && contiguous(reader.across));
+}
+
+void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
+  Tensor tensor = make_tensor(pipeline.tensors[original].name + "_tiled", Role::Setup, pipeline.tensors[original].storage,
+                              pipeline.tensors[original].shape);
+  tensor.layout = layout;
+  const int copy = pipeline.add(tensor);
+  for (const int number : kernels_in(pipeline.run)) {
+    for (Expression& expression : pipeline.kernels[number].expressions) {
+      if (auto* load = std::get_if<Load>(&expression.operation); load != nullptr && load->tensor == original) load->tensor = copy;
+    }
+  }
+  Kernel kernel = copy_kernel(pipeline, original, copy);
+  kernel.schedule = choose_schedule(kernel, pipeline, limits);
+  pipeline.setup.push_back(pipeline.add(std::move(kernel)));
+}
+
+}  // namespace
+
+void lay_out_tensors(Pipeline& pipeline, const Options& options) {
+  const std::vector<Usage> usage = study_usage(pipeline);
+  for (int id = 0; id < std::ssize(usage); ++id) {
+    Tensor& tensor = pipeline.tensors[id];
+    const Usage& use = usage[id];
+    if (tensor.role == Role::Scratch && use.written_in_setup && use.read_in_run) tensor.role = Role::Setup;
+    if (!use.reader) continue;
+    std::optional<Layout> layout;
+    if (tensor.role == Role::Scratch && use.writer) {
+      layout = layout_between(tensor, *use.writer, *use.reader, options.tuning);
+    } else if (tensor.role == Role::Setup || (tensor.role == Role::Const && use.read_in_run && !reads_well(tensor, *use.reader))) {
+      layout = layout_for_reader(tensor.shape, *use.reader);
+    }
+    if (layout && tensor.role == Role::Const) {
+      copy_in_setup(pipeline, id, *layout, options.limits);
+    } else if (layout) {
+      tensor.layout = *layout;
+    }
+  }
+}
+
+}  // namespace faltung

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "passes/kernel/kernel_passes.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+void demand(bool met, const std::string& name, const std::string& problem) {
+  if (!met) throw Error(Fault::Usage, fmt::format("cannot place '{}': {}", name, problem));
+}
+
+int port_named(const Pipeline& pipeline, const std::string& name) {
+  const auto port = std::ranges::find(pipeline.ports, name, &Port::name);
+  demand(port != pipeline.ports.end(), name, "the program has no array of that name");
+  return static_cast<int>(port - pipeline.ports.begin());
+}
+
+/// Holds if each axis steps over all the axes with shorter strides.
+bool is_one_to_one(Layout layout) {
+  std::ranges::sort(layout, {}, &Digit::stride);
+  int64_t span = 1;
+  for (const Digit& digit : layout) {
+    if (digit.stride < span) return false;
+    span += (digit.extent - 1) * digit.stride;
+  }
+  return true;
+}
+
+void place(Tensor& tensor, Port& port, const Placement& placement, const Limits& limits) {
+  constexpr int64_t farthest = int64_t{1} << 48;
+  const int element = bytes_of(port.storage);
+  if (!placement.strides.empty()) port.strides = placement.strides;
+  port.offset_bytes = placement.offset_bytes;
+  demand(port.strides.size() == port.shape.size(), port.name,
+         fmt::format("it has {} axes but {} strides", port.shape.size(), port.strides.size()));
+  for (size_t axis = 0; axis < port.shape.size(); ++axis) {
+    demand(port.strides[axis] >= 0 && port.strides[axis] <= farthest / port.shape[axis], port.name,
+           fmt::format("a stride of {} is out of range", port.strides[axis]));
+  }
+  demand(port.offset_bytes >= 0 && port.offset_bytes <= farthest && port.offset_bytes % element == 0, port.name,
+         fmt::format("its offset, {}, is not a whole number of {}-byte elements", port.offset_bytes, element));
+  tensor.layout = strided_layout(port.shape, port.strides);
+  tensor.offset = port.offset_bytes / element;
+  demand(port.role != Role::Output || is_one_to_one(tensor.layout), port.name, "its strides make its elements overlap");
+
+  for (const int64_t piece : placement.pieces) {
+    demand(piece > 0 && piece % std::max(element, 4) == 0 && piece <= limits.max_binding_bytes, port.name,
+           fmt::format("a buffer of {} bytes is not a multiple of {} up to {}", piece, std::max(element, 4), limits.max_binding_bytes));
+  }
+  const int64_t room = std::reduce(placement.pieces.begin(), placement.pieces.end());
+  demand(placement.pieces.empty() || room >= tensor.bytes(), port.name,
+         fmt::format("it needs {} bytes, and its buffers have {}", tensor.bytes(), room));
+}
+
+}  // namespace
+
+void place_ports(Pipeline& pipeline, const Options& options) {
+  for (Port& port : pipeline.ports) port.strides = dense_strides(port.shape);
+  for (const auto& [name, placement] : options.placements) {
+    const int port = port_named(pipeline, name);
+    place(pipeline.tensors[port], pipeline.ports[port], placement, options.limits);
+    if (placement.replaces.empty()) continue;
+    const int input = port_named(pipeline, placement.replaces);
+    demand(pipeline.ports[port].role == Role::Output && pipeline.ports[input].role == Role::Input, name,
+           "only an output can replace, and only an input be replaced");
+    demand(std::ranges::count(pipeline.tensors, input, &Tensor::shares) == 0, name,
+           fmt::format("another output already replaces '{}'", placement.replaces));
+    demand(placement.pieces.empty(), name, fmt::format("it lies in the buffers of '{}'", placement.replaces));
+    pipeline.tensors[port].shares = input;
+  }
+}
+
+}  // namespace faltung

@@ -1,0 +1,59 @@
+#include <algorithm>
+#include <set>
+
+#include "passes/kernel/accesses.h"
+#include "passes/kernel/kernel_passes.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+/// Sends the kernel's stores to a new temporary, and returns the stage that copies that to where they went.
+Stage divert(Pipeline& pipeline, int number, int target) {
+  const Tensor& old = pipeline.tensors[target];
+  const int temporary = pipeline.add(make_tensor(old.name + "_new", Role::Scratch, old.storage, old.shape));
+  for (kernel::Step& step : pipeline.kernels[number].steps) {
+    auto* store = std::get_if<Store>(&step.action);
+    if (store != nullptr && store->tensor == target) *store = {temporary, store->at, store->guard};
+  }
+  return pipeline.add(copy_kernel(pipeline, temporary, target));
+}
+
+std::set<int> overwritten_by(const Kernel& kernel) {
+  std::set<int> targets;
+  for (const kernel::Step& step : kernel.steps) {
+    if (const auto* store = step.as<Store>(); store != nullptr && store->overwrites) targets.insert(store->tensor);
+  }
+  return targets;
+}
+
+void protect(Pipeline& pipeline, std::vector<Stage>& stages, const Options& options) {
+  std::vector<Stage> copies;
+  std::set<int> read_later;
+  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
+    protect(pipeline, stage->body, options);
+    for (const int target : stage->kernel < 0 ? std::set<int>() : overwritten_by(pipeline.kernels[stage->kernel])) {
+      const int old = pipeline.owner(target);
+      const Kernel& kernel = pipeline.kernels[stage->kernel];
+      const bool safe = !read_later.contains(old) && runs_once(kernel, pipeline, options) &&
+                        stores_over_own_loads(kernel, pipeline, old, target);
+      if (!safe) copies.push_back(divert(pipeline, stage->kernel, target));
+    }
+    for (const int number : kernels_in({*stage})) {
+      for (const Access& access : accesses_of(pipeline.kernels[number])) {
+        if (access.store == nullptr) read_later.insert(access.tensor);
+      }
+    }
+  }
+  stages.insert(stages.end(), copies.begin(), copies.end());
+}
+
+}  // namespace
+
+void protect_overwrites(Pipeline& pipeline, const Options& options) {
+  protect(pipeline, pipeline.setup, options);
+  protect(pipeline, pipeline.run, options);
+}
+
+}  // namespace faltung

@@ -1,0 +1,102 @@
+#include "passes/kernel/radices.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "compiler/arithmetic.h"
+
+namespace faltung {
+namespace {
+
+using Radices = std::vector<int>;
+
+constexpr int largest_composite = 32;
+
+int64_t product(const Radices& radices) { return element_count({radices.begin(), radices.end()}); }
+
+void extend(int64_t rest, int largest, size_t most_stages, Radices& radices, std::vector<Radices>& found) {
+  if (rest == 1) found.push_back(radices);
+  if (rest == 1 || radices.size() == most_stages) return;
+  for (int radix = static_cast<int>(std::min<int64_t>(largest, rest)); radix >= 2; --radix) {
+    if (rest % radix != 0 || (radix > largest_composite && largest_prime_factor(radix) != radix)) continue;
+    radices.push_back(radix);
+    extend(rest / radix, radix, most_stages, radices, found);
+    radices.pop_back();
+  }
+}
+
+/// Descending, with the fewest stages or up to `spare` more.
+std::vector<Radices> factorizations(int64_t length, size_t spare) {
+  const int largest = std::max(largest_composite, static_cast<int>(largest_prime_factor(length)));
+  std::vector<Radices> found;
+  Radices radices;
+  size_t stages = 0;
+  while (found.empty()) extend(length, largest, ++stages, radices, found);
+  found.clear();
+  extend(length, largest, stages + spare, radices, found);
+  return found;
+}
+
+/// A plane takes the radices of its column transforms, then those of its rows.
+std::vector<Radices> candidates(const TeamProblem& problem) {
+  const size_t spare = problem.rows > 1 ? 1 : 2;
+  std::vector<Radices> all;
+  for (const Radices& first : factorizations(problem.rows, spare)) {
+    for (const Radices& second : factorizations(problem.length / problem.rows, spare)) {
+      all.push_back(first);
+      all.back().insert(all.back().end(), second.begin(), second.end());
+    }
+  }
+  return all;
+}
+
+double butterfly_cost(int radix) {
+  double cost = 0;
+  for (const int64_t prime : prime_factors(radix)) cost += prime == 2 ? 3 : static_cast<double>(prime) + 4;
+  return cost;
+}
+
+/// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
+double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
+  constexpr double exchange = 12;
+  double total = 0;
+  for (size_t stage = 0; stage < radices.size(); ++stage) {
+    const int radix = radices[stage];
+    const auto slots = static_cast<double>(ceil_div(problem.length / radix, team) * team * radix);
+    const bool outer = stage == 0 || stage + 1 == radices.size();
+    total += slots / static_cast<double>(problem.length) * (butterfly_cost(radix) + exchange + (outer ? 4 : 0));
+  }
+  if (team > 128) total *= static_cast<double>(round_up(team, 32)) / static_cast<double>(team);
+  if (problem.along && team < 16) total += 128.0 / static_cast<double>(team) * std::min(1.0, static_cast<double>(problem.length) / 16);
+  const auto words = static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
+  return total * (1 + std::max(0.0, words - 36) / 70 + std::max(0.0, words - 128) / 10);
+}
+
+}  // namespace
+
+int64_t values_per_thread(const std::vector<int>& radices, int team) {
+  int64_t most = 1;
+  for (const int radix : radices) most = std::max(most, ceil_div(product(radices) / radix, team) * radix);
+  return most;
+}
+
+std::vector<int> best_radices(const TeamProblem& problem, int team) {
+  return std::ranges::min(candidates(problem), {}, [&](const Radices& radices) { return cost(problem, radices, team); });
+}
+
+int best_team(const TeamProblem& problem) {
+  std::pair<double, int64_t> best{INFINITY, problem.most};
+  for (const Radices& radices : candidates(problem)) {
+    std::set<int64_t> teams;
+    for (const int radix : radices) {
+      for (int64_t share = 1; share * radix <= std::max(64, radix); ++share) {
+        teams.insert(std::clamp(ceil_div(problem.length / radix, share), problem.least, problem.most));
+      }
+    }
+    for (const int64_t team : teams) best = std::min(best, {cost(problem, radices, team), team});
+  }
+  return static_cast<int>(best.second);
+}
+
+}  // namespace faltung

@@ -1,0 +1,26 @@
+// Chooses radices, and the number of threads that share a line.
+#pragma once
+
+#include "compiler/kernel.h"
+
+namespace faltung {
+
+/// What a team is chosen for.
+struct TeamProblem {
+  int64_t length = 1;  ///< Of the kernel's longest transform.
+  int64_t rows = 1;
+  int64_t element_words = 2;  ///< The registers that one position takes, in all the tiles that are live together.
+  int64_t least = 1;
+  int64_t most = 1;
+  bool along = false;  ///< The team's threads are neighbours in memory, so a small team reads it in scraps.
+};
+
+/// The radices, in order, with which `team` threads do the transform most cheaply.
+std::vector<int> best_radices(const TeamProblem& problem, int team);
+
+int best_team(const TeamProblem& problem);
+
+/// The most values that a thread holds in any stage.
+int64_t values_per_thread(const std::vector<int>& radices, int team);
+
+}  // namespace faltung

@@ -1,0 +1,229 @@
+#include "passes/kernel/schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "compiler/arithmetic.h"
+#include "passes/costs.h"
+#include "passes/kernel/accesses.h"
+#include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/radices.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+constexpr int64_t cache_line_bytes = 128;
+constexpr int64_t enough_groups = 512;
+
+int64_t floor_power_of_two(int64_t n) { return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(n, 1)))); }
+
+/// How a kernel meets the arrays that stream through it, taking temporaries to be in C order.
+struct Traffic {
+  std::vector<int> order;       ///< The axes of the lines, from the one with the shortest stride.
+  bool across = false;          ///< Neighbouring lines are nearer in memory than neighbouring positions.
+  std::vector<int> sharing;     ///< The axes along which lines read the same part of a large array.
+};
+
+bool streams(const Tensor& tensor) { return tensor.role == Role::Input || tensor.role == Role::Output || tensor.role == Role::Scratch; }
+
+Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
+  const int rank = static_cast<int>(kernel.lines.size());
+  const int64_t line_count = element_count(kernel.lines);
+  Traffic traffic{std::vector<int>(rank)};
+  std::vector<int64_t> strides(rank, INT64_MAX);
+  std::vector<bool> shares(rank);
+  for (const Access& access : accesses_of(kernel)) {
+    const Tensor& tensor = pipeline.tensors[access.tensor];
+    const Index address = tensor.address(access.at);
+    const int64_t along = std::abs(slope(address, position_id));
+    const bool large = tensor.bytes() > 64 << 10;
+    const bool major = (streams(tensor) || access.store != nullptr) && 16 * element_count(tensor.shape) > line_count * access.extent;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (large && kernel.lines[axis] > 1 && !address.depends_on(line_id(axis))) shares[axis] = true;
+      const int64_t stride = std::abs(slope(address, line_id(axis)));
+      if (!major || stride == 0) continue;
+      strides[axis] = std::min(strides[axis], stride);
+      traffic.across = traffic.across || stride < along;
+    }
+  }
+  std::iota(traffic.order.rbegin(), traffic.order.rend(), 0);
+  std::ranges::stable_sort(traffic.order, {}, [&](int axis) { return std::pair(kernel.lines[axis] == 1, strides[axis]); });
+  std::ranges::copy_if(traffic.order, std::back_inserter(traffic.sharing), [&](int axis) { return shares[axis]; });
+  return traffic;
+}
+
+const kernel::Step* longest_transform(const Kernel& kernel) {
+  const kernel::Step* longest = nullptr;
+  for (const kernel::Step& step : kernel.steps) {
+    if (step.as<Transform>() && (longest == nullptr || step.extent > longest->extent)) longest = &step;
+  }
+  return longest;
+}
+
+int64_t longest_step(const Kernel& kernel) { return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent; }
+
+class Scheduler {
+ public:
+  Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference)
+      : kernel_(kernel), limits_(limits), preference_(preference), traffic_(study_traffic(kernel, pipeline)),
+        transform_(longest_transform(kernel)), words_(live_words(kernel)) {}
+
+  Schedule run() const {
+    Schedule schedule{.team = preference_.team > 0 ? preference_.team : choose_team(), .order = traffic_.order};
+    schedule.radices = choose_radices(schedule.team);
+    schedule.block = fill_block(preference_.lines > 0 ? preference_.lines : choose_lines(schedule.team));
+    schedule.abreast = traffic_.across ? schedule.lines() : 1;
+    if (preference_.abreast > 0) schedule.abreast = std::gcd(preference_.abreast, schedule.lines());
+    schedule.grid = order_groups(schedule);
+    return schedule;
+  }
+
+ private:
+  bool has_tiles() const {
+    return std::ranges::any_of(kernel_.steps, [](const kernel::Step& step) { return step.as<Store>() == nullptr; });
+  }
+
+  int64_t tile_bytes() const { return transform_ != nullptr ? transform_->extent * words_ * 4 : longest_step(kernel_) * 4; }
+
+  /// As many as fill a cache line, while two workgroups still fit a multiprocessor, and at least a sector if one does.
+  int64_t lines_abreast() const {
+    if (!traffic_.across) return 1;
+    const int64_t capacity = tile_capacity(Type::C64, limits_) * 8;
+    const int64_t element = transform_ != nullptr ? element_bytes(kernel_.expressions[transform_->values[0]].type) : 4;
+    const int64_t sector = std::min(32 / element, floor_power_of_two(capacity / tile_bytes()));
+    const int64_t wanted = std::clamp(floor_power_of_two(capacity / 2 / tile_bytes()), sector, cache_line_bytes / element);
+    return std::min({wanted, element_count(kernel_.lines), limits_.threads});
+  }
+
+  TeamProblem problem_of(const kernel::Step& step) const {
+    const int64_t most = limits_.threads / element_count(fill_block(lines_abreast()));
+    const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
+    return {step.extent, step.as<Transform>()->rows, words_, least, most, !traffic_.across};
+  }
+
+  int choose_team() const {
+    if (transform_ != nullptr) return best_team(problem_of(*transform_));
+    if (!has_tiles()) return 1;
+    const int64_t extent = longest_step(kernel_);
+    const int64_t wanted = traffic_.across ? ceil_div(extent, 32) : std::max(ceil_div(extent, 16), std::min<int64_t>(extent / 2, 32));
+    return static_cast<int>(std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));
+  }
+
+  /// An inverse takes the radices of the transform before it backwards, and so starts in the layout that one ends in.
+  std::vector<std::vector<int>> choose_radices(int team) const {
+    std::vector<std::vector<int>> all(kernel_.steps.size());
+    for (size_t i = 0; i < all.size(); ++i) {
+      const kernel::Step& step = kernel_.steps[i];
+      if (!step.as<Transform>()) continue;
+      if (const auto source = mirrored_source(step)) {
+        all[i].assign(all[*source].rbegin(), all[*source].rend());
+      } else if (element_count({preference_.radices.begin(), preference_.radices.end()}) == step.extent) {
+        all[i] = preference_.radices;
+      } else {
+        all[i] = best_radices(problem_of(step), team);
+      }
+    }
+    return all;
+  }
+
+  std::optional<int> mirrored_source(const kernel::Step& step) const {
+    const int64_t rows = step.as<Transform>()->rows;
+    for (const int id : kernel_.reachable(step.values)) {
+      const auto* read = kernel_.expressions[id].as<Read>();
+      if (read == nullptr || kernel_.steps[read->step].extent != step.extent) continue;
+      const auto* source = kernel_.steps[read->step].as<Transform>();
+      if (source != nullptr && (rows == 1 ? source->rows == 1 : source->rows * rows == step.extent)) return read->step;
+    }
+    return std::nullopt;
+  }
+
+  int64_t choose_lines(int team) const {
+    const int64_t most = std::max<int64_t>(1, limits_.threads / team);
+    if (!has_tiles()) return std::min<int64_t>(256, most);
+    const int64_t abreast = lines_abreast();
+    const int64_t spare = std::max<int64_t>(1, element_count(kernel_.lines) / enough_groups);
+    int64_t lines = abreast;
+    while (lines * team < 128 && (lines < spare || lines * team < 32)) lines += abreast;
+    return std::min(lines, most);
+  }
+
+  Shape fill_block(int64_t lines) const {
+    Shape block(kernel_.lines.size(), 1);
+    for (const int axis : traffic_.order) {
+      block[axis] = std::clamp<int64_t>(lines, 1, kernel_.lines[axis]);
+      lines /= block[axis];
+    }
+    return block;
+  }
+
+  /// Groups that share cache lines run side by side, then those that read the same part of a filter.
+  std::vector<GridDigit> order_groups(const Schedule& schedule) const {
+    std::vector<GridDigit> grid;
+    if (!traffic_.sharing.empty() && traffic_.sharing[0] != traffic_.order[0]) {
+      const int64_t neighbours = preference_.neighbours > 0 ? preference_.neighbours
+                                 : traffic_.across          ? ceil_div(16, schedule.lines())
+                                                            : 1;
+      if (neighbours > 1) grid.push_back({traffic_.order[0], neighbours});
+    }
+    for (const int axis : traffic_.sharing) grid.push_back({axis, 0});
+    for (const int axis : traffic_.order) {
+      if (std::ranges::count(traffic_.sharing, axis) == 0) grid.push_back({axis, 0});
+    }
+    return grid;
+  }
+
+  const Kernel& kernel_;
+  const Limits& limits_;
+  const Preference& preference_;
+  Traffic traffic_;
+  const kernel::Step* transform_;
+  int64_t words_;
+};
+
+}  // namespace
+
+int64_t live_words(const Kernel& kernel) {
+  const kernel::Step* longest = longest_transform(kernel);
+  if (longest == nullptr) return 1;
+  std::vector<size_t> last_read(kernel.steps.size());
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    for (const int id : kernel.reachable(kernel.steps[i].values)) {
+      if (const auto* read = kernel.expressions[id].as<Read>()) last_read[read->step] = i;
+    }
+  }
+  int64_t most = 0;
+  for (size_t now = 0; now < kernel.steps.size(); ++now) {
+    int64_t words = 0;
+    for (size_t i = 0; i <= now; ++i) {
+      const kernel::Step& step = kernel.steps[i];
+      if (step.as<Transform>() && last_read[i] > now) words += step.extent * element_bytes(kernel.expressions[step.values[0]].type) / 4;
+    }
+    most = std::max(most, words);
+  }
+  return ceil_div(most, longest->extent);
+}
+
+Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference) {
+  return Scheduler(kernel, pipeline, limits, preference).run();
+}
+
+std::vector<Preference> preferences(const Pipeline& pipeline, const Tuning& tuning) {
+  std::vector<Preference> all(pipeline.kernels.size());
+  const std::vector<int> run = kernels_in(pipeline.run);
+  for (const auto& [place, preference] : tuning.kernels) {
+    if (place < std::ssize(run)) all[run[place]] = preference;
+  }
+  return all;
+}
+
+void schedule_kernels(Pipeline& pipeline, const Options& options) {
+  const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
+  for (size_t i = 0; i < pipeline.kernels.size(); ++i) {
+    pipeline.kernels[i].schedule = choose_schedule(pipeline.kernels[i], pipeline, options.limits, preferred[i]);
+  }
+}
+
+}  // namespace faltung

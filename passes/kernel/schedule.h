@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/kernel.h"
+#include "passes/options.h"
+
+namespace faltung {
+
+/// The cost model's schedule for one kernel, but for its shared memory.
+kernel::Schedule choose_schedule(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Limits& limits,
+                                 const Preference& preference = {});
+
+/// The words that one position takes in all the transforms' tiles that are live together.
+int64_t live_words(const kernel::Kernel& kernel);
+
+/// By kernel.
+std::vector<Preference> preferences(const kernel::Pipeline& pipeline, const Tuning& tuning);
+
+}  // namespace faltung

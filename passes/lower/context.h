@@ -1,0 +1,35 @@
+// What the parts of a kernel share while it is lowered.
+#pragma once
+
+#include "passes/lower/exchange.h"
+#include "passes/lower/memory.h"
+#include "passes/lower/tables.h"
+
+namespace faltung {
+
+struct Lowering {
+  const kernel::Pipeline& pipeline;
+  const kernel::Kernel& kernel;
+  Tables& tables;
+  scalar::Builder& builder;
+  IndexCode& indices;
+  Memory& memory;
+  Team& team;
+  Exchange& exchange;
+  std::vector<Tile> tiles;  ///< By step.
+};
+
+/// The value of each of the expressions at each of the positions.
+std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions, const Indices& positions);
+
+/// An index of the kernel for this thread's line, still over the position.
+Index on_line(const Lowering& lowering, const Index& index);
+
+Tile lower_transform(Lowering& lowering, int step);
+
+/// `slots` cover the step's positions.
+Tile lower_reduction(Lowering& lowering, const kernel::Step& step, const std::vector<Slot>& slots);
+
+Indices positions_of(const std::vector<Slot>& slots);
+
+}  // namespace faltung

@@ -1,0 +1,86 @@
+#include "passes/lower/describe.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "passes/kernel/accesses.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+std::string name_of(const Expression& expression, const Pipeline& pipeline) {
+  if (const auto* load = expression.as<Load>()) {
+    return pipeline.tensors[load->tensor].role == Role::Table ? "" : "load " + pipeline.tensors[load->tensor].name;
+  }
+  if (const auto* map = expression.as<op::Map>()) {
+    const bool plumbing = map->function == Function::Cast || map->function == Function::Complex || map->function == Function::Where;
+    return plumbing ? "" : std::string(name_of(map->function));
+  }
+  return expression.as<Fold>() ? "sum" : expression.as<op::Root>() ? "twiddle" : "";
+}
+
+std::string name_of(const kernel::Step& step, const Pipeline& pipeline) {
+  if (const auto* store = step.as<Store>()) return "store " + pipeline.tensors[store->tensor].name;
+  if (const auto* reduce = step.as<Reduce>()) return fmt::format("{} of {}", name_of(reduce->reduction), step.extent);
+  const auto [inverse, rows] = *step.as<Transform>();
+  const std::string size = rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent);
+  return (inverse ? "ifft " : "fft ") + size;
+}
+
+/// Each operation once between one tile and the next.
+std::vector<std::string> summarize(const Kernel& kernel, const Pipeline& pipeline) {
+  std::vector<std::string> names;
+  std::vector<bool> named(kernel.expressions.size());
+  ptrdiff_t since = 0;
+  const auto add = [&](const std::string& name) {
+    if (!name.empty() && std::find(names.begin() + since, names.end(), name) == names.end()) names.push_back(name);
+  };
+  for (const kernel::Step& step : kernel.steps) {
+    for (const int id : kernel.reachable(step.values)) {
+      if (!named[id]) add(name_of(kernel.expressions[id], pipeline));
+      named[id] = true;
+    }
+    add(name_of(step, pipeline));
+    if (!step.as<Store>()) since = std::ssize(names);
+  }
+  return names;
+}
+
+/// An array that is read several times over counts once, as it does when the caches work.
+int64_t bytes_moved(const Kernel& kernel, const Pipeline& pipeline, double lines, bool stored) {
+  std::map<int, double> elements;
+  for (const Access& access : accesses_of(kernel)) {
+    if ((access.store != nullptr) != stored) continue;
+    const bool folded = access.store == nullptr && !kernel.expressions[access.expression].operands.empty();
+    double reach = 1;
+    for (size_t axis = 0; axis < access.at.size(); ++axis) {
+      reach *= static_cast<double>(std::min(access.at[axis].bounds().size(), pipeline.tensors[access.tensor].shape[axis]));
+    }
+    elements[access.tensor] += folded ? reach : std::min(reach, lines * static_cast<double>(access.extent));
+  }
+  double bytes = 0;
+  for (const auto& [id, count] : elements) {
+    const Tensor& tensor = pipeline.tensors[id];
+    bytes += std::min(count, static_cast<double>(element_count(tensor.shape))) * bytes_of(tensor.storage);
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+}  // namespace
+
+KernelPlan describe(const Kernel& kernel, const Pipeline& pipeline, const std::vector<Interval>& lines, const scalar::Code& code) {
+  KernelPlan plan{.name = code.name, .fused = summarize(kernel, pipeline), .threads = code.threads, .lines = kernel.schedule.lines()};
+  std::ranges::copy_if(kernel.schedule.radices, std::back_inserter(plan.radices), [](const auto& radices) { return !radices.empty(); });
+  double count = 1;
+  for (const Interval range : lines) count *= static_cast<double>(range.size());
+  plan.shared_bytes = 4 * static_cast<int64_t>(code.shared_words);
+  plan.bytes_read = bytes_moved(kernel, pipeline, count, false);
+  plan.bytes_written = bytes_moved(kernel, pipeline, count, true);
+  return plan;
+}
+
+}  // namespace faltung

@@ -1,0 +1,149 @@
+#include "passes/lower/exchange.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "compiler/arithmetic.h"
+
+namespace faltung {
+namespace {
+
+using scalar::Scalar;
+
+constexpr int banks = 32;
+
+}  // namespace
+
+std::vector<Number> Exchange::read(Tile& tile, const Indices& positions) {
+  Indices missing;
+  std::set<Index> listed;
+  for (const Index& position : positions) {
+    if (Condition{position, tile.length}.never()) tile.known[position] = constant(builder_, 0, tile.type);
+    if (!tile.known.contains(position) && listed.insert(position).second) missing.push_back(position);
+  }
+  if (!missing.empty()) fetch(tile, missing);
+  std::vector<Number> values;
+  values.reserve(positions.size());
+  for (const Index& position : positions) values.push_back(tile.known.at(position));
+  return values;
+}
+
+// Each round moves `shared_width` words of each element in one stretch of the line. Where the stretches line up with
+// the registers, as they do between the stages of a transform, no thread needs a predicate or a choice.
+void Exchange::fetch(Tile& tile, const Indices& positions) {
+  int64_t reach = 0;
+  for (const Index& position : positions) reach = std::max(reach, std::min(position.bounds().high + 1, tile.length));
+  const int64_t length = round_length(2 * reach <= tile.length ? reach : tile.length);
+  const Padding padding = choose_padding(tile, positions.back(), length);
+  const int width = schedule_.shared_width;
+  const int64_t capacity = padding.pitch * (schedule_.lines() / schedule_.abreast);
+  builder_.reserve_shared(static_cast<int>(capacity * width));
+
+  std::vector<std::vector<Scalar>> sent;
+  for (const Slot& slot : tile.slots) {
+    sent.push_back(to_words(tile.known.at(slot.position)));
+    sent.back().resize(round_up(std::ssize(sent.back()), width), builder_.integer(0));
+  }
+  std::vector<std::vector<Scalar>> received(positions.size(), std::vector<Scalar>(sent[0].size()));
+  for (int64_t start = 0; start < reach; start += length) {
+    const auto in_round = [&](const Index& position) { return Condition{position / length - start / length, 1}; };
+    if (std::ranges::all_of(positions, [&](const Index& position) { return in_round(position).never(); })) continue;
+    for (size_t word = 0; word < sent[0].size(); word += width) {
+      if (std::exchange(used_, true)) builder_.barrier();
+      for (size_t i = 0; i < sent.size(); ++i) {
+        Guard guard = tile.slots[i].active;
+        require(guard, in_round(tile.slots[i].position));
+        if (never(guard)) continue;
+        const Scalar index = indices_.wrapped(place(tile.slots[i].position - start, padding));
+        builder_.store(scalar::shared_memory, indices_.test(guard), index, std::span(sent[i]).subspan(word, width));
+      }
+      builder_.barrier();
+      for (size_t i = 0; i < positions.size(); ++i) {
+        const Condition here = in_round(positions[i]);
+        if (here.never()) continue;
+        const auto loaded = builder_.load(scalar::shared_memory, indices_.inside(place(positions[i] - start, padding), capacity), width);
+        for (int k = 0; k < width; ++k) {
+          Scalar& held = received[i][word + k];
+          held = held.builder == nullptr ? loaded[k] : select(indices_.test({here}), loaded[k], held);
+        }
+      }
+    }
+  }
+  const size_t words = to_words(tile.known.begin()->second).size();
+  for (size_t i = 0; i < positions.size(); ++i) tile.known[positions[i]] = from_words(std::span(received[i]).first(words), tile.type);
+}
+
+int64_t Exchange::round_length(int64_t length) const {
+  const int64_t room = std::max<int64_t>(1, schedule_.shared_words / (schedule_.shared_width * schedule_.lines()));
+  const int64_t least = ceil_div(length + length / 32, room);
+  for (int64_t rounds = least; rounds <= 2 * least; ++rounds) {
+    if (length % rounds == 0) return length / rounds;
+  }
+  return ceil_div(length, least);
+}
+
+Index Exchange::place(const Index& element, const Padding& padding) const {
+  const Index padded = padding.gap == 0 ? element : element + element / padding.period * padding.gap;
+  return padded * schedule_.abreast + team_.inner() + team_.outer() * padding.pitch;
+}
+
+/// For the first few warps. Empty if the position depends on data.
+std::vector<int64_t> Exchange::positions_by_thread(const Index& position, int64_t length) const {
+  std::vector<int64_t> positions;
+  for (int thread = 0; thread < std::min(schedule_.threads(), 2 * banks); ++thread) {
+    const auto value = team_.position_for(position, thread / schedule_.abreast % schedule_.team);
+    if (!value) return {};
+    positions.push_back(floor_mod(*value, length));
+  }
+  return positions;
+}
+
+/// The cycles that shared memory takes for one access by those threads.
+int64_t Exchange::conflicts(const std::vector<int64_t>& positions, const Padding& padding) const {
+  const int together = banks / schedule_.shared_width;
+  const int abreast = schedule_.abreast;
+  int64_t cycles = 0;
+  for (int first = 0; first < std::ssize(positions); first += together) {
+    std::array<int, banks> load{};
+    std::array<int64_t, banks> last{};
+    for (int thread = first; thread < std::min<int64_t>(first + together, std::ssize(positions)); ++thread) {
+      const int64_t i = positions[thread];
+      const int64_t at = (i + i / padding.period * padding.gap) * abreast + thread % abreast + thread / (abreast * schedule_.team) * padding.pitch;
+      if (load[at % together] == 0 || last[at % together] != at) ++load[at % together];
+      last[at % together] = at;
+    }
+    cycles += std::ranges::max(load);
+  }
+  return cycles;
+}
+
+Exchange::Padding Exchange::choose_padding(const Tile& tile, const Index& read, int64_t length) const {
+  const std::vector<int64_t> writes = positions_by_thread(tile.slots[0].position, length);
+  const std::vector<int64_t> reads = positions_by_thread(read, length);
+  const int64_t outers = schedule_.lines() / schedule_.abreast;
+  const int64_t together = banks / schedule_.shared_width;
+  const int64_t pitches = outers > 1 && schedule_.team * schedule_.abreast % together != 0 ? together : 1;
+  const int64_t ideal = ceil_div(std::ssize(writes), together) + ceil_div(std::ssize(reads), together);
+
+  Padding best{1, 0, length * schedule_.abreast};
+  int64_t fewest = conflicts(writes, best) + conflicts(reads, best);
+  const auto consider = [&](int64_t period, int64_t gap) {
+    for (int64_t extra = 0; extra < pitches && fewest > ideal; ++extra) {
+      const Padding padding{period, gap, (length + (length - 1) / period * gap) * schedule_.abreast + extra};
+      if (padding.pitch * outers * schedule_.shared_width > schedule_.shared_words) return;
+      const int64_t cycles = conflicts(writes, padding) + conflicts(reads, padding);
+      if (cycles < fewest) std::tie(best, fewest) = std::pair(padding, cycles);
+    }
+  };
+  consider(1, 0);
+  for (int64_t gap = 1; gap < together && tile.period > 0; ++gap) {
+    for (int64_t period = tile.period; period < length && period <= std::max<int64_t>(tile.period, banks); period *= 2) {
+      if (gap * 4 <= period) consider(period, gap);
+    }
+  }
+  return best;
+}
+
+}  // namespace faltung

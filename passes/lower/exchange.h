@@ -1,0 +1,49 @@
+// Moves a tile's values between the threads of a line.
+#pragma once
+
+#include "passes/lower/number.h"
+#include "passes/lower/team.h"
+
+namespace faltung {
+
+/// A line of values spread over the registers of a team.
+struct Tile {
+  Type type = Type::F32;
+  int64_t length = 1;
+  std::vector<Slot> slots;        ///< Their active positions cover the line once.
+  std::map<Index, Number> known;  ///< The values at the slots' positions, and at any fetched since.
+  int64_t period = 0;             ///< If not 0, neighbouring threads hold runs of positions this far apart.
+};
+
+class Exchange {
+ public:
+  Exchange(scalar::Builder& builder, IndexCode& indices, const Team& team, const kernel::Schedule& schedule)
+      : builder_(builder), indices_(indices), team_(team), schedule_(schedule) {}
+
+  /// The values at the positions: from the thread's own registers if it has them, else through shared memory.
+  /// Outside the line they are arbitrary.
+  std::vector<Number> read(Tile& tile, const Indices& positions);
+
+ private:
+  /// Element i of a line lies at (i + i / period * gap) * abreast + inner + outer * pitch.
+  struct Padding {
+    int64_t period = 1;
+    int64_t gap = 0;
+    int64_t pitch = 0;
+  };
+
+  void fetch(Tile& tile, const Indices& positions);
+  int64_t round_length(int64_t length) const;
+  Padding choose_padding(const Tile& tile, const Index& read, int64_t length) const;
+  int64_t conflicts(const std::vector<int64_t>& positions, const Padding& padding) const;
+  std::vector<int64_t> positions_by_thread(const Index& position, int64_t length) const;
+  Index place(const Index& element, const Padding& padding) const;
+
+  scalar::Builder& builder_;
+  IndexCode& indices_;
+  const Team& team_;
+  const kernel::Schedule& schedule_;
+  bool used_ = false;
+};
+
+}  // namespace faltung

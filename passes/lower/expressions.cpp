@@ -1,0 +1,222 @@
+// Evaluates an expression for all of a thread's registers at once, so that a tile is exchanged once for all of them,
+// and only for the registers that a Where leaves in play.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compiler/arithmetic.h"
+#include "compiler/overloaded.h"
+#include "passes/lower/context.h"
+#include "passes/lower/elementary.h"
+#include "passes/lower/pointwise.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+using scalar::Scalar;
+
+/// The values of the position and of the Counters, and of the Bounds once they are known, by variable.
+using Point = std::map<int, Index>;
+using Subset = std::vector<int>;
+
+bool all_finite(const HostArray& values) {
+  return std::ranges::all_of(values.numbers, [](auto z) { return std::abs(z.real()) + std::abs(z.imag()) < 1e38; });
+}
+
+class Evaluator {
+ public:
+  Evaluator(Lowering& lowering, std::vector<Point> points)
+      : lowering_(lowering), builder_(lowering.builder), points_(std::move(points)) {}
+
+  std::vector<Number> all(int id) {
+    Subset every(points_.size());
+    std::iota(every.begin(), every.end(), 0);
+    need(id, every);
+    return values_[id];
+  }
+
+ private:
+  void need(int id, Subset subset) {
+    std::vector<Number>& values = values_.try_emplace(id, points_.size()).first->second;
+    std::erase_if(subset, [&](int i) { return values[i].re.builder != nullptr; });
+    if (subset.empty()) return;
+    const Expression& expression = lowering_.kernel.expressions[id];
+    const std::vector<Number> results = compute(id, expression, subset);
+    for (size_t k = 0; k < subset.size(); ++k) values[subset[k]] = results[k];
+  }
+
+  std::vector<Number> compute(int id, const Expression& expression, const Subset& subset) {
+    const Type type = expression.type;
+    if (expression.as<Fold>()) return fold(expression, subset);
+    if (expression.operation == kernel::Operation(op::Map{Function::Where})) return choose(expression, subset);
+    for (const int operand : expression.operands) need(operand, subset);
+    const auto each = [&](const auto& value_at) {
+      std::vector<Number> results;
+      results.reserve(subset.size());
+      for (const int i : subset) results.push_back(value_at(i));
+      return results;
+    };
+    const auto same = [&](const Number& value) { return std::vector(subset.size(), value); };
+    return std::visit(
+        Overloaded{
+            [&](const Literal& literal) { return same(constant(builder_, literal.value, type)); },
+            [&](const op::Param& param) { return same({builder_.push(param.param, type)}); },
+            [&](const op::Coordinate& coordinate) {
+              return each([&](int i) { return Number{convert(lowering_.indices.value(resolve(coordinate.index, i)), kind_of(type))}; });
+            },
+            [&](const op::Root& root) { return each([&](int i) { return turn(resolve(root.turns, i), root.period, type); }); },
+            [&](const op::Map& map) { return each([&](int i) { return apply(map.function, expression, i); }); },
+            [&](const Test& test) { return each([&](int i) { return check(test.guard, i); }); },
+            [&](const Load& load) { return fetch(load, subset); },
+            [&](const Read& read) {
+              Indices positions;
+              for (const int i : subset) positions.push_back(resolve(read.position, i));
+              return lowering_.exchange.read(lowering_.tiles[read.step], positions);
+            },
+            [&](const Bound& bound) { return each([&](int i) { return bind(id, values_[expression.operands[0]][i].re, bound.extent, i); }); },
+            [&](const auto&) { return same({builder_.integer(0)}); },  // A Counter has its value in the points.
+        },
+        expression.operation);
+  }
+
+  Index at_point(const Index& index, int i) const {
+    return index.substitute([&](int id) {
+      const auto value = points_[i].find(id);
+      return value == points_[i].end() ? nullptr : &value->second;
+    });
+  }
+
+  Index resolve(const Index& index, int i) const { return at_point(on_line(lowering_, index), i); }
+
+  Number apply(Function function, const Expression& expression, int i) {
+    std::vector<Number> operands;
+    operands.reserve(expression.operands.size());
+    for (const int operand : expression.operands) operands.push_back(values_[operand][i]);
+    return lower_function(function, expression.type, operands);
+  }
+
+  Number check(const Guard& guard, int i) {
+    Guard resolved;
+    for (const auto& [index, extent] : guard) require(resolved, {resolve(index, i), extent});
+    return {lowering_.indices.test(resolved)};
+  }
+
+  Number finite(const Number& x) { return {builder_.finite(x.re), x.is_complex() ? builder_.finite(x.im) : x.im}; }
+
+  Number turn(const Index& turns, int64_t period, Type type) {
+    if (turns.is_constant()) return constant(builder_, root_of_unity(turns.offset(), period), type);
+    if (turns.bounds().high <= 0) return conj(turn(-turns, period, type));
+    return finite(root_of_unity(lowering_.indices.value(turns % period), period, kind_of(type)));
+  }
+
+  Number bind(int id, Scalar index, int64_t extent, int i) {
+    const Scalar above = builder_.apply(scalar::Op::Max, {index, builder_.integer(0)});
+    const Scalar inside = builder_.apply(scalar::Op::Min, {above, builder_.integer(std::min<int64_t>(extent - 1, INT32_MAX))});
+    points_[i][value_id(id)] = lowering_.indices.variable(inside, {0, extent - 1});
+    return {inside};
+  }
+
+  std::vector<Number> fetch(const Load& load, const Subset& subset) {
+    const Tensor& declared = lowering_.pipeline.tensors[load.tensor];
+    const Tensor& tensor = declared.role == Role::Table ? lowering_.tables.place(declared) : declared;
+    const bool is_finite = tensor.values && !tensor.values->numbers.empty() && all_finite(*tensor.values);
+    const Index address = on_line(lowering_, tensor.address(load.at));
+    std::vector<Number> values;
+    for (const int i : subset) {
+      const Number value = lowering_.memory.load(tensor, at_point(address, i));
+      values.push_back(is_finite ? finite(value) : value);
+    }
+    return values;
+  }
+
+  std::vector<Number> choose(const Expression& where, const Subset& subset) {
+    need(where.operands[0], subset);
+    const auto condition = [&](int i) { return values_[where.operands[0]][i].re; };
+    for (const int side : {1, 2}) {
+      Subset taken = subset;
+      std::erase_if(taken, [&](int i) { return condition(i).is(side - 1); });
+      need(where.operands[side], taken);
+    }
+    std::vector<Number> values;
+    for (const int i : subset) {
+      const Number& yes = values_[where.operands[1]][i];
+      const Number& no = values_[where.operands[2]][i];
+      values.push_back(condition(i).is(1) ? yes : condition(i).is(0) ? no : select(condition(i), yes, no));
+    }
+    return values;
+  }
+
+  /// Sums in two levels, a few terms written out and then those sums in a loop, to keep rounding errors small.
+  std::vector<Number> fold(const Expression& sum, const Subset& subset) {
+    constexpr int64_t run = 8;
+    const int64_t count = lowering_.kernel.expressions[sum.operands[0]].as<Counter>()->extent;
+    std::vector<Number> totals(subset.size(), constant(builder_, 0, sum.type));
+    add_terms(totals, sum, subset, count / run * run, count % run);
+
+    const auto loop = builder_.begin_loop(count / run, parts_of(totals));
+    set_parts(totals, loop.carried);
+    add_terms(totals, sum, subset, lowering_.indices.variable(loop.counter, {0, count / run - 1}) * run, run);
+    builder_.end_loop(loop, parts_of(totals));
+    set_parts(totals, loop.carried);
+    return totals;
+  }
+
+  void add_terms(std::vector<Number>& totals, const Expression& sum, const Subset& subset, const Index& first, int64_t count) {
+    std::vector<Number> sums(subset.size(), constant(builder_, 0, sum.type));
+    for (int64_t k = 0; k < count; ++k) {
+      std::vector<Point> points;
+      for (const int i : subset) points.emplace_back(points_[i])[value_id(sum.operands[0])] = first + k;
+      const std::vector<Number> terms = Evaluator(lowering_, std::move(points)).all(sum.operands[1]);
+      std::ranges::transform(sums, terms, sums.begin(), std::plus());
+    }
+    std::ranges::transform(totals, sums, totals.begin(), std::plus());
+  }
+
+  static std::vector<Scalar> parts_of(const std::vector<Number>& numbers) {
+    std::vector<Scalar> parts;
+    for (const Number& number : numbers) {
+      parts.push_back(number.re);
+      if (number.is_complex()) parts.push_back(number.im);
+    }
+    return parts;
+  }
+
+  static void set_parts(std::vector<Number>& numbers, const std::vector<Scalar>& parts) {
+    auto part = parts.begin();
+    for (Number& number : numbers) {
+      number.re = *part++;
+      if (number.is_complex()) number.im = *part++;
+    }
+  }
+
+  Lowering& lowering_;
+  scalar::Builder& builder_;
+  std::vector<Point> points_;
+  std::map<int, std::vector<Number>> values_;  ///< By expression and point. A Number without a builder is not yet known.
+};
+
+}  // namespace
+
+std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions, const Indices& positions) {
+  std::vector<Point> points;
+  for (const Index& position : positions) points.push_back({{position_id, position}});
+  Evaluator evaluator(lowering, std::move(points));
+  std::vector<std::vector<Number>> values;
+  values.reserve(expressions.size());
+  for (const int id : expressions) values.push_back(evaluator.all(id));
+  return values;
+}
+
+Index on_line(const Lowering& lowering, const Index& index) {
+  const Indices& line = lowering.team.line();
+  return index.substitute([&](int id) { return id >= line_id(0) && id < line_id(static_cast<int>(line.size())) ? &line[id - line_id(0)] : nullptr; });
+}
+
+Indices positions_of(const std::vector<Slot>& slots) {
+  Indices positions;
+  for (const Slot& slot : slots) positions.push_back(slot.position);
+  return positions;
+}
+
+}  // namespace faltung

@@ -1,0 +1,187 @@
+#include "passes/lower/lower.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/arithmetic.h"
+#include "passes/kernel/footprint.h"
+#include "passes/lower/describe.h"
+#include "passes/lower/lower_kernel.h"
+#include "passes/lower/team.h"
+
+namespace faltung {
+namespace {
+
+using kernel::Kernel;
+using kernel::Pipeline;
+using Lines = std::vector<Interval>;
+
+constexpr int most_dispatches = 20000;
+
+/// Some lines of a kernel, and some of the pieces that they store to.
+struct Part {
+  Lines lines;
+  std::set<Piece> targets;
+};
+
+/// Cuts one kernel's work into dispatches that keep to the limits.
+class Dispatcher {
+ public:
+  Dispatcher(const Kernel& kernel, const Pipeline& pipeline, const Options& options, Tables& tables, Lowered& result)
+      : kernel_(kernel), pipeline_(pipeline), options_(options), tables_(tables), result_(result), accesses_(accesses_of(kernel)) {}
+
+  void run(std::vector<Step>& steps, std::vector<KernelPlan>& plans, int loop_depth) {
+    tables_.begin_kernel();
+    for (std::vector<Part> work{{all_lines(kernel_), pieces(all_lines(kernel_), true)}}; !work.empty();) {
+      const Part part = std::move(work.back());
+      work.pop_back();
+      if (auto lowered = attempt(part)) {
+        const Grid grid(kernel_.schedule, part.lines);
+        plans.push_back(describe(kernel_, pipeline_, part.lines, lowered->code));
+        plans.back().groups = grid.groups;
+        plans.back().loop_depth = loop_depth;
+        steps.emplace_back(Dispatch{static_cast<int>(result_.code.size()), *grid.fold(options_.limits), lowered->bindings});
+        result_.program.shaders.push_back({lowered->code.name, lowered->code.push_constants, {}});
+        result_.code.push_back(std::move(lowered->code));
+      } else {
+        const auto [first, second] = split(part);
+        for (const Part& half : {second, first}) {
+          if (!half.targets.empty()) work.push_back(half);
+        }
+      }
+    }
+  }
+
+ private:
+  std::set<Piece> pieces(const Lines& lines, bool stored) const {
+    std::set<Piece> all;
+    for (const Access& access : accesses_) {
+      if ((access.store != nullptr) == stored) all.merge(footprint(access, lines, pipeline_, options_));
+    }
+    return all;
+  }
+
+  std::vector<int> stores_of(const Part& part) const {
+    std::vector<int> stores;
+    for (int index = 0; index < std::ssize(kernel_.steps); ++index) {
+      const auto* store = kernel_.steps[index].as<kernel::Store>();
+      if (store != nullptr && std::ranges::count(part.targets, pipeline_.owner(store->tensor), &Piece::owner) > 0) stores.push_back(index);
+    }
+    return stores;
+  }
+
+  struct Needs {
+    std::set<Piece> loads;
+    std::set<int> params;
+  };
+
+  Needs needs_of(const Part& part) const {
+    Needs needs;
+    for (const int index : steps_for(kernel_, stores_of(part))) {
+      for (const int id : kernel_.reachable(kernel_.steps[index].values)) {
+        const kernel::Expression& expression = kernel_.expressions[id];
+        if (expression.as<op::Param>()) needs.params.insert(id);
+        if (const auto* load = expression.as<kernel::Load>()) needs.loads.merge(footprint({load->tensor, load->at, 1}, part.lines, pipeline_, options_));
+      }
+    }
+    return needs;
+  }
+
+  std::optional<LoweredKernel> attempt(const Part& part) {
+    Needs needs = needs_of(part);
+    needs.loads.insert(part.targets.begin(), part.targets.end());
+    const Limits& limits = options_.limits;
+    if (std::ssize(needs.loads) > limits.max_bindings || std::ssize(needs.params) * 8 > push_constant_bytes ||
+        !Grid(kernel_.schedule, part.lines).fold(limits)) {
+      return std::nullopt;
+    }
+    if (result_.code.size() >= most_dispatches) refuse(fmt::format("more than {} dispatches", most_dispatches));
+    const auto writable = [&](int buffer, int piece) {
+      return std::ranges::any_of(part.targets, [&](Piece target) { return pipeline_.tensors[target.owner].buffer == buffer && target.number == piece; });
+    };
+    LoweredKernel lowered = lower_kernel(fmt::format("kernel{}", result_.code.size()), kernel_, {part.lines, stores_of(part), writable},
+                                         pipeline_, result_.program.buffers, tables_, limits);
+    return std::ssize(lowered.bindings) <= limits.max_bindings ? std::optional(std::move(lowered)) : std::nullopt;
+  }
+
+  Part narrowed(const Part& part, size_t axis, Interval range) const {
+    Part half{part.lines, {}};
+    half.lines[axis] = range;
+    std::ranges::set_intersection(part.targets, pieces(half.lines, true), std::inserter(half.targets, half.targets.end()));
+    return half;
+  }
+
+  /// Halves the lines where that spares the most pieces. If it spares none, and the loads leave room, halves the stores.
+  std::pair<Part, Part> split(const Part& part) const {
+    const auto load = [&](const Part& half) { return needs_of(half).loads.size(); };
+    std::optional<std::pair<Part, Part>> best;
+    std::tuple<size_t, size_t, int64_t> least;
+    for (size_t axis = 0; axis < part.lines.size(); ++axis) {
+      const Interval range = part.lines[axis];
+      if (range.size() == 1) continue;
+      const int64_t block = kernel_.schedule.block[axis];
+      const int64_t middle = range.low + (range.size() > block ? round_up(range.size() / 2, block) : range.size() / 2);
+      std::pair halves{narrowed(part, axis, {range.low, middle - 1}), narrowed(part, axis, {middle, range.high})};
+      const std::tuple score(load(halves.first) + load(halves.second), halves.first.targets.size() + halves.second.targets.size(), -range.size());
+      if (!best || score < least) std::tie(best, least) = std::pair(std::move(halves), score);
+    }
+    const Needs needs = needs_of(part);
+    const bool spares = best && std::get<0>(least) + std::get<1>(least) < 2 * (needs.loads.size() + part.targets.size());
+    const bool loads_fit = std::ssize(needs.loads) + 2 < options_.limits.max_bindings;
+    const bool several_tensors = part.targets.begin()->owner != part.targets.rbegin()->owner;
+    const bool must_cut_lines = !Grid(kernel_.schedule, part.lines).fold(options_.limits) || runs_once(kernel_, pipeline_, options_);
+    if (!spares && !must_cut_lines && part.targets.size() > 1 && (loads_fit || several_tensors || !best)) {
+      const auto middle = std::next(part.targets.begin(), std::ssize(part.targets) / 2);
+      return {{part.lines, {part.targets.begin(), middle}}, {part.lines, {middle, part.targets.end()}}};
+    }
+    if (!best) refuse(fmt::format("{} buffers for a single line", needs.loads.size() + 1));
+    return *best;
+  }
+
+  [[noreturn]] void refuse(const std::string& need) const {
+    throw Error(Fault::Program, fmt::format("a kernel needs {}, because its arrays are cut into buffers of {} bytes and it may bind "
+                                            "only {}; raise max_binding_bytes or max_bindings, or use smaller arrays",
+                                            need, piece_bytes(options_.limits), options_.limits.max_bindings));
+  }
+
+  const Kernel& kernel_;
+  const Pipeline& pipeline_;
+  const Options& options_;
+  Tables& tables_;
+  Lowered& result_;
+  std::vector<Access> accesses_;
+};
+
+int64_t bytes_with_role(const std::vector<Buffer>& buffers, Role role) {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : buffers) bytes += buffer.role == role ? std::reduce(buffer.pieces.begin(), buffer.pieces.end()) : 0;
+  return bytes;
+}
+
+}  // namespace
+
+Lowered lower(const Pipeline& pipeline, std::vector<Buffer> buffers, const Options& options) {
+  Lowered result{{pipeline.ports, pipeline.params, std::move(buffers)}};
+  Tables tables(result.program.buffers, options.limits);
+  const auto lower_stages = [&](const auto& self, const std::vector<kernel::Stage>& stages, std::vector<KernelPlan>& plans,
+                                int depth) -> std::vector<Step> {
+    std::vector<Step> steps;
+    for (const auto& [number, count, body] : stages) {
+      if (number >= 0) {
+        Dispatcher(pipeline.kernels[number], pipeline, options, tables, result).run(steps, plans, depth);
+      } else if (!body.empty()) {
+        steps.emplace_back(Repeat{count, self(self, body, plans, depth + 1)});
+      }
+    }
+    return steps;
+  };
+  result.program.setup = lower_stages(lower_stages, pipeline.setup, result.plan.setup_kernels, 0);
+  result.program.run = lower_stages(lower_stages, pipeline.run, result.plan.kernels, 0);
+  result.plan.scratch_bytes = bytes_with_role(result.program.buffers, Role::Scratch);
+  result.plan.setup_bytes = bytes_with_role(result.program.buffers, Role::Setup) + bytes_with_role(result.program.buffers, Role::Table);
+  return result;
+}
+
+}  // namespace faltung

@@ -1,0 +1,125 @@
+#include "passes/lower/lower_kernel.h"
+
+#include <algorithm>
+
+#include "passes/kernel/accesses.h"
+#include "passes/lower/context.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+/// The layout of a tile that the step reads in order, so that nothing is exchanged. Otherwise the plain one.
+std::vector<Slot> slots_for(Lowering& lowering, const kernel::Step& step) {
+  for (const int id : lowering.kernel.reachable(step.values)) {
+    const auto* read = lowering.kernel.expressions[id].as<Read>();
+    if (read == nullptr || step.extent == 1 || read->position != position(step.extent)) continue;
+    if (lowering.tiles[read->step].length == step.extent) return lowering.tiles[read->step].slots;
+  }
+  return lowering.team.deal(step.extent);
+}
+
+void lower_store(Lowering& lowering, const kernel::Step& step) {
+  const Store& store = *step.as<Store>();
+  const Tensor& tensor = lowering.pipeline.tensors[store.tensor];
+  const Index address = on_line(lowering, tensor.address(store.at));
+  // An exchange costs less than atomics, so each thread takes whole words of a narrow type.
+  const int64_t per_word = 4 / bytes_of(tensor.storage);
+  const bool packs = per_word > 1 && slope(tensor.address(store.at), position_id) == 1;
+
+  std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_for(lowering, step);
+  for (Slot& slot : slots) {
+    for (const Condition& condition : lowering.team.line_exists()) require(slot.active, condition);
+    for (const auto& [index, extent] : store.guard) {
+      require(slot.active, {on_line(lowering, index).substitute(position_id, slot.position), extent});
+    }
+  }
+  std::erase_if(slots, [](const Slot& slot) { return never(slot.active); });
+  const std::vector<Number> values = evaluate(lowering, step.values, positions_of(slots))[0];
+  const Type type = lowering.kernel.expressions[step.values[0]].type;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    lowering.memory.store(tensor, address.substitute(position_id, slots[i].position), slots[i].active, values[i], type);
+  }
+}
+
+bool overwrites(const kernel::Step& step) { return step.as<Store>() && step.as<Store>()->overwrites; }
+
+/// Whether a step loads memory that the kernel overwrites.
+bool loads_overwritten(const Lowering& lowering, const kernel::Step& step) {
+  return std::ranges::any_of(lowering.kernel.reachable(step.values), [&](int id) {
+    const auto* load = lowering.kernel.expressions[id].as<Load>();
+    return load != nullptr && std::ranges::any_of(lowering.kernel.steps, [&](const kernel::Step& other) {
+             return overwrites(other) && lowering.pipeline.owner(other.as<Store>()->tensor) == lowering.pipeline.owner(load->tensor);
+           });
+  });
+}
+
+/// Stores wait for their neighbours, but not past the next tile, which needs their registers. Those that overwrite wait
+/// to the end, and until every thread of the line has done its loads.
+void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
+  const bool in_place = std::ranges::any_of(lowering.kernel.steps, overwrites);
+  bool loads_in_flight = false;
+  for (const int index : steps) {
+    const kernel::Step& step = lowering.kernel.steps[index];
+    if (!step.as<Store>() && !in_place) lowering.memory.flush();
+    if (step.as<Transform>()) {
+      lowering.tiles[index] = lower_transform(lowering, index);
+    } else if (step.as<Reduce>()) {
+      lowering.tiles[index] = lower_reduction(lowering, step, slots_for(lowering, step));
+    } else {
+      lower_store(lowering, step);
+    }
+    const bool ends_past_barrier = step.as<Transform>() && lowering.kernel.schedule.radices[index].size() > 1;
+    loads_in_flight = !ends_past_barrier && (loads_in_flight || (in_place && loads_overwritten(lowering, step)));
+  }
+  if (loads_in_flight && lowering.team.size() > 1) lowering.builder.barrier();
+  lowering.memory.flush();
+}
+
+/// Numbers the slots that are used from 0, and returns their bindings.
+std::vector<Binding> compact_slots(scalar::Code& code, const std::vector<Binding>& all) {
+  std::vector<Binding> used;
+  std::vector<int64_t> numbers;
+  for (size_t slot = 0; slot < all.size(); ++slot) {
+    numbers.push_back(std::ssize(used));
+    if (code.slots[slot].read || code.slots[slot].written) used.push_back({all[slot].buffer, all[slot].piece, code.slots[slot].written});
+  }
+  std::erase_if(code.slots, [](const scalar::Slot& slot) { return !slot.read && !slot.written; });
+  for (scalar::Instruction& instruction : code.instructions) {
+    if (is_access(instruction.op) && instruction.number != scalar::shared_memory) instruction.number = numbers[instruction.number];
+  }
+  return used;
+}
+
+}  // namespace
+
+std::vector<int> steps_for(const Kernel& kernel, const std::vector<int>& stores) {
+  std::vector<bool> needed(kernel.steps.size());
+  for (const int store : stores) needed[store] = true;
+  std::vector<int> steps;
+  for (int index = static_cast<int>(kernel.steps.size()) - 1; index >= 0; --index) {
+    if (!needed[index]) continue;
+    steps.insert(steps.begin(), index);
+    for (const int id : kernel.reachable(kernel.steps[index].values)) {
+      if (const auto* read = kernel.expressions[id].as<Read>()) needed[read->step] = true;
+    }
+  }
+  return steps;
+}
+
+LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const Share& share, const Pipeline& pipeline,
+                           const std::vector<Buffer>& buffers, Tables& tables, const Limits& limits) {
+  scalar::Builder builder(name, kernel.schedule.threads());
+  IndexCode indices(builder);
+  Memory memory(builder, indices, buffers, share.writable);
+  Team team(builder, indices, kernel.schedule, share.lines, limits);
+  Exchange exchange(builder, indices, team, kernel.schedule);
+  Lowering lowering{pipeline, kernel, tables, builder, indices, memory, team, exchange, std::vector<Tile>(kernel.steps.size())};
+  lower_steps(lowering, steps_for(kernel, share.stores));
+  LoweredKernel lowered{std::move(builder).finish(), {}};
+  lowered.bindings = compact_slots(lowered.code, memory.bindings());
+  return lowered;
+}
+
+}  // namespace faltung

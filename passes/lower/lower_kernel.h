@@ -1,0 +1,27 @@
+// One dispatch of a kernel as scalar code.
+#pragma once
+
+#include "passes/lower/memory.h"
+#include "passes/lower/tables.h"
+
+namespace faltung {
+
+/// The part of a kernel's work that one dispatch does.
+struct Share {
+  std::vector<Interval> lines;  ///< By axis.
+  std::vector<int> stores;      ///< The steps that store.
+  Writable writable;
+};
+
+struct LoweredKernel {
+  scalar::Code code;
+  std::vector<Binding> bindings;
+};
+
+/// The steps that the stores need, themselves included, in order.
+std::vector<int> steps_for(const kernel::Kernel& kernel, const std::vector<int>& stores);
+
+LoweredKernel lower_kernel(const std::string& name, const kernel::Kernel& kernel, const Share& share, const kernel::Pipeline& pipeline,
+                           const std::vector<Buffer>& buffers, Tables& tables, const Limits& limits);
+
+}  // namespace faltung

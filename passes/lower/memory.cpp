@@ -1,0 +1,124 @@
+#include "passes/lower/memory.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "passes/kernel/footprint.h"
+#include "passes/lower/narrow.h"
+#include "passes/lower/pointwise.h"
+
+namespace faltung {
+
+using scalar::Op;
+using scalar::Scalar;
+
+bool Memory::allows(int buffer, int unit) const {
+  return std::ranges::all_of(buffers_[buffer].pieces, [unit](int64_t bytes) { return bytes % unit == 0; });
+}
+
+int Memory::slot(int buffer, int piece) {
+  const auto known = std::ranges::find_if(bindings_, [&](Binding b) { return b.buffer == buffer && b.piece == piece; });
+  if (known != bindings_.end()) return static_cast<int>(known - bindings_.begin());
+  bindings_.push_back({buffer, piece});
+  const std::string& name = buffers_[buffer].name;
+  return builder_.add_slot(piece == 0 ? name : fmt::format("{}_{}", name, piece));
+}
+
+std::vector<Memory::Landing> Memory::landings(int buffer, const Index& unit_index, int unit, Interval bytes) const {
+  const std::vector<int64_t>& pieces = buffers_[buffer].pieces;
+  const Interval reach = (unit_index * unit).bounds();
+  const Interval under = pieces_under(pieces, {std::clamp(reach.low, bytes.low, bytes.high), std::clamp(reach.high, bytes.low, bytes.high)});
+  int64_t start = std::reduce(pieces.begin(), pieces.begin() + under.low);
+  std::vector<Landing> result;
+  for (int64_t piece = under.low; piece <= under.high; start += pieces[piece++]) {
+    result.push_back({static_cast<int>(piece), {unit_index - start / unit, pieces[piece] / unit}});
+  }
+  return result;
+}
+
+Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
+  const int bytes = bytes_of(tensor.storage);
+  const Index byte = address * bytes;
+  int unit = 16;
+  while (unit > std::max(bytes, 4) && !((byte % unit).is_constant() && allows(tensor.buffer, unit))) unit /= 2;
+
+  const Index within = byte % unit;
+  const int64_t first = within.is_constant() ? within.offset() / 4 : 0;
+  std::vector<Scalar> words;
+  for (const auto& [piece, inside] : landings(tensor.buffer, byte / unit, unit, {tensor.offset * bytes, tensor.bytes() - 1})) {
+    const std::vector<Scalar> loaded = builder_.load(slot(tensor.buffer, piece), indices_.inside(inside.index, inside.extent), unit / 4);
+    const bool fallback = words.empty();
+    words.resize(std::max(bytes / 4, 1));
+    for (size_t i = 0; i < words.size(); ++i) {
+      words[i] = fallback ? loaded[first + i] : select(indices_.test({inside}), loaded[first + i], words[i]);
+    }
+  }
+  if (bytes >= 4) return from_words(words, type_of(tensor.storage));
+  return {widen(builder_.apply(Op::Shr, {words[0], indices_.wrapped(within % 4 * 8)}), tensor.storage)};
+}
+
+void Memory::store(const kernel::Tensor& tensor, const Index& address, const Guard& guard, Number value, Type type) {
+  const int bytes = bytes_of(tensor.storage);
+  const Type stored = type_of(tensor.storage);
+  std::vector<Scalar> words;
+  if (bytes < 4 || stored == Type::I32) {
+    words = {narrow(value.re, tensor.storage)};
+  } else {
+    words = to_words(stored == type ? value : lower_function(Function::Cast, stored, {&value, 1}));
+  }
+  pending_.push_back({tensor.buffer, address * bytes, reduced(guard), bytes, std::move(words)});
+}
+
+template <class Emit>
+void Memory::for_each_target(const Pending& store, int unit, Emit emit) {
+  const std::vector<Landing> targets = landings(store.buffer, store.byte / unit, unit, {0, INT64_MAX});
+  for (const auto& [piece, inside] : targets) {
+    if (!writable_(store.buffer, piece)) continue;
+    Guard guard = store.guard;
+    if (targets.size() > 1) require(guard, inside);
+    emit(slot(store.buffer, piece), indices_.test(guard), indices_.wrapped(inside.index));
+  }
+}
+
+void Memory::flush() {
+  for (const int unit : {16, 8, 4}) flush_units(unit);
+  for (const Pending& store : pending_) {
+    if (!store.done) flush_part_of_word(store);
+  }
+  pending_.clear();
+}
+
+void Memory::flush_units(int unit) {
+  std::map<std::tuple<int, Index, Guard>, std::vector<Pending*>> units;
+  for (Pending& store : pending_) {
+    if (store.done || store.bytes > unit || !allows(store.buffer, unit) || !(store.byte % unit).is_constant()) continue;
+    std::vector<Pending*>& parts = units[{store.buffer, store.byte / unit, store.guard}];
+    parts.push_back(&store);
+    if (std::ssize(parts) * store.bytes < unit) continue;
+
+    std::vector<Scalar> words(unit / 4, builder_.integer(0));
+    for (Pending* part : parts) {
+      const int64_t within = (part->byte % unit).offset();
+      for (size_t i = 0; i < part->words.size(); ++i) {
+        Scalar& word = words[within / 4 + i];
+        word = word | builder_.apply(Op::Shl, {part->words[i], builder_.integer(within % 4 * 8)});
+      }
+      part->done = true;
+    }
+    for_each_target(store, unit, [&](int to, Scalar predicate, Scalar index) { builder_.store(to, predicate, index, words); });
+  }
+}
+
+void Memory::flush_part_of_word(const Pending& store) {
+  const Scalar shift = indices_.wrapped(store.byte % 4 * 8);
+  const Scalar mask = builder_.apply(Op::Shl, {builder_.integer((1 << (8 * store.bytes)) - 1), shift});
+  const Scalar bits = builder_.apply(Op::Shl, {store.words[0], shift});
+  for_each_target(store, 4, [&](int to, Scalar predicate, Scalar index) {
+    builder_.atomic(Op::AtomicAnd, to, predicate, index, builder_.apply(Op::Not, {mask}));
+    builder_.atomic(Op::AtomicOr, to, predicate, index, bits);
+  });
+}
+
+}  // namespace faltung

@@ -1,0 +1,64 @@
+// A kernel's loads and stores. This is the one place that knows about split buffers, narrow types and wide accesses.
+#pragma once
+
+#include <map>
+
+#include "compiler/kernel.h"
+#include "passes/lower/index_code.h"
+#include "passes/lower/number.h"
+
+namespace faltung {
+
+/// Whether this dispatch stores to a piece of a buffer.
+using Writable = std::function<bool(int buffer, int piece)>;
+
+class Memory {
+ public:
+  Memory(scalar::Builder& builder, IndexCode& indices, const std::vector<Buffer>& buffers, Writable writable)
+      : builder_(builder), indices_(indices), buffers_(buffers), writable_(std::move(writable)) {}
+
+  /// `address` counts elements. Outside the tensor the result is arbitrary, but the load stays inside its buffer.
+  Number load(const kernel::Tensor& tensor, const Index& address);
+
+  /// Converts the value to the tensor's storage. Nothing is stored until `flush`.
+  void store(const kernel::Tensor& tensor, const Index& address, const Guard& guard, Number value, Type type);
+  /// Joins neighbouring stores into wide ones. What fills only part of a word goes by atomics.
+  void flush();
+
+  /// The pieces by slot, used or not.
+  const std::vector<Binding>& bindings() const { return bindings_; }
+
+ private:
+  struct Pending {
+    int buffer;
+    Index byte;
+    Guard guard;
+    int bytes;
+    std::vector<scalar::Scalar> words;  ///< A narrow element is in the low bits of one.
+    bool done = false;
+  };
+
+  /// A piece that an access may fall in, and the access's index there in units of its width.
+  struct Landing {
+    int piece;
+    Condition inside;
+  };
+
+  std::vector<Landing> landings(int buffer, const Index& unit_index, int unit, Interval bytes) const;
+  bool allows(int buffer, int unit) const;
+  int slot(int buffer, int piece);
+  void flush_units(int unit);
+  void flush_part_of_word(const Pending& store);
+  /// Calls `emit(slot, predicate, index)` for each piece that the store may fall in.
+  template <class Emit>
+  void for_each_target(const Pending& store, int unit, Emit emit);
+
+  scalar::Builder& builder_;
+  IndexCode& indices_;
+  const std::vector<Buffer>& buffers_;
+  Writable writable_;
+  std::vector<Binding> bindings_;
+  std::vector<Pending> pending_;
+};
+
+}  // namespace faltung

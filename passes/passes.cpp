@@ -1,0 +1,72 @@
+#include "passes/passes.h"
+
+#include "passes/check_limits.h"
+#include "passes/fusion/fuse.h"
+#include "passes/graph/graph_passes.h"
+#include "passes/kernel/kernel_passes.h"
+#include "passes/lower/lower.h"
+
+namespace faltung {
+namespace {
+
+template <class Ir>
+void inspect(std::string_view pass, const Ir& ir, const Options& options) {
+  if (options.observe) options.observe(pass, to_string(ir));
+  try {
+    if (options.verify) verify(ir);
+  } catch (const Bug& bug) {
+    throw Bug("after " + std::string(pass) + ": " + bug.what());
+  }
+}
+
+Graph simplify(Graph graph, const Options& options, Choices& choices) {
+  const auto after = [&](std::string_view pass, Graph result) {
+    graph = std::move(result);
+    inspect(pass, graph, options);
+  };
+  after("fold", fold(graph));
+  check_precision(graph, options.limits);
+  after("expand-convolutions", expand_convolutions(graph, options, choices));
+  // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
+  after("order-axes", order_axes(graph));
+  after("trim-transforms", trim_transforms(graph));
+  after("split-reductions", split_reductions(graph, options.limits));
+  // Each expansion leaves transforms of the kinds that the next ones take.
+  after("expand-cosines", expand_cosines(graph));
+  after("expand-real", expand_real(graph));
+  after("expand-lengths", expand_lengths(graph, options, choices));
+  after("fold-tables", fold(graph));
+  after("hoist-setup", hoist_setup(graph));
+  after("store-costly", store_costly(graph));
+  return graph;
+}
+
+}  // namespace
+
+Lowered run_passes(Graph graph, const Options& options) {
+  Choices choices;
+  kernel::Pipeline pipeline = fuse(simplify(std::move(graph), options, choices), options);
+  inspect("fuse", pipeline, options);
+
+  const auto run = [&](std::string_view name, void (&pass)(kernel::Pipeline&, const Options&)) {
+    pass(pipeline, options);
+    inspect(name, pipeline, options);
+  };
+  run("place-ports", place_ports);
+  run("protect-overwrites", protect_overwrites);
+  run("schedule", schedule_kernels);
+  // Layouts follow the schedules, and the pieces that a line touches follow the layouts.
+  run("lay-out", lay_out_tensors);
+  run("stage-wide-loads", stage_wide_loads);
+  run("boost-registers", boost_registers);
+  std::vector<Buffer> buffers = allocate_buffers(pipeline, options);
+  inspect("allocate", pipeline, options);
+
+  Lowered lowered = lower(pipeline, std::move(buffers), options);
+  for (const scalar::Code& code : lowered.code) inspect("lower", code, options);
+  check_resources(lowered, options.limits);
+  lowered.plan.choices = std::move(choices);
+  return lowered;
+}
+
+}  // namespace faltung
