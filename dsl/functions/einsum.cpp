@@ -16,7 +16,7 @@ bool is_letter(char c) { return 'a' <= (c | ' ') && (c | ' ') <= 'z'; }
 class Subscripts {
  public:
   Subscripts(const Call& call, const std::vector<Array>& operands) : span_(call[0].span()) {
-    const auto* written = call[0].value().as<std::string_view>();
+    const auto* written = call.values[0].as<std::string_view>();
     if (!written) call[0].must_be("a string such as \"ij,j->i\"");
     std::string text(*written);
     std::erase(text, ' ');
