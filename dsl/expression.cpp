@@ -52,7 +52,7 @@ class Frame {
       refuse_at(chain[0]->span, "calls nest more than {} deep once they are inlined", max_depth);
     while (!chain.back()->operands.empty()) chain.push_back(&program_.exprs[chain.back()->operands[0]]);
     Value value;
-    for (auto link = chain.rbegin(); link != chain.rend(); ++link) value = finish(**link, std::move(value));
+    for (; !chain.empty(); chain.pop_back()) value = finish(*chain.back(), std::move(value));
     --depth_;
     return value;
   }

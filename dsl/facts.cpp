@@ -128,7 +128,7 @@ Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& e
     // Far past any integer type, and far from infinity, which could make a NaN.
     facts.range = {std::clamp(facts.range->low, -1e30L, 1e30L), std::clamp(facts.range->high, -1e30L, 1e30L)};
   }
-  const bool cheap = pointwise && !(map && map->function == Function::Pow) && all(&Facts::exact);
+  const bool cheap = pointwise && (!map || map->function != Function::Pow) && all(&Facts::exact);
   facts.exact =
       facts.range && facts.range->fits(Type::I32) && (cheap || node.as<op::Coordinate>() || !facts.varies);
   return facts;

@@ -22,6 +22,8 @@ struct Facts {
   bool exact = false;          ///< It is a few steps of i32 arithmetic on coordinates, so it needs no table.
   unsigned varies = 0;         ///< A bit for each axis along which it may change.
   std::optional<Range> range;  ///< For an integer that is known.
+
+  bool outgrows(Type type) const { return range && !range->fits(type); }
 };
 
 /// `earlier` has the facts of the node's operands, by id.

@@ -168,26 +168,24 @@ constexpr auto equals = lit('=') >> !lit('=');
 constexpr auto not_updating = !lit('=');
 constexpr auto comparer = lit("<=") | ">=" | "==" | "!=" | '<' | '>';
 
-#define FALTUNG_RULE(name) constexpr x3::rule<struct name##_rule> name = #name
-FALTUNG_RULE(name);
-FALTUNG_RULE(comma);
-FALTUNG_RULE(items);
-FALTUNG_RULE(arguments);
-FALTUNG_RULE(atom);
-FALTUNG_RULE(subscript);
-FALTUNG_RULE(postfix);
-FALTUNG_RULE(unary);
-FALTUNG_RULE(product);
-FALTUNG_RULE(sum);
-FALTUNG_RULE(conjunction);
-FALTUNG_RULE(disjunction);
-FALTUNG_RULE(comparison);
-FALTUNG_RULE(expression);
-FALTUNG_RULE(new_name);
-FALTUNG_RULE(right_side);
-FALTUNG_RULE(statement);
-FALTUNG_RULE(block);
-#undef FALTUNG_RULE
+constexpr x3::rule<struct NameRule> name = "name";
+constexpr x3::rule<struct CommaRule> comma = "comma";
+constexpr x3::rule<struct ItemsRule> items = "items";
+constexpr x3::rule<struct ArgumentsRule> arguments = "arguments";
+constexpr x3::rule<struct AtomRule> atom = "atom";
+constexpr x3::rule<struct SubscriptRule> subscript = "subscript";
+constexpr x3::rule<struct PostfixRule> postfix = "postfix";
+constexpr x3::rule<struct UnaryRule> unary = "unary";
+constexpr x3::rule<struct ProductRule> product = "product";
+constexpr x3::rule<struct SumRule> sum = "sum";
+constexpr x3::rule<struct ConjunctionRule> conjunction = "conjunction";
+constexpr x3::rule<struct DisjunctionRule> disjunction = "disjunction";
+constexpr x3::rule<struct ComparisonRule> comparison = "comparison";
+constexpr x3::rule<struct ExpressionRule> expression = "expression";
+constexpr x3::rule<struct NewNameRule> new_name = "new_name";
+constexpr x3::rule<struct RightSideRule> right_side = "right_side";
+constexpr x3::rule<struct StatementRule> statement = "statement";
+constexpr x3::rule<struct BlockRule> block = "block";
 
 template <class Operator, class Operand>
 constexpr auto then(Operator sign, Operand operand) {

@@ -132,7 +132,7 @@ void Graphs::refuse_wide(NodeId id, Type precision) {
   const auto is_wide = [&](NodeId part) {
     return is_integer(draft[part].type) && lowered.contains(part) && !is_integer(lowered.at(part).type());
   };
-  while (!(facts_[id].range && !facts_[id].range->fits(Type::I32))) {
+  while (!facts_[id].outgrows(Type::I32)) {
     const auto wide = std::ranges::find_if(draft[id].operands, is_wide);
     if (wide == draft[id].operands.end()) refuse("an integer here does not fit in i32; compute it in `f64()`");
     id = *wide;
@@ -180,9 +180,9 @@ Array Graphs::rebuild(NodeId id, Type precision, const Lowered& lowered) {
   if (node.as<op::Gather>() && !is_integer(operands[1].type())) refuse_wide(node.operands[1], precision);
 
   const auto* reduce = node.as<op::Reduce>();
-  if (type == Type::I32 && !(reduce && reduce->reduction == Reduction::ArgMax)) {
+  if (type == Type::I32 && (!reduce || reduce->reduction != Reduction::ArgMax)) {
     if (!operands.empty()) type = operands[0].type();
-    if (facts_[id].range && !facts_[id].range->fits(Type::I32)) type = precision;
+    if (facts_[id].outgrows(Type::I32)) type = precision;
     if (!operands.empty()) operands[0] = cast(operands[0], type);
   }
   return make(concrete, node.operation, operands, type, node.shape);
@@ -208,7 +208,7 @@ Array Graphs::rebuild_map(NodeId id, std::vector<Array> operands, Type precision
       if (!is_integer(operands[i].type())) refuse_wide(node.operands[i], precision);
     }
   }
-  if (facts_[id].range && !facts_[id].range->fits(Type::I32)) operands.back() = cast(operands.back(), precision);
+  if (facts_[id].outgrows(Type::I32)) operands.back() = cast(operands.back(), precision);
   if (function == Function::Pow && is_integer(operands[0].type()) && is_integer(operands[1].type())) {
     return integer_power(operands[0], operands[1], facts_[node.operands[1]].range->extreme());
   }
@@ -225,7 +225,7 @@ void Graphs::shadow_in_reals(NodeId id, Type precision) {
   const auto* op = node.as<op::Map>();
   const bool inherits =
       std::ranges::any_of(node.operands, [&](NodeId operand) { return shadows.contains(operand); });
-  if (!inherits && !(op && op->function == Mul)) return;
+  if (!inherits && (!op || op->function != Mul)) return;
 
   std::vector<Array> operands;
   for (const NodeId operand : node.operands) {
@@ -250,7 +250,7 @@ HostArray Graphs::fold(NodeId id) {
   for (const NodeId part : parts) {
     const int64_t count = element_count(compact_shape(draft[part].shape, facts_[part].varies));
     require_table_size(count, draft[part].span);
-    if (facts_[part].range && !facts_[part].range->fits(Type::I64)) {
+    if (facts_[part].outgrows(Type::I64)) {
       refuse_at(draft[part].span, "an integer here may reach {}, the end of 64 bits; use reals, such as `2.0`",
                 facts_[part].range->extreme());
     }

@@ -86,9 +86,9 @@ Labels joint_axes(const Subscripts& subscripts) {
   Labels joint = subscripts.output;
   for (const Labels& input : subscripts.inputs) {
     size_t next = joint.size();
-    for (auto label = input.rbegin(); label != input.rend(); ++label) {
-      if (joint.find(*label) == npos) joint.insert(next, 1, *label);
-      next = joint.find(*label);
+    for (size_t axis = input.size(); axis-- > 0;) {
+      if (joint.find(input[axis]) == npos) joint.insert(next, 1, input[axis]);
+      next = joint.find(input[axis]);
     }
   }
   return joint;

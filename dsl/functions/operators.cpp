@@ -162,7 +162,7 @@ Array power(Graphs& graphs, Array base, const Reader& exponent) {
   if (const std::optional<int64_t> n = whole_value(exponent.scalar())) {
     // On the host, pow() of a real rounds once, where multiplications round at each step.
     const bool by_pow =
-        graphs.is_weak(base) && graphs.facts(base).foldable && !is_complex(base.type()) && !(integers && *n >= 0);
+        graphs.is_weak(base) && graphs.facts(base).foldable && !is_complex(base.type()) && (!integers || *n < 0);
     if (!by_pow) return whole_power(integers ? base : floating(base), *n);
   }
   if (is_complex(base.type()) || is_complex(e.type())) {

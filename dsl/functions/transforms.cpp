@@ -119,11 +119,11 @@ Array trigonometric(Array x, const std::vector<Line>& lines, Basis basis, Norm n
                    basis == Basis::Cosine1 || basis == Basis::Sine2};
   if (norm == Norm::Ortho) x = weigh(x, lines, before, std::numbers::sqrt2);
   double gain = 1;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    x = transform(x, basis, line->axis);
-    const int64_t half_period = x.extent(line->axis) + (basis == Basis::Cosine1 ? -1
-                                                        : basis == Basis::Sine1 ? 1
-                                                                                : 0);
+  for (size_t i = lines.size(); i-- > 0;) {
+    x = transform(x, basis, lines[i].axis);
+    const int64_t half_period = x.extent(lines[i].axis) + (basis == Basis::Cosine1 ? -1
+                                                           : basis == Basis::Sine1 ? 1
+                                                                                   : 0);
     gain *= 2 * static_cast<double>(half_period);
   }
   if (norm == Norm::Ortho) x = weigh(x, lines, after, std::numbers::sqrt2 / 2);
