@@ -12,6 +12,7 @@
 #include "compiler/overloaded.h"
 #include "passes/costs.h"
 #include "passes/fusion/roster.h"
+#include "passes/graph/rewrite.h"
 
 namespace faltung {
 namespace {
@@ -41,7 +42,7 @@ struct Use {
 class Grouper {
  public:
   Grouper(const Graph& graph, const Options& options)
-      : graph_(graph), options_(options), phases_(phases_of(graph)), needs_(graph.size()), offers_(graph.size()) {
+      : graph_(graph), options_(options), phases_(phases_of(graph)), uses_(count_uses(graph)), needs_(graph.size()), offers_(graph.size()) {
     result_.homes.resize(graph.size());
     result_.joins.resize(graph.size());
     result_.pipeline.ports = graph.ports;
@@ -280,7 +281,8 @@ class Grouper {
     if (const auto known = plans.find(id); known != plans.end()) return known->second.bytes;
     const Tie& tie = *needs_[id].tie;
     const bool written = result_.homes[id].tensor >= 0 || offers_[id].tensor >= 0;
-    const double here = bytes_in(id) * (written ? 1 : 2);
+    // Each user reads it, and they share the cost of writing it.
+    const double here = bytes_in(id) * (written ? 1 : 1 + 1.0 / uses_[id]);
     if (written || tie.tiles == std::vector{id}) return (plans[id] = {here, true}).bytes;
     double earlier = 0;
     for (const NodeId operand : graph_[id].operands) earlier += plan_cut(operand, plans);
@@ -364,6 +366,7 @@ class Grouper {
   const Graph& graph_;
   const Options& options_;
   std::vector<Phase> phases_;
+  std::vector<int> uses_;
   std::vector<Needs> needs_;
   std::map<NodeId, Needs> detached_;
   std::vector<Grouping::Home> offers_;  ///< An output that holds the value exactly, and so can stand in for a temporary.

@@ -85,7 +85,8 @@ bool is_costly(const Node& node, const Formula& formula, const Demands& demands)
   if (total.copies > most_copies) return true;
   if (total.copies > 1 && total.copies * formula.instructions > most_copied_instructions) return true;
   const double storing = 2 * size * element_bytes(node.type) * byte_cost + dispatch_cost;
-  return !formula.reads_tile && (total.elements - size) * formula.instructions > storing;
+  constexpr double reading_back = 6;
+  return !formula.reads_tile && (total.elements - size) * (formula.instructions - reading_back) > storing;
 }
 
 /// What a node's demands become on its operands.
