@@ -111,6 +111,7 @@ std::string to_string(const std::vector<KernelTiming>& kernels, double copy, std
                                  "registers", "spilled", "radices");
   for (const KernelTiming& kernel : kernels) {
     std::vector<std::string> radices;
+    radices.reserve(kernel.plan.radices.size());
     for (const std::vector<int>& stages : kernel.plan.radices)
       radices.push_back(fmt::format("{}", fmt::join(stages, "x")));
     text += fmt::format(line, indent, kernel.plan.name, width, fmt::format("{:.4f}", kernel.ms),

@@ -16,6 +16,7 @@ void add_choice(CLI::App& command, const std::string& flag, Choice& chosen,
   const auto choose = [&chosen, flag, choices](const std::string& name) {
     if (!choices.contains(name)) {
       std::vector<std::string> names;
+      names.reserve(choices.size());
       for (const auto& choice : choices) names.push_back(choice.first);
       throw Error(Fault::Usage, flag + " takes " + listing(names, "or") + ", not '" + name + "'");
     }

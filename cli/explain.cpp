@@ -21,6 +21,7 @@ std::string to_text(const KernelPlan& kernel) {
   if (kernel.loop_depth > 0) text += fmt::format(", inside {}", counted(kernel.loop_depth, "loop"));
   text += "\n" + field("does", fmt::format("{}", fmt::join(kernel.fused, " -> ")));
   std::vector<std::string> radices;
+  radices.reserve(kernel.radices.size());
   for (const std::vector<int>& stages : kernel.radices)
     radices.push_back(fmt::format("{}", fmt::join(stages, " x ")));
   if (!radices.empty()) text += field("radices", fmt::format("{}", fmt::join(radices, ", ")));
