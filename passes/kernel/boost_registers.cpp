@@ -11,9 +11,7 @@ namespace {
 
 using namespace kernel;
 
-/// What a multiprocessor has for all its workgroups. Shared memory past this much comes out of its cache.
-constexpr int64_t register_words = 65536;
-constexpr int64_t shared_bytes_together = 96 << 10;
+constexpr int64_t register_words = 65536;  // Of a multiprocessor.
 
 void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   Schedule& schedule = kernel.schedule;
@@ -27,7 +25,9 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   const int64_t elements = length * schedule.lines();
   const int64_t registers = elements * live_words(kernel) * 3 / 2 + schedule.threads() * 16;
   const int64_t resident = std::clamp<int64_t>(register_words / registers, 1, 16);
-  const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes : std::max<int64_t>(shared_bytes_together / resident, 9 << 10);
+  // Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may declare.
+  // The driver knows it, and spends on fewer workgroups the registers that more would have shared.
+  const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes : std::max<int64_t>(limits.shared_bytes / resident, 4400);
   schedule.shared_words = std::min(wanted, limits.shared_bytes) / 4;
   const int64_t padded = elements + elements / 16;
   while (width > 1 && padded * width > schedule.shared_words) width /= 2;

@@ -142,8 +142,7 @@ bool reads_well(const Tensor& tensor, const Walk& reader) {
   const auto contiguous = [&](Direction direction) {
     return std::ranges::any_of(tensor.layout, [&](const Digit& digit) { return digit.axis == direction.axis && digit.stride * direction.step <= 2; });
   };
-  const bool wide = reader.abreast * bytes_of(tensor.storage) >= 128;
-  return tensor.bytes() < 16 << 10 || contiguous(reader.along) || (wide && contiguous(reader.across));
+  return tensor.bytes() < 16 << 10 || contiguous(reader.along);
 }
 
 void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
