@@ -1,0 +1,11 @@
+// Writes random well-typed programs.
+#pragma once
+
+#include "tests/device/harness.h"
+
+namespace faltung::verification {
+
+/// The program is fit for `run_trial`: each step has a gain near 1, and only exact values meet a discontinuity.
+std::string generate_program(Random& random, bool may_use_f64);
+
+}  // namespace faltung::verification

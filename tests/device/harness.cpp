@@ -1,0 +1,190 @@
+#include "tests/device/harness.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+#include <mutex>
+#include <set>
+
+#include "api/stopwatch.h"
+#include "runtime/parallel.h"
+
+namespace faltung::verification {
+namespace {
+
+/// How long a case may go on after the time is up.
+constexpr double grace_seconds = 25;
+
+thread_local std::string_view last_words;
+
+extern "C" void report_crash(int signal) {
+  std::ignore = write(STDOUT_FILENO, last_words.data(), last_words.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+class Runner {
+ public:
+  Runner(const std::vector<Case>& cases, const Settings& settings) : cases_(cases), settings_(settings) {
+    for (int64_t i = settings.first; i < std::ssize(cases) && std::ssize(chosen_) < settings.count;
+         i += settings.stride) {
+      if (cases[i].size <= settings.largest && cases[i].name.find(settings.match) != std::string::npos) {
+        chosen_.push_back(i);
+      }
+    }
+    if (chosen_.empty()) throw Error(Fault::Usage, "no case is chosen");
+    if (!settings.compile_only) device_.emplace(settings.device);
+    unstarted_.insert(chosen_.begin(), chosen_.end());
+  }
+
+  int run() {
+    const auto all = std::async(std::launch::async, [&] {
+      parallel_for(
+          std::ssize(chosen_), [&](int64_t i) { run_one(chosen_[i]); }, settings_.threads);
+    });
+    const std::chrono::duration<double> patience(settings_.seconds + grace_seconds);
+    if (settings_.seconds > 0 && all.wait_for(patience) == std::future_status::timeout) abandon();
+    all.wait();
+    return summarise();
+  }
+
+ private:
+  struct Worst {
+    int64_t cases = 0;
+    double error = -1;
+    std::string name;
+  };
+
+  std::string heading(int64_t number) const {
+    return fmt::format("{} (faltung-verify {} --seed {} --first {} --count 1)", cases_[number].name,
+                       settings_.suite, settings_.seed, number);
+  }
+
+  bool start(int64_t number) {
+    const std::scoped_lock lock(mutex_);
+    if (settings_.seconds > 0 && stopwatch_.elapsed_ms() > 1000 * settings_.seconds) return false;
+    unstarted_.erase(number);
+    running_.insert(number);
+    return true;
+  }
+
+  void run_one(int64_t number) {
+    if (!start(number)) return;
+    const std::string crash = "CRASHED " + heading(number) + "\n";
+    last_words = crash;
+    const Stopwatch stopwatch;
+    Bench bench{settings_, device_ ? &*device_ : nullptr};
+    std::string fault;
+    try {
+      cases_[number].run(bench);
+    } catch (const std::exception& error) {
+      fault = std::string(error.what()) + "\n";
+    }
+    if (device_) {
+      for (const std::string& message : device_->take_validation_messages()) fault += message + "\n";
+    }
+    last_words = {};
+    record(number, bench, fault, stopwatch.elapsed_ms());
+  }
+
+  void record(int64_t number, const Bench& bench, const std::string& fault, double ms) {
+    const std::scoped_lock lock(mutex_);
+    running_.erase(number);
+    shaders_ += bench.shaders;
+    slowest_ = std::max(slowest_, {ms, number});
+    if (!bench.group.empty()) {
+      Worst& worst = worst_[bench.group];
+      ++worst.cases;
+      if (bench.error > worst.error) worst = {worst.cases, bench.error, cases_[number].name};
+    }
+    if (!fault.empty()) {
+      failed_.insert(number);
+      fmt::print("FAILED {}\n{}{}\n", heading(number), fault, bench.details);
+    } else {
+      ++passed_;
+      if (settings_.verbose) {
+        fmt::print("passed {} {}: error {:.3g}, {} shaders, {:.0f} ms\n{}", number, cases_[number].name,
+                   bench.error, bench.shaders, ms, chosen_.size() == 1 ? bench.details : "");
+      }
+    }
+    std::fflush(stdout);
+  }
+
+  [[noreturn]] void abandon() {
+    const std::scoped_lock lock(mutex_);
+    for (const int64_t number : running_) fmt::print("UNFINISHED {}\n", heading(number));
+    failed_.merge(running_);
+    std::_Exit(summarise());
+  }
+
+  int summarise() const {
+    for (const auto& [group, worst] : worst_) {
+      fmt::print("{:<32} {:>5} cases, worst {:.3g} in {}\n", group, worst.cases, worst.error, worst.name);
+    }
+    fmt::print("{} on {}: {} passed, {} failed; {} shaders in {:.0f} s; slowest case {}, {:.1f} s\n",
+               settings_.suite, device_ ? device_->info().name : "no device", passed_, failed_.size(), shaders_,
+               stopwatch_.elapsed_ms() / 1000, slowest_.second, slowest_.first / 1000);
+    if (!unstarted_.empty()) {
+      fmt::print("time ran out with {} cases left; go on with --first {}\n", unstarted_.size(),
+                 *unstarted_.begin());
+    }
+    std::fflush(stdout);
+    return failed_.empty() ? 0 : 1;
+  }
+
+  const std::vector<Case>& cases_;
+  const Settings& settings_;
+  const Stopwatch stopwatch_;
+  std::optional<Device> device_;
+  std::vector<int64_t> chosen_;
+
+  std::mutex mutex_;
+  std::set<int64_t> unstarted_, running_, failed_;
+  std::map<std::string, Worst> worst_;
+  std::pair<double, int64_t> slowest_;
+  int64_t passed_ = 0;
+  int64_t shaders_ = 0;
+};
+
+}  // namespace
+
+Limits Bench::limits(std::string_view profile) const {
+  return device ? intersect(profile_named(profile), device->limits()) : profile_named(profile);
+}
+
+Compiled Bench::compile(Graph graph, Options options) {
+  options.verify = settings.compile_only || settings.device.validate;
+  if (!settings.dump.empty()) {
+    options.observe = [&](std::string_view pass, const std::string& ir) {
+      if (pass == settings.dump) fmt::print("{}\n", ir);
+    };
+  }
+  Compiled compiled = faltung::compile(std::move(graph), options);
+  shaders += std::ssize(compiled.program.shaders);
+  return compiled;
+}
+
+Executable Bench::load(const Program& program, int threads) const {
+  Pipelines pipelines(*device, program, threads);
+  Buffers buffers(*device, program);
+  for (int i = 0; i < std::ssize(program.buffers); ++i) {
+    if (program.buffers[i].role != Role::Table) buffers.fill(i, poison);
+  }
+  return {*device, program, std::move(pipelines), std::move(buffers)};
+}
+
+void Bench::hold(std::string name, double measured, double tolerance) {
+  if (!(measured < error)) std::tie(group, error) = std::pair(std::move(name), measured);
+  expect(measured <= tolerance, fmt::format("the error is {:.3g}, over {:.3g}", measured, tolerance));
+}
+
+Graph graph_of(const std::string& text) { return dsl::elaborate(dsl::parse({"case.fal", text})); }
+
+int run_cases(const std::vector<Case>& cases, const Settings& settings) {
+  for (const int signal : {SIGSEGV, SIGFPE, SIGABRT, SIGBUS, SIGILL}) std::signal(signal, report_crash);
+  return Runner(cases, settings).run();
+}
+
+}  // namespace faltung::verification

@@ -1,0 +1,108 @@
+// Random programs, under random limits and with their arrays in random places.
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/arithmetic.h"
+#include "tests/device/generator.h"
+#include "tests/device/trial.h"
+
+namespace faltung::verification {
+namespace {
+
+int64_t dense_bytes(const Port& port) { return element_count(port.shape) * bytes_of(port.storage); }
+
+void lower_limits(Limits& limits, const Graph& graph, Random& random) {
+  if (random.chance(0.2)) lower_limit(limits, "shared_bytes", random.among({4096, 5000, 8192}));
+  if (random.chance(0.2)) lower_limit(limits, "threads", random.among({32, 64, 100, 256}));
+  if (random.chance(0.15)) lower_limit(limits, "max_groups", random.among({7, 16, 100}));
+  if (random.chance(0.15)) lower_limit(limits, "max_bindings", random.between(8, 12));
+  if (random.chance(0.2)) {
+    int64_t bytes = 0;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      bytes = std::max(bytes, element_count(graph[id].shape) * (is_double(graph[id].type) ? 16 : 8));
+    }
+    for (const Port& port : graph.ports) bytes = std::max(bytes, dense_bytes(port));
+    lower_limit(limits, "max_binding_bytes", std::max<int64_t>(1024, bytes / random.between(2, 6)));
+  }
+}
+
+/// Returns the bytes from the start of the buffer to the end of the array.
+int64_t spread(const Port& port, Placement& placement, Random& random) {
+  const int element = bytes_of(port.storage);
+  std::vector<size_t> order(port.shape.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (random.chance(0.2)) random.shuffle(order);
+  placement.strides.resize(order.size());
+  int64_t span = random.chance(0.1) ? 2 : 1;
+  for (const size_t axis : order) {
+    placement.strides[axis] = span;
+    span = span * port.shape[axis] + (span * port.shape[axis] > 8 ? random.among({0, 0, 1, 3, 4}) : 0);
+  }
+  placement.offset_bytes = element * random.among({0, 1, 3, 16, 101});
+  return placement.offset_bytes + span * element;
+}
+
+std::vector<int64_t> uneven_pieces(int64_t bytes, int unit, const Limits& limits, Random& random) {
+  const int64_t most = std::min(bytes / unit + 1, limits.max_binding_bytes / unit);
+  std::vector<int64_t> pieces;
+  for (; bytes > 0; bytes -= pieces.back()) pieces.push_back(unit * random.between(most / 4 + 1, most));
+  return pieces;
+}
+
+void place_ports(Options& options, const Graph& graph, Random& random) {
+  std::map<std::string, std::pair<int64_t, int>> needs;  // The bytes of each buffer, and its widest element.
+  std::vector<const Port*> replaceable;
+  for (const Port& port : graph.ports) {
+    Placement& placement = options.placements[port.name];
+    int64_t bytes = random.chance(0.5) ? spread(port, placement, random) : dense_bytes(port);
+    if (port.role == Role::Output && !replaceable.empty() && random.chance(0.7)) {
+      const Port& input = *replaceable.front();
+      replaceable.erase(replaceable.begin());
+      if (input.shape == port.shape && input.storage == port.storage && random.chance(0.8)) {
+        placement = options.placements[input.name];
+        bytes = 0;
+      }
+      placement.replaces = input.name;
+    }
+    if (port.role == Role::Input) replaceable.push_back(&port);
+    auto& [room, unit] = needs[placement.replaces.empty() ? port.name : placement.replaces];
+    room = std::max(room, bytes);
+    unit = std::max({unit, bytes_of(port.storage), 4});
+  }
+  for (const auto& [name, need] : needs) {
+    if (random.chance(0.25))
+      options.placements[name].pieces = uneven_pieces(need.first, need.second, options.limits, random);
+  }
+}
+
+void run_random(Bench& bench, uint64_t seed) {
+  Random random(seed);
+  Random choices(random.bits());
+  const char* profile = choices.among({"nvidia", "nvidia", "nvidia", "minimal", "minimal", "metal", "d3d12"});
+  Options options{bench.limits(profile)};
+  const std::string& given = bench.settings.source;
+  const std::string text = given.empty() ? generate_program(random, options.limits.f64) : given;
+  bench.details = text;
+  const Graph graph = graph_of(text);
+
+  using enum ConvolveMethod;
+  options.convolve = choices.among({Cheapest, Direct, Tiles, Padded});
+  options.primes = choices.among({PrimeMethod::Cheapest, PrimeMethod::Rader, PrimeMethod::Bluestein});
+  lower_limits(options.limits, graph, choices);
+  if (choices.chance(0.35)) place_ports(options, graph, choices);
+  run_trial(bench, text, options, seed);
+}
+
+}  // namespace
+
+std::vector<Case> random_cases(uint64_t seed, int64_t count) {
+  Random random(seed);
+  std::vector<Case> cases;
+  for (int64_t i = 0; i < count; ++i) {
+    cases.push_back(
+        {"program " + std::to_string(i), [own = random.bits()](Bench& bench) { run_random(bench, own); }});
+  }
+  return cases;
+}
+
+}  // namespace faltung::verification

@@ -1,0 +1,249 @@
+// One transform or convolution at a time, over many lengths, held to the accuracy that the manual promises.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/arithmetic.h"
+#include "tests/device/elements.h"
+#include "tests/device/fftw.h"
+#include "tests/device/harness.h"
+
+namespace faltung::verification {
+namespace {
+
+constexpr int64_t every_length_to = 4200;
+constexpr int64_t least_values = 4096;
+
+enum class Kind : uint8_t { Fft, Ifft, Rfft, Irfft, Cyclic, Linear, Dct, Dst };
+
+/// Works along the middle axis of [batch, length, width].
+struct Problem {
+  Kind kind = Kind::Fft;
+  int64_t length = 1;
+  int64_t batch = 1;
+  int64_t width = 1;
+  bool f64 = false;
+  int type = 0;      ///< Of a DCT or DST.
+  int64_t taps = 0;  ///< Of a linear convolution.
+
+  bool is_fourier() const { return kind <= Kind::Irfft; }
+  bool takes_reals() const { return kind == Kind::Rfft || kind >= Kind::Linear; }
+};
+
+std::string name_of(const Problem& p) {
+  constexpr std::array names{"fft", "ifft", "rfft", "irfft", "cyclic", "linear", "dct", "dst"};
+  return fmt::format("{}{} {} N={} B={}{}{}", names[static_cast<int>(p.kind)],
+                     p.type > 0 ? std::to_string(p.type) : "", p.f64 ? "f64" : "f32", p.length, p.batch,
+                     p.width > 1 ? fmt::format(" W={}", p.width) : "",
+                     p.taps > 0 ? fmt::format(" taps={}", p.taps) : "");
+}
+
+std::string program_of(const Problem& p) {
+  const char* storage = p.takes_reals() ? (p.f64 ? "f64" : "f32") : (p.f64 ? "c128" : "c64");
+  constexpr std::array results{"fft(x, axis=1)",
+                               "ifft(x, axis=1)",
+                               "rfft(x, axis=1)",
+                               "irfft(x, N, axis=1)",
+                               "ifft(fft(x, axis=1) * k, axis=1)",
+                               "convolve(x, k, axes=(1,))",
+                               "dct(x, T, axis=1)",
+                               "dst(x, T, axis=1)"};
+  std::string text = fmt::format("size N = {}\nsize T = {}\ninput x: {}[{}, {}, {}]\n", p.length, p.type, storage,
+                                 p.batch, p.kind == Kind::Irfft ? "N // 2 + 1" : "N", p.width);
+  if (p.kind == Kind::Cyclic || p.kind == Kind::Linear) {
+    text += fmt::format("const k: {}[1, {}, 1]\n", storage, p.kind == Kind::Cyclic ? p.length : p.taps);
+  }
+  return text + "output y = " + results[static_cast<int>(p.kind)] + "\n";
+}
+
+/// Holds if the transform underneath has no prime factor over 13.
+bool is_smooth(const Problem& p) {
+  const int64_t n = p.length + (p.type != 1 ? 0 : p.kind == Kind::Dct ? -1 : 1);
+  return p.kind == Kind::Linear || n == 1 || largest_prime_factor(n) <= 13;
+}
+
+double tolerance_of(const Problem& p) {
+  constexpr double table[2][2][2] = {{{7e-7, 2e-15}, {4.5e-7, 1.3e-15}}, {{4e-7, 1e-15}, {2.2e-7, 5e-16}}};
+  return table[is_smooth(p)][p.is_fourier()][p.f64] * (p.length > 1 << 20 ? 1.2 : 1);
+}
+
+std::string class_of(const Problem& p) {
+  return fmt::format("{} {} {}{}",
+                     p.is_fourier() ? "Fourier"
+                     : p.type > 0   ? "DCT, DST"
+                                    : "convolution",
+                     p.f64 ? "f64" : "f32", is_smooth(p) ? "smooth" : "other", p.length > 1 << 20 ? " long" : "");
+}
+
+/// The lines of a port along its middle axis.
+struct Lines {
+  Port port;
+  std::vector<std::byte> bytes = std::vector<std::byte>(element_count(port.shape) * bytes_of(port.storage));
+
+  int64_t count() const { return port.shape[0] * port.shape[2]; }
+
+  void randomise(Random& random) {
+    for (size_t i = 0; i < bytes.size(); i += bytes_of(port.storage)) {
+      store_element(port.storage, &bytes[i], {random.uniform() - 0.5, random.uniform() - 0.5});
+    }
+  }
+
+  template <class Real>
+  std::vector<std::complex<Real>> line(int64_t number) const {
+    const int64_t n = port.shape[1], width = port.shape[2], element = bytes_of(port.storage);
+    const int64_t start = number / width * n * width + number % width;
+    std::vector<std::complex<Real>> values(n);
+    for (int64_t i = 0; i < n; ++i) values[i] = load_element(port.storage, &bytes[(start + i * width) * element]);
+    return values;
+  }
+};
+
+template <class Real>
+class Reference {
+ public:
+  using Line = typename Fftw<Real>::Line;
+
+  Reference(const Problem& p, const Line& filter) : p_(p) {
+    constexpr std::array cosines{FFTW_REDFT00, FFTW_REDFT10, FFTW_REDFT01, FFTW_REDFT11};
+    constexpr std::array sines{FFTW_RODFT00, FFTW_RODFT10, FFTW_RODFT01, FFTW_RODFT11};
+    if (p.type > 0) {
+      fftw_.emplace(p.length, (p.kind == Kind::Dct ? cosines : sines)[p.type - 1]);
+    } else {
+      fftw_.emplace(p.kind == Kind::Linear ? std::bit_ceil<uint64_t>(p.length + p.taps) : p.length);
+    }
+    spectrum_ = p.kind == Kind::Linear ? fftw_->forward(filter) : filter;
+  }
+
+  /// The result, perhaps with more after it.
+  Line operator()(Line x) {
+    if (p_.kind == Kind::Ifft) return fftw_->inverse(std::move(x));
+    if (p_.kind == Kind::Irfft) return from_half_spectrum(std::move(x));
+    x = fftw_->forward(x);
+    if (spectrum_.empty()) return x;
+    for (size_t i = 0; i < x.size(); ++i) x[i] *= spectrum_[i];
+    return fftw_->inverse(std::move(x));
+  }
+
+ private:
+  Line from_half_spectrum(Line x) {
+    for (int64_t i = 1; 2 * i < p_.length; ++i) x[i] *= 2;
+    x = fftw_->inverse(std::move(x));
+    for (auto& z : x) z = z.real();
+    return x;
+  }
+
+  const Problem& p_;
+  std::optional<Fftw<Real>> fftw_;
+  Line spectrum_;
+};
+
+template <class Real>
+double measure_error(const Problem& p, Executable& executable, Random& random) {
+  std::vector<std::complex<Real>> filter;
+  if (p.kind == Kind::Cyclic || p.kind == Kind::Linear) {
+    Lines k{executable.port("k")};
+    k.randomise(random);
+    executable.write("k", k.bytes);
+    filter = k.line<Real>(0);
+  }
+  Reference<Real> reference(p, filter);
+  Lines x{executable.port("x")}, y{executable.port("y")};
+  Real errors = 0, squares = 0;
+  for (int64_t values = 0; values < least_values; values += element_count(y.port.shape)) {
+    x.randomise(random);
+    executable.write("x", x.bytes);
+    executable.run();
+    executable.read("y", y.bytes);
+    for (int64_t line = 0; line < x.count(); ++line) {
+      const auto wanted = reference(x.line<Real>(line));
+      const auto got = y.line<Real>(line);
+      for (size_t i = 0; i < got.size(); ++i) {
+        errors += std::norm(got[i] - wanted[i]);
+        squares += std::norm(wanted[i]);
+      }
+    }
+  }
+  return static_cast<double>(std::sqrt(errors / squares));
+}
+
+void check(Bench& bench, const Problem& p, uint64_t seed) {
+  const Compiled compiled = bench.compile(graph_of(program_of(p)), {bench.limits()});
+  if (!bench.device) return;
+  Executable executable = bench.load(compiled.program);
+  Random random(seed);
+  // Short lengths take long double even for f32, so that they never wait while a long one is planned.
+  const double error = p.f64 || p.length <= every_length_to ? measure_error<long double>(p, executable, random)
+                                                            : measure_error<double>(p, executable, random);
+  bench.hold(class_of(p), error, tolerance_of(p));
+}
+
+/// Makes the problems in families, each in random order.
+class Families {
+ public:
+  explicit Families(Random& random) : random_(random) {
+    using enum Kind;
+    for (const Kind kind : {Fft, Rfft, Cyclic}) every_length(kind);
+    sample(500, 1 << 24, {Fft, Fft, Ifft, Rfft, Irfft, Cyclic}, false);
+    sample(120, 1 << 20, {Irfft, Irfft, Ifft}, true);
+    sample(80, 1 << 18, {Linear}, false);
+    sample(100, 1 << 18, {Dct}, true);
+    sample(100, 1 << 18, {Dst}, true);
+    for (Problem& p : sample(100, 1 << 18, {Fft, Ifft, Rfft, Irfft}, true)) p.f64 = true;
+    for (Problem& p : sample(60, 1 << 16, {Cyclic, Linear, Dct, Dst}, true)) p.f64 = true;
+    for (Problem& p : sample(160, 1 << 15, {Fft, Fft, Rfft, Irfft, Cyclic, Linear, Dct, Dst}, true)) {
+      p.width = random_.among({2, 3, 8, 17, 40});
+    }
+  }
+
+  /// One from each family in turn, so that any stretch of the first cases has them all.
+  std::vector<Problem> interleaved() const {
+    std::vector<Problem> all;
+    for (size_t i = 0; i < every_length_to; ++i) {
+      for (const std::vector<Problem>& family : families_) {
+        if (i < family.size()) all.push_back(family[i]);
+      }
+    }
+    return all;
+  }
+
+ private:
+  void every_length(Kind kind) {
+    constexpr std::array batches{1, 3, 10};
+    std::vector<Problem> family;
+    for (int64_t n = 1; n <= every_length_to; ++n)
+      family.push_back({kind, n, batches[(n + n / 3 + families_.size()) % 3]});
+    random_.shuffle(family);
+    families_.push_back(std::move(family));
+  }
+
+  /// Few long lengths are smooth by chance, so `often_smooth` rounds half of them up to one that is.
+  std::vector<Problem>& sample(int count, int64_t longest, std::initializer_list<Kind> kinds, bool often_smooth) {
+    std::vector<Problem>& family = families_.emplace_back();
+    for (int i = 0; i < count; ++i) {
+      Problem p{random_.among(kinds), random_.log_uniform(2, longest), random_.among({1, 3, 10})};
+      if (often_smooth && random_.chance(0.5)) p.length = smooth_numbers(p.length, 2 * p.length, 13).front();
+      if (p.batch * p.length > 1 << 21) p.batch = 1;
+      if (p.kind >= Kind::Dct) p.type = static_cast<int>(random_.between(1, 4));
+      if (p.kind == Kind::Linear) p.taps = random_.log_uniform(1, p.length);
+      family.push_back(p);
+    }
+    return family;
+  }
+
+  Random& random_;
+  std::vector<std::vector<Problem>> families_;
+};
+
+}  // namespace
+
+std::vector<Case> sweep_cases(uint64_t seed) {
+  Random random(seed);
+  std::vector<Case> cases;
+  for (const Problem& p : Families(random).interleaved()) {
+    cases.push_back({name_of(p), [p, own = random.bits()](Bench& bench) { check(bench, p, own); },
+                     p.batch * p.length * p.width});
+  }
+  return cases;
+}
+
+}  // namespace faltung::verification

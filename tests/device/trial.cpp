@@ -1,0 +1,190 @@
+#include "tests/device/trial.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/evaluate.h"
+#include "tests/device/elements.h"
+
+namespace faltung::verification {
+namespace {
+
+using Complex = std::complex<double>;
+/// The bytes of the caller's buffers, by number.
+using Images = std::map<int, std::vector<std::byte>>;
+
+std::string describe(const Options& options) {
+  const Limits& limits = options.limits;
+  constexpr std::array convolve{"cheapest", "direct", "tiles", "padded"};
+  constexpr std::array primes{"cheapest", "Rader", "Bluestein"};
+  std::string text = fmt::format(
+      "# shared_bytes={} threads={} max_groups={} max_binding_bytes={} max_bindings={} subgroup={} f64={}; "
+      "convolve {}, primes {}\n",
+      limits.shared_bytes, limits.threads, limits.max_groups[0], limits.max_binding_bytes, limits.max_bindings,
+      limits.subgroup, limits.f64, convolve[static_cast<int>(options.convolve)],
+      primes[static_cast<int>(options.primes)]);
+  for (const auto& [name, place] : options.placements) {
+    text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}'\n", name, to_string(place.strides),
+                        place.offset_bytes, to_string(place.pieces), place.replaces);
+  }
+  return text;
+}
+
+int64_t offset_of(const Port& port, int64_t element) {
+  int64_t place = 0;
+  for (size_t axis = port.shape.size(); axis-- > 0; element /= port.shape[axis]) {
+    place += element % port.shape[axis] * port.strides[axis];
+  }
+  return port.offset_bytes + place * bytes_of(port.storage);
+}
+
+Complex random_element(Storage storage, Random& random) {
+  switch (storage) {
+    case Storage::Bool: return random.between(0, 1);
+    case Storage::U8: return random.between(0, UINT8_MAX);
+    case Storage::U16: return random.between(0, UINT16_MAX);
+    case Storage::I16: return random.between(INT16_MIN, INT16_MAX);
+    case Storage::I32: return random.between(-3, 40);
+    default: return {3.4 * random.uniform() - 1.7, 3.4 * random.uniform() - 1.7};
+  }
+}
+
+HostArray fill_port(const Port& port, std::vector<std::byte>& image, Random& random) {
+  const int64_t count = element_count(port.shape);
+  for (int64_t i = 0; i < count; ++i) {
+    store_element(port.storage, &image.at(offset_of(port, i)), random_element(port.storage, random));
+  }
+  // Read back afterwards, because the elements of an input may overlap.
+  HostArray array{type_of(port.storage), port.shape};
+  for (int64_t i = 0; i < count; ++i) {
+    const Complex value = load_element(port.storage, &image[offset_of(port, i)]);
+    if (array.type == Type::I32 || array.type == Type::Bool) {
+      array.integers.push_back(static_cast<int64_t>(value.real()));
+    } else {
+      array.numbers.push_back(value);
+    }
+  }
+  return array;
+}
+
+/// How far a stored value is from the wanted one, beyond what storing it must cost.
+double excess(Storage storage, Complex stored, Complex wanted) {
+  const auto counts = [&](double low, double high) {
+    return std::abs(stored.real() - std::clamp(wanted.real(), low, high)) - 0.5;
+  };
+  const double distance = std::abs(stored - wanted);
+  switch (storage) {
+    case Storage::U8: return counts(0, UINT8_MAX);
+    case Storage::U16: return counts(0, UINT16_MAX);
+    case Storage::I16: return counts(INT16_MIN, INT16_MAX);
+    case Storage::F16: return distance - std::max(std::abs(wanted) * 0x1p-11, 0x1p-25);
+    case Storage::F32:
+    case Storage::C64: return distance - std::abs(wanted) * 0x1p-24;
+    default: return distance;
+  }
+}
+
+/// The L2 error, relative to the result or to an array of ones, whichever is greater.
+double error_of(const Port& port, const std::vector<std::byte>& image, const HostArray& wanted,
+                std::string& worst_element) {
+  const int64_t count = element_count(port.shape);
+  double errors = 0, squares = 0, worst = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Complex want = wanted.numbers.empty() ? Complex(wanted.integers[i]) : wanted.numbers[i];
+    const Complex got = load_element(port.storage, &image.at(offset_of(port, i)));
+    const double beyond = excess(port.storage, got, want);
+    const double error = std::isnan(beyond) ? INFINITY : std::max(beyond, 0.0);
+    errors += error * error;
+    squares += std::norm(want);
+    if (error <= worst) continue;
+    worst = error;
+    worst_element = fmt::format("# element {} of {}{} is {:.9g}{:+.9g}j and should be {:.9g}{:+.9g}j\n", i,
+                                port.name, to_string(port.shape), got.real(), got.imag(), want.real(), want.imag());
+  }
+  const bool whole = wanted.numbers.empty();
+  return whole ? worst : std::sqrt(errors / std::max<double>(squares, count));
+}
+
+Images read_images(Executable& executable) {
+  Images images;
+  for (const Port& port : executable.program().ports) {
+    if (images.contains(port.buffer)) continue;
+    images[port.buffer].resize(executable.buffers().bytes(port.buffer));
+    executable.buffers().read(port.buffer, 0, images[port.buffer]);
+  }
+  return images;
+}
+
+void expect_untouched(const Program& program, const Images& before, Images after) {
+  for (const Port& port : program.ports) {
+    for (int64_t i = 0; port.role == Role::Output && i < element_count(port.shape); ++i) {
+      const int64_t offset = offset_of(port, i);
+      std::copy_n(&before.at(port.buffer)[offset], bytes_of(port.storage), &after[port.buffer][offset]);
+    }
+  }
+  for (const auto& [buffer, image] : after) {
+    const auto changed = std::ranges::mismatch(image, before.at(buffer)).in1;
+    expect(changed == image.end(), fmt::format("byte {} of the buffer of {} is in no output, and has changed",
+                                               changed - image.begin(), program.buffers[buffer].name));
+  }
+}
+
+/// Holds if all arithmetic is in double precision. An f32 may be loaded, if it is widened at once.
+bool is_all_double(const Graph& graph) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    const bool single = node.type == Type::F32 || node.type == Type::C64;
+    if (single && !node.as<op::Argument>() && !node.as<op::View>()) return false;
+  }
+  return true;
+}
+
+Images run_on(Executable& executable, const Images& images, bool with_consts) {
+  for (const auto& [buffer, image] : images) {
+    if (with_consts || executable.program().buffers[buffer].role != Role::Const) {
+      executable.buffers().write(buffer, 0, image);
+    }
+  }
+  executable.buffers().fill_scratch(poison);
+  executable.run();
+  return read_images(executable);
+}
+
+}  // namespace
+
+Compiled run_trial(Bench& bench, const std::string& text, const Options& options, uint64_t seed) {
+  bench.details = text + describe(options);
+  const Graph graph = graph_of(text);
+  Compiled compiled = bench.compile(graph, options);
+  if (!bench.device) return compiled;
+  const Program& program = compiled.program;
+  Executable executable = bench.load(program);
+
+  Random random(seed);
+  HostArguments arguments;
+  Images before = read_images(executable);
+  for (const Port& port : program.ports) {
+    if (port.role != Role::Output) arguments.arrays[port.name] = fill_port(port, before[port.buffer], random);
+  }
+  for (const Parameter& param : program.params) {
+    const double change = param.integer ? static_cast<double>(random.between(-1, 1)) : 0.2 * random.uniform();
+    executable.set(param.name, arguments.params[param.name] = param.default_value + change);
+  }
+
+  const Images after = run_on(executable, before, true);
+  const std::map<std::string, HostArray> wanted = evaluate_outputs(graph, arguments);
+  const bool precise = is_all_double(graph);
+  for (const Port& port : program.ports) {
+    if (port.role != Role::Output) continue;
+    std::string worst_element;
+    const double error = error_of(port, after.at(port.buffer), wanted.at(port.name), worst_element);
+    bench.details += worst_element;
+    bench.hold(precise ? "f64" : "f32", error, precise ? 4e-14 : 2e-5);
+  }
+  expect_untouched(program, before, after);
+  expect(run_on(executable, before, false) == after, "a second run gives other bits");
+  return compiled;
+}
+
+}  // namespace faltung::verification
