@@ -30,6 +30,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
   after("trim-transforms", trim_transforms(graph));
+  after("rotate-loops", rotate_loops(graph));
   after("split-reductions", split_reductions(graph, options.limits));
   // Each expansion leaves transforms of the kinds that the next ones take.
   after("expand-cosines", expand_cosines(graph));

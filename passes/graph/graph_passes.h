@@ -21,6 +21,9 @@ Graph order_axes(const Graph& graph);
 /// Removes from each transform the lines that are known to be zero or that nobody needs.
 Graph trim_transforms(const Graph& graph);
 
+/// Moves the transform that starts a loop's body to the end of the round before, where that ends on the same axis.
+Graph rotate_loops(const Graph& graph);
+
 /// Turns cosine and sine transforms into views and maps around Fourier transforms.
 Graph expand_cosines(const Graph& graph);
 

@@ -30,7 +30,8 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes : std::max<int64_t>(limits.shared_bytes / resident, 4400);
   schedule.shared_words = std::min(wanted, limits.shared_bytes) / 4;
   const int64_t padded = elements + elements / 16;
-  while (width > 1 && padded * width > schedule.shared_words) width /= 2;
+  constexpr int64_t most_stretches = 4;
+  while (width > 1 && padded * width > most_stretches * schedule.shared_words) width /= 2;
   schedule.shared_width = preference.shared_width > 0 ? preference.shared_width : width;
 }
 

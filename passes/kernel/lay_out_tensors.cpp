@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <utility>
+#include <bit>
+#include <numeric>
 #include <set>
 
 #include "compiler/arithmetic.h"
@@ -33,11 +35,21 @@ struct Walk {
   Direction across;  ///< From line to line.
   int64_t abreast = 1;
   int64_t length = 1;
+  bool blocked = false;  ///< Each thread loads a block of neighbours `along`, many times over.
 };
+
+bool is_folded(const Kernel& kernel, int load) {
+  return std::ranges::any_of(kernel.expressions[load].operands, [&](int id) { return kernel.expressions[id].as<Counter>() != nullptr; });
+}
 
 Walk walk_of(const Kernel& kernel, const Access& access) {
   const Schedule& schedule = kernel.schedule;
   const Direction across = schedule.order.empty() ? Direction{} : direction_of(access.at, line_id(schedule.order[0]));
+  if (access.store == nullptr && is_folded(kernel, access.expression)) {
+    const auto moves = [](const Index& index) { return index.depends_on(position_id); };
+    const auto axis = std::find_if(access.at.rbegin(), access.at.rend(), moves);
+    return {.along = {static_cast<int>(access.at.rend() - axis) - 1, 1}, .blocked = true};
+  }
   if (schedule.team == 1 && schedule.abreast == 1) return {{across.axis, 1}};
   const int64_t abreast = schedule.order.empty() ? 1 : std::min<int64_t>(schedule.abreast, schedule.block[schedule.order[0]]);
   return {direction_of(access.at, position_id), across, abreast, access.extent};
@@ -79,6 +91,7 @@ std::optional<Layout> nest(const Shape& shape, const std::vector<Run>& runs) {
 /// For a tensor that is written once and read on every run.
 std::optional<Layout> layout_for_reader(const Shape& shape, const Walk& reader) {
   if (reader.along.axis < 0) return std::nullopt;
+  if (reader.blocked) return nest(shape, {{reader.along, shape[reader.along.axis] > 512 ? 128 : 16}});
   const Run positions{reader.along, reader.along.step == 1 ? 0 : reader.length};
   if (reader.abreast == 1 || reader.across.axis < 0) return nest(shape, {positions});
   return nest(shape, {{reader.across, reader.abreast}, positions});
@@ -90,26 +103,33 @@ int last_axis(const Shape& shape) {
   return axis;
 }
 
+/// The largest power of two that an extent can be padded to a multiple of, at little cost in memory.
+int64_t tile_extent_for(int64_t extent) {
+  int64_t tile = 4;
+  while (tile < extent && round_up(extent, 2 * tile) <= extent + extent / 16) tile *= 2;
+  return tile;
+}
+
+/// A tile is as wide as the lines that the column kernel has abreast. Taller tiles suit that kernel and cost the row
+/// kernel little, since the rows of a tile are written or read at about the same time.
 std::vector<int64_t> default_tiling(const Walk& column, int element_bytes) {
-  const int64_t line = 128 / element_bytes;
-  if (column.abreast >= line) return {line, 1, 0};
-  return {std::max<int64_t>(column.abreast, 32 / element_bytes), line / std::max<int64_t>(column.abreast, 32 / element_bytes), 0};
+  const int64_t width = std::max<int64_t>(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), 32 / element_bytes);
+  return {width, std::max<int64_t>(1, 512 / (width * element_bytes)), 0};
 }
 
 std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader, const Tuning& tuning) {
+  if (reader.blocked) return layout_for_reader(tensor.shape, reader);
   const int row = last_axis(tensor.shape);
-  const Walk& column = writer.along.axis == row ? reader : writer;
+  // Of two kernels that both read across, the outer one has the longer strides to fear.
+  const Walk& column = writer.along.axis < reader.along.axis && writer.along.axis >= 0 ? writer : reader;
   if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 || tensor.shape[row] < 32) return std::nullopt;
-  const int element_bytes = bytes_of(tensor.storage);
-  // Between two kernels that both read across, rows only need to start on cache lines.
-  if (writer.along.axis != row && reader.along.axis != row) return nest(tensor.shape, {{{row, 1}, 128 / element_bytes}});
 
   std::vector<Run> runs;
   std::array<Direction, 2> directions{{{row, 1}, {column.along.axis, 1}}};
-  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, element_bytes) : tuning.tiling) {
+  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, bytes_of(tensor.storage)) : tuning.tiling) {
     Direction& direction = directions[runs.size() % 2];
-    runs.push_back({direction, extent});
-    direction.step *= std::max<int64_t>(extent, 1);
+    runs.push_back({direction, extent == 0 ? 0 : std::gcd(extent, tile_extent_for(tensor.shape[direction.axis]))});
+    direction.step *= std::max<int64_t>(runs.back().extent, 1);
   }
   return nest(tensor.shape, runs);
 }
@@ -117,6 +137,7 @@ std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, c
 struct Usage {
   std::optional<Walk> writer;
   std::optional<Walk> reader;  ///< The first in a run, else the first in setup.
+  int writing_kernel = -1;
   bool written_in_setup = false;
   bool read_in_run = false;
 };
@@ -129,6 +150,7 @@ std::vector<Usage> study_usage(const Pipeline& pipeline) {
         Usage& use = usage[access.tensor];
         std::optional<Walk>& walk = access.store != nullptr ? use.writer : use.reader;
         if (!walk) walk = walk_of(pipeline.kernels[number], access);
+        if (access.store != nullptr) use.writing_kernel = number;
         use.written_in_setup = use.written_in_setup || (setup && access.store != nullptr);
         use.read_in_run = use.read_in_run || (!setup && access.store == nullptr);
       }
@@ -142,7 +164,7 @@ bool reads_well(const Tensor& tensor, const Walk& reader) {
   const auto contiguous = [&](Direction direction) {
     return std::ranges::any_of(tensor.layout, [&](const Digit& digit) { return digit.axis == direction.axis && digit.stride * direction.step <= 2; });
   };
-  return tensor.bytes() < 16 << 10 || contiguous(reader.along);
+  return !reader.blocked && (tensor.bytes() < 16 << 10 || contiguous(reader.along));
 }
 
 void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
@@ -179,6 +201,11 @@ void lay_out_tensors(Pipeline& pipeline, const Options& options) {
       copy_in_setup(pipeline, id, *layout, options.limits);
     } else if (layout) {
       tensor.layout = *layout;
+    }
+    // A layout made for the reader alone may leave the writer going across it.
+    if (layout && use.reader->blocked && use.writer) {
+      Kernel& writer = pipeline.kernels[use.writing_kernel];
+      writer.schedule = choose_schedule(writer, pipeline, options.limits, preferences(pipeline, options.tuning)[use.writing_kernel]);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "passes/kernel/radices.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -58,19 +59,21 @@ double butterfly_cost(int radix) {
 }
 
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
+/// The weights were fitted to the times of some 400 schedules of 30 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
-  constexpr double exchange = 12;
+  constexpr double exchange = 32;
+  const auto length = static_cast<double>(problem.length);
+  const auto threads = static_cast<double>(team);
   double total = 0;
-  for (size_t stage = 0; stage < radices.size(); ++stage) {
-    const int radix = radices[stage];
+  for (const int radix : radices) {
     const auto slots = static_cast<double>(ceil_div(problem.length / radix, team) * team * radix);
-    const bool outer = stage == 0 || stage + 1 == radices.size();
-    total += slots / static_cast<double>(problem.length) * (butterfly_cost(radix) + exchange + (outer ? 4 : 0));
+    const double twiddles = std::has_single_bit(static_cast<unsigned>(radix)) ? 2 : 4;
+    total += slots / length * (butterfly_cost(radix) + exchange + twiddles);
   }
-  if (team > 128) total *= static_cast<double>(round_up(team, 32)) / static_cast<double>(team);
-  if (problem.along && team < 16) total += 128.0 / static_cast<double>(team) * std::min(1.0, static_cast<double>(problem.length) / 16);
+  if (team > 64) total *= static_cast<double>(round_up(team, 32)) / threads;
+  if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
   const auto words = static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
-  return total * (1 + std::max(0.0, words - 36) / 70 + std::max(0.0, words - 128) / 10);
+  return total * (1 + std::max(0.0, words - 24) / 160 + std::max(0.0, words - 100) / 40);
 }
 
 }  // namespace

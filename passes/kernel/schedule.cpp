@@ -15,6 +15,7 @@ namespace {
 
 using namespace kernel;
 
+constexpr int64_t sector_bytes = 32;
 constexpr int64_t cache_line_bytes = 128;
 constexpr int64_t enough_groups = 512;
 
@@ -24,6 +25,9 @@ int64_t floor_power_of_two(int64_t n) { return static_cast<int64_t>(std::bit_flo
 struct Traffic {
   std::vector<int> order;       ///< The axes of the lines, from the one with the shortest stride.
   bool across = false;          ///< Neighbouring lines are nearer in memory than neighbouring positions.
+  bool across_port = false;     ///< That is so in an array whose layout is the caller's.
+  int64_t gap = INT64_MAX;      ///< The lines that fit between neighbouring positions,
+  int64_t element_bytes = 16;   ///< and the size of the elements there.
   std::vector<int> sharing;     ///< The axes along which lines read the same part of a large array.
 };
 
@@ -46,7 +50,11 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
       const int64_t stride = std::abs(slope(address, line_id(axis)));
       if (!major || stride == 0) continue;
       strides[axis] = std::min(strides[axis], stride);
-      traffic.across = traffic.across || stride < along;
+      if (stride >= along) continue;
+      traffic.across = true;
+      traffic.across_port = traffic.across_port || tensor.role != Role::Scratch;
+      traffic.gap = std::min(traffic.gap, stride == strides[axis] && stride <= 2 ? along / stride : INT64_MAX);
+      traffic.element_bytes = std::min<int64_t>(traffic.element_bytes, bytes_of(tensor.storage) * std::min<int64_t>(stride, 2));
     }
   }
   std::iota(traffic.order.rbegin(), traffic.order.rend(), 0);
@@ -88,14 +96,15 @@ class Scheduler {
 
   int64_t tile_bytes() const { return transform_ != nullptr ? transform_->extent * words_ * 4 : longest_step(kernel_) * 4; }
 
-  /// As many as fill a cache line, while two workgroups still fit a multiprocessor, and at least a sector if one does.
+  /// A temporary is tiled to suit, so a sector's worth will do. In the caller's layout it pays to fill a cache line even
+  /// if then only one workgroup fits a multiprocessor, and two if several do.
   int64_t lines_abreast() const {
     if (!traffic_.across) return 1;
-    const int64_t capacity = tile_capacity(Type::C64, limits_) * 8;
-    const int64_t element = transform_ != nullptr ? element_bytes(kernel_.expressions[transform_->values[0]].type) : 4;
-    const int64_t sector = std::min(32 / element, floor_power_of_two(capacity / tile_bytes()));
-    const int64_t wanted = std::clamp(floor_power_of_two(capacity / 2 / tile_bytes()), sector, cache_line_bytes / element);
-    return std::min({wanted, element_count(kernel_.lines), limits_.threads});
+    const int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
+    const int64_t bytes = !traffic_.across_port && transform_ != nullptr ? sector_bytes
+                          : fitting * traffic_.element_bytes >= 4 * cache_line_bytes ? 2 * cache_line_bytes
+                                                                                     : cache_line_bytes;
+    return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines), limits_.threads, int64_t{32}});
   }
 
   TeamProblem problem_of(const kernel::Step& step) const {
@@ -146,7 +155,7 @@ class Scheduler {
     const int64_t abreast = lines_abreast();
     const int64_t spare = std::max<int64_t>(1, element_count(kernel_.lines) / enough_groups);
     int64_t lines = abreast;
-    while (lines * team < 128 && (lines < spare || lines * team < 32)) lines += abreast;
+    while (lines * team < 128 && (lines < spare || lines * team < 32)) lines += traffic_.across ? lines : 1;
     return std::min(lines, most);
   }
 

@@ -78,7 +78,7 @@ void Memory::for_each_target(const Pending& store, int unit, Emit emit) {
     if (!writable_(store.buffer, piece)) continue;
     Guard guard = store.guard;
     if (targets.size() > 1) require(guard, inside);
-    emit(slot(store.buffer, piece), indices_.test(guard), indices_.wrapped(inside.index));
+    emit(slot(store.buffer, piece), indices_.test(guard), indices_.wrapped(inside.index) + opaque_zero_);
   }
 }
 

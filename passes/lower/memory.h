@@ -14,8 +14,10 @@ using Writable = std::function<bool(int buffer, int piece)>;
 
 class Memory {
  public:
-  Memory(scalar::Builder& builder, IndexCode& indices, const std::vector<Buffer>& buffers, Writable writable)
-      : builder_(builder), indices_(indices), buffers_(buffers), writable_(std::move(writable)) {}
+  /// `opaque_zero` is added to the address of each store. A driver that sees a store go where a load came from keeps
+  /// the address in registers all the while, which can take as many as the values do.
+  Memory(scalar::Builder& builder, IndexCode& indices, const std::vector<Buffer>& buffers, Writable writable, scalar::Scalar opaque_zero)
+      : builder_(builder), indices_(indices), buffers_(buffers), writable_(std::move(writable)), opaque_zero_(opaque_zero) {}
 
   /// `address` counts elements. Outside the tensor the result is arbitrary, but the load stays inside its buffer.
   Number load(const kernel::Tensor& tensor, const Index& address);
@@ -57,6 +59,7 @@ class Memory {
   IndexCode& indices_;
   const std::vector<Buffer>& buffers_;
   Writable writable_;
+  scalar::Scalar opaque_zero_;
   std::vector<Binding> bindings_;
   std::vector<Pending> pending_;
 };

@@ -45,7 +45,7 @@ const kernel::Tensor& Tables::place(const kernel::Tensor& table) {
   return entry->second;
 }
 
-const kernel::Tensor& Tables::twiddles(const std::vector<int64_t>& key, Type type,
+const kernel::Tensor& Tables::twiddles(const std::vector<int64_t>& key, Type type, int load_bytes,
                                        const std::function<std::vector<std::complex<double>>()>& make) {
   auto entry = twiddles_.find({key, type});
   if (entry == twiddles_.end()) {
@@ -53,7 +53,7 @@ const kernel::Tensor& Tables::twiddles(const std::vector<int64_t>& key, Type typ
     values.shape = {std::ssize(values.numbers)};
     kernel::Tensor table = kernel::make_tensor("twiddles", Role::Table, storage_of(type), values.shape);
     table.values = std::make_shared<const HostArray>(std::move(values));
-    entry = twiddles_.emplace(std::pair(key, type), append(std::move(table), 16)).first;
+    entry = twiddles_.emplace(std::pair(key, type), append(std::move(table), load_bytes)).first;
   }
   return entry->second;
 }

@@ -17,8 +17,8 @@ class Tables {
 
   /// The table with its buffer and offset.
   const kernel::Tensor& place(const kernel::Tensor& table);
-  /// A 1-D table of complex numbers that are loaded 16 bytes at a time. `make` is called once for each key.
-  const kernel::Tensor& twiddles(const std::vector<int64_t>& key, Type type, const std::function<std::vector<std::complex<double>>()>& make);
+  /// A 1-D table of complex numbers that are loaded `load_bytes` at a time. `make` is called once for each key.
+  const kernel::Tensor& twiddles(const std::vector<int64_t>& key, Type type, int load_bytes, const std::function<std::vector<std::complex<double>>()>& make);
 
  private:
   kernel::Tensor append(kernel::Tensor table, int load_bytes);

@@ -18,8 +18,8 @@ class StageTwiddles {
  public:
   // An inverse has a copy of its own. Were it the same table, the driver would keep the forward twiddles in registers.
   StageTwiddles(Lowering& lowering, int radix, int64_t count, bool inverse, Type type)
-      : lowering_(lowering), names_(twiddles_of(radix)), count_(count), packed_(is_double(type) ? 1 : 2),
-        table_(lowering.tables.twiddles({radix, count, inverse ? 1 : 0}, type, [&] { return tabulate(radix); })) {}
+      : lowering_(lowering), names_(twiddles_of(radix)), count_(count), packed_(is_double(type) || names_.size() == 1 ? 1 : 2),
+        table_(lowering.tables.twiddles({radix, count, inverse ? 1 : 0}, type, static_cast<int>(packed_) * bytes_of(storage_of(type)), [&] { return tabulate(radix); })) {}
 
   Number load(Twiddle twiddle, const Index& k) const {
     const Number w = lowering_.memory.load(table_, place(std::ranges::find(names_, twiddle) - names_.begin(), k) + table_.offset);
