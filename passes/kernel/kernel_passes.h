@@ -9,6 +9,9 @@ namespace faltung {
 /// Gives the ports' tensors the caller's strides and offsets. Throws a usage Error for a placement that cannot be.
 void place_ports(kernel::Pipeline& pipeline, const Options& options);
 
+/// Gives the role of Setup to the temporaries that setup writes and runs read.
+void keep_setup_results(kernel::Pipeline& pipeline, const Options& options);
+
 /// Sends a store through a temporary where it would overwrite values that are still to be read.
 void protect_overwrites(kernel::Pipeline& pipeline, const Options& options);
 

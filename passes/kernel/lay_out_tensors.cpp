@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/arithmetic.h"
+#include "passes/costs.h"
 #include "passes/kernel/accesses.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/schedule.h"
@@ -36,6 +37,7 @@ struct Walk {
   int64_t abreast = 1;
   int64_t length = 1;
   bool blocked = false;  ///< Each thread loads a block of neighbours `along`, many times over.
+  int kernel = -1;
 };
 
 bool is_folded(const Kernel& kernel, int load) {
@@ -111,10 +113,13 @@ int64_t tile_extent_for(int64_t extent) {
 }
 
 /// A tile is as wide as the lines that the column kernel has abreast. Taller tiles suit that kernel and cost the row
-/// kernel little, since the rows of a tile are written or read at about the same time.
+/// kernel little, since the rows of a tile are written or read at about the same time. If the columns abreast fill only
+/// half a sector, two rows share it.
 std::vector<int64_t> default_tiling(const Walk& column, int element_bytes) {
-  const int64_t width = std::max<int64_t>(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), 32 / element_bytes);
-  return {width, std::max<int64_t>(1, 512 / (width * element_bytes)), 0};
+  const int64_t sector = 32 / element_bytes;
+  if (column.abreast * 2 == sector) return {column.abreast, 2, 2, 8, 0};
+  const int64_t width = std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), sector, 2 * sector);
+  return {width, 16 * sector / width, 0};
 }
 
 std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader, const Tuning& tuning) {
@@ -137,8 +142,6 @@ std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, c
 struct Usage {
   std::optional<Walk> writer;
   std::optional<Walk> reader;  ///< The first in a run, else the first in setup.
-  int writing_kernel = -1;
-  bool written_in_setup = false;
   bool read_in_run = false;
 };
 
@@ -148,11 +151,11 @@ std::vector<Usage> study_usage(const Pipeline& pipeline) {
     for (const int number : kernels_in(setup ? pipeline.setup : pipeline.run)) {
       for (const Access& access : accesses_of(pipeline.kernels[number])) {
         Usage& use = usage[access.tensor];
-        std::optional<Walk>& walk = access.store != nullptr ? use.writer : use.reader;
-        if (!walk) walk = walk_of(pipeline.kernels[number], access);
-        if (access.store != nullptr) use.writing_kernel = number;
-        use.written_in_setup = use.written_in_setup || (setup && access.store != nullptr);
         use.read_in_run = use.read_in_run || (!setup && access.store == nullptr);
+        std::optional<Walk>& walk = access.store != nullptr ? use.writer : use.reader;
+        if (walk) continue;
+        walk = walk_of(pipeline.kernels[number], access);
+        walk->kernel = number;
       }
     }
   }
@@ -165,6 +168,31 @@ bool reads_well(const Tensor& tensor, const Walk& reader) {
     return std::ranges::any_of(tensor.layout, [&](const Digit& digit) { return digit.axis == direction.axis && digit.stride * direction.step <= 2; });
   };
   return !reader.blocked && (tensor.bytes() < 16 << 10 || contiguous(reader.along));
+}
+
+std::optional<Layout> choose_layout(const Tensor& tensor, const Usage& use, const Tuning& tuning) {
+  if (!use.reader) return std::nullopt;
+  if (tensor.role == Role::Scratch && use.writer) return layout_between(tensor, *use.writer, *use.reader, tuning);
+  const bool worth_copying = tensor.role == Role::Const && use.read_in_run && !reads_well(tensor, *use.reader);
+  return tensor.role == Role::Setup || worth_copying ? layout_for_reader(tensor.shape, *use.reader) : std::nullopt;
+}
+
+/// A row kernel takes as many lines abreast as share a sector of the new layout, if they fit.
+void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options& options) {
+  const Tensor& tensor = pipeline.tensors[id];
+  if (tensor.role != Role::Scratch) return;
+  for (const Walk& walk : {*use.writer, *use.reader}) {
+    Kernel& kernel = pipeline.kernels[walk.kernel];
+    if (kernel.schedule.abreast > 1 || kernel.schedule.team == 1) continue;
+    Preference preference = preferences(pipeline, options.tuning)[walk.kernel];
+    const auto shares_sector = [&](const Digit& digit) { return digit.axis == walk.across.axis && digit.stride * bytes_of(tensor.storage) < 32; };
+    if (!use.reader->blocked) {
+      if (preference.abreast > 0 || std::ranges::none_of(tensor.layout, shares_sector)) continue;
+      if (2 * kernel.schedule.team > options.limits.threads || 2 * walk.length * live_words(kernel) > 2 * tile_capacity(Type::C64, options.limits)) continue;
+      preference.abreast = 2;
+    }
+    kernel.schedule = choose_schedule(kernel, pipeline, options.limits, preference);
+  }
 }
 
 void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
@@ -187,25 +215,13 @@ void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const
 void lay_out_tensors(Pipeline& pipeline, const Options& options) {
   const std::vector<Usage> usage = study_usage(pipeline);
   for (int id = 0; id < std::ssize(usage); ++id) {
-    Tensor& tensor = pipeline.tensors[id];
-    const Usage& use = usage[id];
-    if (tensor.role == Role::Scratch && use.written_in_setup && use.read_in_run) tensor.role = Role::Setup;
-    if (!use.reader) continue;
-    std::optional<Layout> layout;
-    if (tensor.role == Role::Scratch && use.writer) {
-      layout = layout_between(tensor, *use.writer, *use.reader, options.tuning);
-    } else if (tensor.role == Role::Setup || (tensor.role == Role::Const && use.read_in_run && !reads_well(tensor, *use.reader))) {
-      layout = layout_for_reader(tensor.shape, *use.reader);
-    }
-    if (layout && tensor.role == Role::Const) {
+    const auto layout = choose_layout(pipeline.tensors[id], usage[id], options.tuning);
+    if (!layout) continue;
+    if (pipeline.tensors[id].role == Role::Const) {
       copy_in_setup(pipeline, id, *layout, options.limits);
-    } else if (layout) {
-      tensor.layout = *layout;
-    }
-    // A layout made for the reader alone may leave the writer going across it.
-    if (layout && use.reader->blocked && use.writer) {
-      Kernel& writer = pipeline.kernels[use.writing_kernel];
-      writer.schedule = choose_schedule(writer, pipeline, options.limits, preferences(pipeline, options.tuning)[use.writing_kernel]);
+    } else {
+      pipeline.tensors[id].layout = *layout;
+      adapt_schedules(pipeline, id, usage[id], options);
     }
   }
 }

@@ -70,10 +70,10 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
     const double twiddles = std::has_single_bit(static_cast<unsigned>(radix)) ? 2 : 4;
     total += slots / length * (butterfly_cost(radix) + exchange + twiddles);
   }
-  if (team > 64) total *= static_cast<double>(round_up(team, 32)) / threads;
+  if (team > 128) total *= static_cast<double>(round_up(team, 32)) / threads;
   if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
   const auto words = static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
-  return total * (1 + std::max(0.0, words - 24) / 160 + std::max(0.0, words - 100) / 40);
+  return total * (1 + std::max(0.0, words - 24) / (problem.busy ? 160 : 50) + std::max(0.0, words - 100) / 40);
 }
 
 }  // namespace

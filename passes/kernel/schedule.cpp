@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "compiler/arithmetic.h"
@@ -82,7 +83,7 @@ class Scheduler {
   Schedule run() const {
     Schedule schedule{.team = preference_.team > 0 ? preference_.team : choose_team(), .order = traffic_.order};
     schedule.radices = choose_radices(schedule.team);
-    schedule.block = fill_block(preference_.lines > 0 ? preference_.lines : choose_lines(schedule.team));
+    schedule.block = preference_.lines > 0 ? fill_block(preference_.lines) : choose_block(schedule.team);
     schedule.abreast = traffic_.across ? schedule.lines() : 1;
     if (preference_.abreast > 0) schedule.abreast = std::gcd(preference_.abreast, schedule.lines());
     schedule.grid = order_groups(schedule);
@@ -101,7 +102,9 @@ class Scheduler {
   int64_t lines_abreast() const {
     if (!traffic_.across) return 1;
     const int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
-    const int64_t bytes = !traffic_.across_port && transform_ != nullptr ? sector_bytes
+    // A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows.
+    const int64_t tiled_bytes = is_busy(kernel_) && fitting * traffic_.element_bytes <= 2 * sector_bytes ? sector_bytes / 2 : sector_bytes;
+    const int64_t bytes = !traffic_.across_port && transform_ != nullptr ? tiled_bytes
                           : fitting * traffic_.element_bytes >= 4 * cache_line_bytes ? 2 * cache_line_bytes
                                                                                      : cache_line_bytes;
     return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines), limits_.threads, int64_t{32}});
@@ -110,7 +113,7 @@ class Scheduler {
   TeamProblem problem_of(const kernel::Step& step) const {
     const int64_t most = limits_.threads / element_count(fill_block(lines_abreast()));
     const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
-    return {step.extent, step.as<Transform>()->rows, words_, least, most, !traffic_.across};
+    return {step.extent, step.as<Transform>()->rows, words_, least, most, is_busy(kernel_), !traffic_.across};
   }
 
   int choose_team() const {
@@ -149,14 +152,31 @@ class Scheduler {
     return std::nullopt;
   }
 
-  int64_t choose_lines(int team) const {
-    const int64_t most = std::max<int64_t>(1, limits_.threads / team);
-    if (!has_tiles()) return std::min<int64_t>(256, most);
-    const int64_t abreast = lines_abreast();
-    const int64_t spare = std::max<int64_t>(1, element_count(kernel_.lines) / enough_groups);
-    int64_t lines = abreast;
-    while (lines * team < 128 && (lines < spare || lines * team < 32)) lines += traffic_.across ? lines : 1;
-    return std::min(lines, most);
+  /// About 128 threads in whole warps, and fewer if the device would otherwise lack workgroups.
+  Shape choose_block(int team) const {
+    if (!has_tiles()) return pointwise_block();
+    const int64_t abreast = std::max<int64_t>(lines_abreast(), preference_.abreast);
+    const double wanted = std::clamp(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, 32.0, 128.0);
+    const auto waste = [&](int64_t lines) {
+      const auto threads = static_cast<double>(lines * team);
+      return static_cast<double>(round_up(lines * team, 32)) / threads + 0.25 * std::abs(std::log2(threads / wanted));
+    };
+    int64_t best = std::min(abreast, limits_.threads / team);
+    for (int64_t lines = best; lines * team <= std::min<int64_t>(256, limits_.threads); lines += traffic_.across ? lines : abreast) {
+      if (waste(lines) < waste(best)) best = lines;
+    }
+    return fill_block(best);
+  }
+
+  /// Where lines read the same values, as the rows of a matrix product do, a workgroup has a warp on each of several.
+  Shape pointwise_block() const {
+    const int64_t threads = std::min<int64_t>(256, limits_.threads);
+    const auto shared = std::ranges::find_if(traffic_.sharing, [&](int axis) { return axis != traffic_.order[0]; });
+    if (shared == traffic_.sharing.end() || kernel_.lines[traffic_.order[0]] < 32) return fill_block(threads);
+    const int64_t extent = kernel_.lines[*shared];
+    Shape block = fill_block(32);
+    block[*shared] = ceil_div(extent, ceil_div(extent, threads / 32));
+    return block;
   }
 
   Shape fill_block(int64_t lines) const {
@@ -193,6 +213,10 @@ class Scheduler {
 };
 
 }  // namespace
+
+bool is_busy(const Kernel& kernel) {
+  return std::ranges::count_if(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
+}
 
 int64_t live_words(const Kernel& kernel) {
   const kernel::Step* longest = longest_transform(kernel);

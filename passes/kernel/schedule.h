@@ -9,6 +9,9 @@ namespace faltung {
 kernel::Schedule choose_schedule(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Limits& limits,
                                  const Preference& preference = {});
 
+/// Whether a kernel has several transforms, and so is bound by arithmetic as much as by memory.
+bool is_busy(const kernel::Kernel& kernel);
+
 /// The words that one position takes in all the transforms' tiles that are live together.
 int64_t live_words(const kernel::Kernel& kernel);
 

@@ -39,7 +39,8 @@ Scalar IndexCode::value(const Atom& atom) {
     // Unsigned division rounds down once the dividend is lifted above zero.
     const int64_t lift = std::max<int64_t>(0, ceil_div(-atom.left.bounds().low, atom.number));
     const Index dividend = atom.left + lift * atom.number;
-    const Kind kind = kind_for({0, std::max(dividend.bounds().high, atom.number)});
+    // All 32 bits are used, also because NVIDIA's driver 580 divides wrongly in 64 bits what it can tell fits in 32.
+    const Kind kind = dividend.bounds().high <= UINT32_MAX && atom.number <= INT32_MAX ? Kind::I32 : Kind::I64;
     const Op op = atom.kind == AtomKind::Quotient ? Op::UDiv : Op::URem;
     const Scalar result = builder_.apply(op, {value(dividend, kind), builder_.integer(atom.number, kind)});
     return op == Op::UDiv ? result - builder_.integer(lift, kind) : result;
