@@ -28,7 +28,7 @@ void add_choice(CLI::App& command, const std::string& flag, Choice& chosen,
 void add_compiler_options(CLI::App& command, Invocation& invocation) {
   command.add_option("--device", invocation.device, "Use this device of `faltung devices`, not the best")
       ->type_name("N");
-  command.add_option("--profile", invocation.profile, "Plan for the limits of nvidia, metal, d3d12 or minimal")
+  command.add_option("--profile", invocation.profile, "Plan for a named set of limits, such as nvidia or minimal")
       ->type_name("NAME");
   command.add_option("--limit", invocation.limits, "Lower one limit; may be repeated")
       ->type_name("NAME=VALUE")
@@ -50,7 +50,9 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, Command command, co
   added.preparse_callback([&invocation, command](size_t) { invocation.command = command; });
   if (command == Command::Devices) return added;
   added.set_help_flag("-h,--help", "Print this; with a program, list its inputs, params and outputs");
-  added.add_option("program", invocation.program, "A .fal file")->type_name("FILE")->required();
+  const std::string program =
+      command == Command::Run ? "A .fal file, or a folder of exported SPIR-V" : "A .fal file";
+  added.add_option("program", invocation.program, program)->type_name("FILE")->required();
   added.add_option("bindings", invocation.bindings, "Files, sizes and params, by name")->type_name("NAME=VALUE");
   if (command != Command::Check) add_compiler_options(added, invocation);
   return added;
@@ -66,6 +68,12 @@ void add_commands(CLI::App& app, Invocation& invocation) {
       ->excludes(json);
   add_command(app, invocation, Command::Bench, "bench", "Time a program on random data")
       .add_flag("--json", invocation.json, "Print JSON");
+  CLI::App& exporting =
+      add_command(app, invocation, Command::Export, "export", "Write a program out for a GPU API");
+  exporting.add_option("--target", invocation.target, "spirv, msl, hlsl, glsl, cuda, hip or opencl")
+      ->type_name("NAME")
+      ->required();
+  exporting.add_option("-o,--output", invocation.folder, "The folder to write")->type_name("DIR")->required();
   add_command(app, invocation, Command::Check, "check", "Look for faults in a program without running it");
   add_command(app, invocation, Command::Devices, "devices", "List the Vulkan devices and their limits");
 }

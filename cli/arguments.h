@@ -8,11 +8,11 @@
 
 namespace faltung::cli {
 
-enum class Command : uint8_t { Run, Explain, Bench, Check, Devices };
+enum class Command : uint8_t { Run, Explain, Bench, Export, Check, Devices };
 
 struct Invocation {
   Command command = Command::Devices;
-  std::string program;                ///< The path of the .fal file.
+  std::string program;                ///< The path of the .fal file, or of an exported folder.
   std::vector<std::string> bindings;  ///< Each NAME=VALUE.
   bool describe_program = false;      ///< --help came with a program.
 
@@ -25,6 +25,8 @@ struct Invocation {
 
   bool json = false;
   std::optional<std::string> after;  ///< The pass whose IR to print.
+  std::string target;
+  std::string folder;  ///< To export to.
 };
 
 /// `words` is without the tool's own name. Returns nothing if it has answered --help or --version.

@@ -36,21 +36,21 @@ std::string head_of(const dsl::Declaration& declaration) {
   return head;
 }
 
-std::vector<Entry> entries_of(const dsl::Module& module, Kind kind) {
+std::vector<Entry> entries_of(const Signature& signature, Kind kind) {
   std::vector<Entry> entries;
   if (kind == Kind::Size) {
-    for (const std::string& name : module.free_sizes()) entries.push_back({name, "From the data"});
+    for (const std::string& name : signature.free_sizes) entries.push_back({name, "From the data"});
   }
-  for (const dsl::Declaration& declaration : module.declarations()) {
+  for (const dsl::Declaration& declaration : signature.declarations) {
     if (declaration.kind == kind)
       entries.push_back({on_one_line(head_of(declaration)), on_one_line(declaration.comment)});
   }
   return entries;
 }
 
-std::string usage_of(const dsl::Module& module) {
-  std::string usage = "Usage: faltung run " + module.source()->name;
-  for (const dsl::Declaration& declaration : module.declarations()) {
+std::string usage_of(const Signature& signature) {
+  std::string usage = "Usage: faltung run " + signature.path;
+  for (const dsl::Declaration& declaration : signature.declarations) {
     if (declaration.kind == Kind::Param) usage += fmt::format(" [{}=NUMBER]", declaration.name);
     if (is_argument(declaration) || declaration.kind == Kind::Output)
       usage += fmt::format(" {}=FILE", declaration.name);
@@ -61,18 +61,18 @@ std::string usage_of(const dsl::Module& module) {
 }  // namespace
 
 void describe_program(const Invocation& invocation, const Console& console) {
-  const dsl::Module module = read_module(invocation.program);
-  const std::vector<Section> sections{{"Inputs", entries_of(module, Kind::Input)},
-                                      {"Consts", entries_of(module, Kind::Const)},
-                                      {"Params", entries_of(module, Kind::Param)},
-                                      {"Sizes", entries_of(module, Kind::Size)},
-                                      {"Outputs", entries_of(module, Kind::Output)}};
+  const Signature signature = open_program(invocation).signature;
+  const std::vector<Section> sections{{"Inputs", entries_of(signature, Kind::Input)},
+                                      {"Consts", entries_of(signature, Kind::Const)},
+                                      {"Params", entries_of(signature, Kind::Param)},
+                                      {"Sizes", entries_of(signature, Kind::Size)},
+                                      {"Outputs", entries_of(signature, Kind::Output)}};
   size_t width = 0;
   for (const Section& section : sections) {
     for (const Entry& entry : section.entries)
       width = std::max(width, entry.comment.empty() ? 0 : entry.head.size());
   }
-  console.out << usage_of(module) << '\n';
+  console.out << usage_of(signature) << '\n';
   for (const auto& [title, entries] : sections) {
     if (!entries.empty()) console.out << '\n' << title << ":\n";
     for (const auto& [head, comment] : entries) {

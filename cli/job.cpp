@@ -33,16 +33,17 @@ double parse_param(const dsl::Declaration& param, const std::string& text) {
   throw Error(Fault::Usage, fmt::format("{} takes a number, not '{}'", param.name, text));
 }
 
-Error unknown_name(const dsl::Module& module, const std::string& name) {
+Error unknown_name(const Signature& signature, const std::string& name) {
   std::vector<std::string> names;
-  for (const dsl::Declaration& declaration : module.declarations()) names.push_back(declaration.name);
-  names.insert(names.end(), module.free_sizes().begin(), module.free_sizes().end());
-  return {Fault::Usage, fmt::format("{} has no name `{}`{}", module.source()->name, name, suggestion(name, names))};
+  for (const dsl::Declaration& declaration : signature.declarations) names.push_back(declaration.name);
+  names.insert(names.end(), signature.free_sizes.begin(), signature.free_sizes.end());
+  return {Fault::Usage, fmt::format("{} has no name `{}`{}", signature.path, name, suggestion(name, names))};
 }
 
 void bind_name(Job& job, const std::string& name, const std::string& value) {
-  const dsl::Declaration* declaration = job.module.find(name);
-  if (!declaration && std::ranges::count(job.module.free_sizes(), name) == 0) throw unknown_name(job.module, name);
+  const dsl::Declaration* declaration = job.signature.find(name);
+  if (!declaration && std::ranges::count(job.signature.free_sizes, name) == 0)
+    throw unknown_name(job.signature, name);
   if (!declaration || declaration->kind == Kind::Size) {
     job.bindings.sizes[name] = parse_integer(name, value);
   } else if (declaration->kind == Kind::Param) {
@@ -58,19 +59,19 @@ std::optional<int64_t> last_extent(const Job& job, const dsl::Declaration& array
   const std::string& last = array.dimensions.back();
   if (job.bindings.sizes.contains(last)) return job.bindings.sizes.at(last);
   for (const auto& [name, shape] : job.bindings.shapes) {
-    const std::vector<std::string>& dimensions = job.module.find(name)->dimensions;
+    const std::vector<std::string>& dimensions = job.signature.find(name)->dimensions;
     const auto same = std::ranges::find(dimensions, last);
     if (same != dimensions.end() && shape.size() == dimensions.size()) return shape[same - dimensions.begin()];
   }
-  const dsl::Declaration* size = job.module.find(last);
+  const dsl::Declaration* size = job.signature.find(last);
   return number_in<int64_t>(size ? size->default_value : last);
 }
 
 [[noreturn]] void throw_naming_files(const Job& job, const Error& error) {
-  const Source& source = *job.module.source();
+  const Source& source = *job.module->source();
   std::string message = error.what();
   for (const auto& [name, array] : job.arrays) {
-    if (!message.starts_with(fmt::format("{}:{}:", source.name, line_of(source, job.module.find(name)->span))))
+    if (!message.starts_with(fmt::format("{}:{}:", source.name, line_of(source, job.signature.find(name)->span))))
       continue;
     message += fmt::format("\nnote: {} is {}, which holds {}{}", name, job.paths.at(name), name_of(array.element),
                            to_string(array.shape));
@@ -101,16 +102,27 @@ Bytes in_storage(FileArray& array, const Port& port, const std::string& path, co
   return converted;
 }
 
-}  // namespace
-
 dsl::Module read_module(const std::string& path) {
   Bytes text;
   InputFile(path).read_into(text, dsl::max_source_bytes + 1);
   return dsl::parse({path, std::string(reinterpret_cast<const char*>(text.data()), text.size())});
 }
 
+}  // namespace
+
+Job open_program(const Invocation& invocation) {
+  const std::string& path = invocation.program;
+  std::error_code no_folder;
+  if (invocation.command == Command::Run && std::filesystem::is_directory(path, no_folder)) {
+    ExportedFolder folder(path);
+    return {.signature = signature_of(folder.manifest().program, path), .folder = std::move(folder)};
+  }
+  const dsl::Module module = read_module(path);
+  return {.signature = signature_of(module), .module = module};
+}
+
 Job make_job(const Invocation& invocation) {
-  Job job{.module = read_module(invocation.program)};
+  Job job = open_program(invocation);
   std::set<std::string> seen;
   for (const std::string& word : invocation.bindings) {
     const auto [name, value] = split_binding(word);
@@ -121,7 +133,7 @@ Job make_job(const Invocation& invocation) {
 }
 
 void read_inputs(Job& job) {
-  for (const dsl::Declaration& declaration : job.module.declarations()) {
+  for (const dsl::Declaration& declaration : job.signature.declarations) {
     if (!is_argument(declaration) || !job.paths.contains(declaration.name)) continue;
     FileArray& array = job.arrays[declaration.name] = read_array(job.paths.at(declaration.name));
     if (array.picture) {
@@ -134,12 +146,12 @@ void read_inputs(Job& job) {
 }
 
 Graph elaborate(const Job& job) try {
-  return dsl::elaborate(job.module, job.bindings);
+  return dsl::elaborate(*job.module, job.bindings);
 } catch (const Error& error) {
   throw_naming_files(job, error);
 }
 
-void check(const Job& job) try { dsl::check(job.module, job.bindings); } catch (const Error& error) {
+void check(const Job& job) try { dsl::check(*job.module, job.bindings); } catch (const Error& error) {
   throw_naming_files(job, error);
 }
 

@@ -4,12 +4,16 @@
 #include "api/compile.h"
 #include "cli/arguments.h"
 #include "cli/files/array.h"
+#include "cli/signature.h"
 #include "runtime/executable.h"
+#include "runtime/folder.h"
 
 namespace faltung::cli {
 
 struct Job {
-  dsl::Module module;
+  Signature signature;
+  std::optional<dsl::Module> module;
+  std::optional<ExportedFolder> folder;  ///< In place of a module, for `run` alone.
   dsl::Bindings bindings;
   std::map<std::string, double> params;
   std::map<std::string, std::string> paths;  ///< Of inputs, consts and outputs.
@@ -17,9 +21,10 @@ struct Job {
   std::optional<FileArray> alpha;            ///< The first input's alpha channel that the program did not ask for.
 };
 
-dsl::Module read_module(const std::string& path);
+/// Reads the program, and binds nothing.
+Job open_program(const Invocation& invocation);
 
-/// Parses the program and sorts the bindings by what their names are. Reads no data.
+/// Reads the program and sorts the bindings by what their names are. Reads no data.
 Job make_job(const Invocation& invocation);
 
 /// Reads the files that are bound to inputs and consts, and binds their shapes.

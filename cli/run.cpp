@@ -17,17 +17,17 @@ namespace {
 
 void require_paths(const Job& job) {
   std::vector<std::string> missing;
-  for (const dsl::Declaration& declaration : job.module.declarations()) {
+  for (const dsl::Declaration& declaration : job.signature.declarations) {
     const bool is_array = is_argument(declaration) || declaration.kind == dsl::Declaration::Kind::Output;
     if (is_array && !job.paths.contains(declaration.name)) missing.push_back(declaration.name + "=FILE");
   }
   if (missing.empty()) return;
-  throw Error(Fault::Usage, fmt::format("{} also needs {}", job.module.source()->name, listing(missing, "and")));
+  throw Error(Fault::Usage, fmt::format("{} also needs {}", job.signature.path, listing(missing, "and")));
 }
 
 void require_writable_outputs(const Job& job) {
   std::map<std::filesystem::path, std::string> owners;
-  for (const dsl::Declaration& output : job.module.declarations()) {
+  for (const dsl::Declaration& output : job.signature.declarations) {
     if (output.kind != dsl::Declaration::Kind::Output) continue;
     const std::string& path = job.paths.at(output.name);
     format_for(path);
@@ -53,7 +53,7 @@ bool has_deep_picture(const Job& job) {
   return std::ranges::any_of(job.arrays, [&](const auto& named) {
     const std::optional<Picture>& picture = named.second.picture;
     return picture && picture->white > UINT8_MAX &&
-           job.module.find(named.first)->kind == dsl::Declaration::Kind::Input;
+           job.signature.find(named.first)->kind == dsl::Declaration::Kind::Input;
   });
 }
 
@@ -92,22 +92,50 @@ void write_outputs(const Job& job, const Executable& executable, const Console& 
   for (OutputFile& file : files) file.commit();
 }
 
-}  // namespace
-
-void run(const Invocation& invocation, const Console& console) {
-  Job job = make_job(invocation);
-  require_paths(job);
-  require_writable_outputs(job);
-  read_inputs(job);
-  Graph graph = elaborate(job);
-  require_fitting_formats(job, graph.ports);
-
-  const Device device = open_device(invocation, console);
-  Executable executable(device, compile(std::move(graph), options_for(invocation, device.limits())).program);
+void execute(Job& job, const Program& program, const Device& device, const Console& console) {
+  Executable executable(device, program);
   upload(job, executable, console);
   executable.run();
   require_silence(device);
   write_outputs(job, executable, console);
+}
+
+void require_exported_shapes(const Job& job, const std::vector<Port>& ports) {
+  for (const Port& port : ports) {
+    if (port.role == Role::Output || job.arrays.at(port.name).shape == port.shape) continue;
+    throw Error(Fault::Program,
+                fmt::format("{} has the shape {}, but {} was exported for {}: {}{}", job.paths.at(port.name),
+                            to_string(job.arrays.at(port.name).shape), job.signature.path, port.name,
+                            name_of(port.storage), to_string(port.shape)));
+  }
+}
+
+void run_folder(Job& job, const Invocation& invocation, const Console& console) {
+  if (invocation.convolve != ConvolveMethod::Cheapest || invocation.primes != PrimeMethod::Cheapest) {
+    throw Error(Fault::Usage, "a folder is already compiled; give --convolve and --primes to `faltung export`");
+  }
+  const Program program = job.folder->program();
+  require_exported_shapes(job, program.ports);
+  require_fitting_formats(job, program.ports);
+  const Device device = open_device(invocation, console);
+  job.folder->require_within(options_for(invocation, device.limits()).limits);
+  execute(job, program, device, console);
+}
+
+}  // namespace
+
+void run(const Invocation& invocation, const Console& console) {
+  Job job = make_job(invocation);
+  if (job.folder) job.folder->require_spirv();
+  require_paths(job);
+  require_writable_outputs(job);
+  read_inputs(job);
+  if (job.folder) return run_folder(job, invocation, console);
+  Graph graph = elaborate(job);
+  require_fitting_formats(job, graph.ports);
+
+  const Device device = open_device(invocation, console);
+  execute(job, compile(std::move(graph), options_for(invocation, device.limits())).program, device, console);
 }
 
 }  // namespace faltung::cli

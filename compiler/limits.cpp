@@ -39,7 +39,16 @@ Limits profile_named(std::string_view name) {
   if (name == "metal") return {32768, 1024, short_grid, 1024 * mebibyte, 30, INT64_MAX, 0, false, true};
   if (name == "d3d12") return {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, false, true};
   if (name == "minimal") return {16384, 128, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, true, true};
-  throw Error(Fault::Usage, fmt::format("there is no profile '{}'; choose nvidia, metal, d3d12 or minimal", name));
+  // 99 KiB is the least that any card since Ampere gives a workgroup.
+  if (name == "cuda") return {101376, 1024, {INT32_MAX, 65535, 65535}, 4292870144, 64, INT64_MAX, 32, true, true};
+  // HIP counts a grid's threads along an axis in 32 bits.
+  if (name == "hip") return {65536, 1024, {4194303, 65535, 65535}, 4292870144, 64, INT64_MAX, 0, true, true};
+  if (name == "opencl") return {32768, 256, short_grid, 128 * mebibyte, 64, INT64_MAX, 0, true, true};
+  if (name == "opengl") return {32768, 1024, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, true, true};
+  throw Error(Fault::Usage,
+              fmt::format("there is no profile '{}'; choose nvidia, metal, d3d12, minimal, cuda, hip, "
+                          "opencl or opengl",
+                          name));
 }
 
 Limits intersect(const Limits& a, const Limits& b) {

@@ -22,7 +22,8 @@ struct Limits {
 /// Every API that we target has this much room for a kernel's params.
 constexpr int push_constant_bytes = 128;
 
-/// "nvidia", "metal", "d3d12" or "minimal". Another name is a usage Error.
+/// "nvidia", "metal", "d3d12", "minimal", "cuda", "hip", "opencl" or "opengl".
+/// Another name is a usage Error.
 Limits profile_named(std::string_view name);
 
 /// The tighter of the two in each limit.

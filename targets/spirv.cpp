@@ -2,10 +2,12 @@
 #include "targets/spirv.h"
 
 #include <array>
+#include <map>
 #include <string>
 
 #include "compiler/arithmetic.h"
 #include "targets/branches.h"
+#include "targets/names.h"
 #include "targets/spirv_module.h"
 #include "targets/spirv_opcodes.h"
 
@@ -20,24 +22,10 @@ using spv::Decoration;
 using spv::StorageClass;
 using enum spv::Op;
 
-/// A slot's name as the start of an identifier. A suffix then keeps it apart from the keywords of any language.
-std::string identifier(std::string_view name) {
-  constexpr size_t longest = 64;
-  std::string text;
-  for (const char c : name.substr(0, longest)) {
-    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    if (letter || (c >= '0' && c <= '9' && !text.empty())) {
-      text += c;
-    } else if (!text.empty() && text.back() != '_') {
-      text += '_';
-    }
-  }
-  return text.empty() || text.back() == '_' ? text : text + '_';
-}
-
 class Emitter {
  public:
-  explicit Emitter(const scalar::Code& code) : code_(code), ids_(code.instructions.size()) {
+  Emitter(const scalar::Code& code, const SpirvOptions& options)
+      : code_(code), options_(options), ids_(code.instructions.size()) {
     body_.words.reserve(6 * ids_.size());
   }
 
@@ -48,7 +36,7 @@ class Emitter {
     begin_block(module_.new_id());
     for (const Branch& branch : form_branches(code_)) emit(branch);
     body_.add(OpReturn, {});
-    return module_.assemble(body_, code_.threads);
+    return module_.assemble(functions_, body_, code_.threads);
   }
 
  private:
@@ -117,9 +105,9 @@ class Emitter {
     module_.decorate(variable, Decoration::DescriptorSet, {0});
     module_.decorate(variable, Decoration::Binding, {binding});
     module_.decorate(variable, Decoration::Restrict);
-    module_.name(block, identifier(slot.name) + "Slot" + std::to_string(binding));
+    module_.name(block, identifier(slot.name, "Slot", binding));
     module_.name_member(block, 0, "words");
-    module_.name(variable, identifier(slot.name) + "slot" + std::to_string(binding));
+    module_.name(variable, identifier(slot.name, "slot", binding));
     memories_.back() = {variable, element, module_.pointer(StorageClass::StorageBuffer, element)};
   }
 
@@ -142,7 +130,8 @@ class Emitter {
     for (uint32_t i = 0; i < members.size(); ++i) {
       const PushConstant& push = code_.push_constants[i];
       module_.decorate_member(block, i, Decoration::Offset, {word(push.offset)});
-      module_.name_member(block, i, "param" + std::to_string(push.param) + "_" + std::string(name_of(push.type)));
+      const std::string name = options_.params.empty() ? "" : options_.params[push.param].name;
+      module_.name_member(block, i, identifier(name, "param", i));
     }
     push_constants_ = module_.variable(StorageClass::PushConstant, block);
     module_.name(push_constants_, "params");
@@ -221,8 +210,37 @@ class Emitter {
       case Op::Low: return unpack(GLSLstd450UnpackDouble2x32, Kind::I32, ids[0], 0);
       case Op::High: return unpack(GLSLstd450UnpackDouble2x32, Kind::I32, ids[0], 1);
       case Op::Unhalf: return unpack(GLSLstd450UnpackHalf2x16, Kind::F32, ids[0], 0);
-      default: return arithmetic(instruction, operands);
+      default: break;
     }
+    if (!instruction.exact || !options_.exact_functions) return arithmetic(instruction, operands);
+    const Id function = exact_function(instruction);
+    const Id id = module_.new_id();
+    body_.add(OpFunctionCall, {type(instruction.kind), id, function}, operands);
+    return id;
+  }
+
+  Id exact_function(const Instruction& instruction) {
+    Id& function = exact_functions_[{instruction.op, instruction.kind}];
+    if (function != 0) return function;
+    function = module_.new_id();
+    module_.name(function, exact_name(instruction));
+    const Id number = type(instruction.kind);
+    const Id signature = instruction.op == Op::Fma ? module_.type(OpTypeFunction, {number, number, number, number})
+                                                   : module_.type(OpTypeFunction, {number, number, number});
+    std::swap(body_, functions_);
+    body_.add(OpFunction, {number, function, word(spv::FunctionControlMask::MaskNone), signature});
+    std::vector<Id> arguments;
+    for (const char letter : std::string_view("abc").substr(0, instruction.operands.size())) {
+      arguments.push_back(compute(OpFunctionParameter, number, {}));
+      module_.name(arguments.back(), {&letter, 1});
+    }
+    body_.add(OpLabel, {module_.new_id()});
+    const Id result = arithmetic(instruction, arguments);
+    module_.name(result, "result");
+    body_.add(OpReturnValue, {result});
+    body_.add(OpFunctionEnd, {});
+    std::swap(body_, functions_);
+    return function;
   }
 
   Id arithmetic(const Instruction& instruction, std::span<const Id> operands) {
@@ -325,8 +343,11 @@ class Emitter {
   }
 
   const scalar::Code& code_;
+  const SpirvOptions& options_;
   Module module_;
   Section body_;
+  Section functions_;
+  std::map<std::pair<Op, Kind>, Id> exact_functions_;
   std::vector<Id> ids_;           ///< By value.
   std::vector<Memory> memories_;  ///< Shared memory, then the slots.
   std::vector<OpenLoop> loops_;
@@ -341,4 +362,6 @@ class Emitter {
 }  // namespace
 }  // namespace faltung::spirv
 
-std::vector<uint32_t> faltung::emit_spirv(const scalar::Code& code) { return spirv::Emitter(code).emit(); }
+std::vector<uint32_t> faltung::emit_spirv(const scalar::Code& code, const SpirvOptions& options) {
+  return spirv::Emitter(code, options).emit();
+}

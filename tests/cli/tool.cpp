@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Programs, "a conversion that loses information warns") {
 }
 
 TEST_CASE_FIXTURE(Programs, "mistakes in the command line") {
-  check_fails("", 2, "give a command: run, explain, bench, check or devices. --help says more");
+  check_fails("", 2, "give a command: run, explain, bench, export, check or devices. --help says more");
   check_fails("explian scale.fal", 2, "there is no command `explian`; did you mean `explain`?");
   check_fails("run", 2, "program is required. --help lists the options");
   check_fails("check scale.fal --fast", 2,
@@ -113,8 +113,8 @@ TEST_CASE_FIXTURE(Programs, "mistakes in the command line") {
   check_fails("run pulse.fal x=x.npy", 2, "pulse.fal also needs H=FILE and y=FILE");
   check_fails("run scale.fal x=x.npy y=y.npy --limit threads", 2,
               "'threads' is not NAME=VALUE, with no spaces around the '='");
-  check_fails("run scale.fal x=x.npy y=y.npy --profile cuda", 2,
-              "there is no profile 'cuda'; choose nvidia, metal, d3d12 or minimal");
+  check_fails("run scale.fal x=x.npy y=y.npy --profile amd", 2,
+              "there is no profile 'amd'; choose nvidia, metal, d3d12, minimal, cuda, hip, opencl or opengl");
   CHECK(tool("run scale.fal x=x.npy y=y.npy --device 99").status == 3);
 }
 

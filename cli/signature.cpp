@@ -1,0 +1,38 @@
+#include "cli/signature.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace faltung::cli {
+
+const dsl::Declaration* Signature::find(std::string_view name) const {
+  const auto found = std::ranges::find(declarations, name, &dsl::Declaration::name);
+  return found == declarations.end() ? nullptr : &*found;
+}
+
+Signature signature_of(const dsl::Module& module) {
+  return {module.source()->name, module.declarations(), module.free_sizes()};
+}
+
+Signature signature_of(const Program& program, std::string path) {
+  using enum dsl::Declaration::Kind;
+  Signature signature{std::move(path)};
+  for (const Port& port : program.ports) {
+    dsl::Declaration array{port.role == Role::Input   ? Input
+                           : port.role == Role::Const ? Const
+                                                      : Output,
+                           port.name, port.storage};
+    for (const int64_t extent : port.shape) array.dimensions.push_back(std::to_string(extent));
+    signature.declarations.push_back(std::move(array));
+  }
+  for (const Parameter& param : program.params) {
+    signature.declarations.push_back({.kind = Param,
+                                      .name = param.name,
+                                      .storage = param.integer ? std::optional(Storage::I32) : std::nullopt,
+                                      .default_value = fmt::format("{}", param.default_value)});
+  }
+  return signature;
+}
+
+}  // namespace faltung::cli

@@ -1,0 +1,339 @@
+// Integers are unsigned, so that they wrap. An operation that reads a sign casts its operands.
+#include "targets/c.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "compiler/arithmetic.h"
+#include "targets/branches.h"
+#include "targets/names.h"
+
+namespace faltung {
+namespace {
+
+using scalar::Instruction;
+using scalar::Kind;
+using scalar::Op;
+using scalar::Value;
+
+template <class... Arguments>
+std::string filled(std::string_view format, const Arguments&... arguments) {
+  return fmt::format(fmt::runtime(format), arguments...);
+}
+
+std::string_view c_type(Kind kind) {
+  switch (kind) {
+    case Kind::Bool: return "bool";
+    case Kind::I32: return "u32";
+    case Kind::I64: return "u64";
+    case Kind::F32: return "float";
+    case Kind::F64: return "double";
+    default: throw Bug("a kind has no type in C");
+  }
+}
+
+std::string words_type(int width) { return width == 1 ? "u32" : fmt::format("uint{}", width); }
+
+/// In these formats {f} ends the name of a function, and {s} casts the first operand's kind to its signed type.
+std::string_view on_floats(Op op) {
+  switch (op) {
+    case Op::Add: return "{a} + {b}";
+    case Op::Sub: return "{a} - {b}";
+    case Op::Mul: return "{a} * {b}";
+    case Op::Div: return "{a} / {b}";
+    case Op::Neg: return "-{a}";
+    case Op::Min: return "fmin{f}({a}, {b})";
+    case Op::Max: return "fmax{f}({a}, {b})";
+    case Op::Abs: return "fabs{f}({a})";
+    case Op::Fma: return "fma{f}({a}, {b}, {c})";
+    case Op::Floor: return "floor{f}({a})";
+    case Op::Ceil: return "ceil{f}({a})";
+    case Op::Round: return "rint{f}({a})";
+    case Op::Sqrt: return "sqrt{f}({a})";
+    case Op::Exp2: return "exp2{f}({a})";
+    case Op::Log2: return "log2{f}({a})";
+    case Op::IsNan: return "isnan({a})";
+    case Op::Less: return "{a} < {b}";
+    case Op::LessEqual: return "{a} <= {b}";
+    case Op::Equal: return "{a} == {b}";
+    case Op::NotEqual: return "{a} != {b}";
+    default: throw Bug("an operation on floats has no form in C");
+  }
+}
+
+std::string_view on_integers(Op op) {
+  switch (op) {
+    case Op::Add: return "{a} + {b}";
+    case Op::Sub: return "{a} - {b}";
+    case Op::Mul: return "{a} * {b}";
+    case Op::Neg: return "0 - {a}";
+    case Op::Min: return "{s}{a} < {s}{b} ? {a} : {b}";
+    case Op::Max: return "{s}{a} < {s}{b} ? {b} : {a}";
+    case Op::Abs: return "{s}{a} < 0 ? 0 - {a} : {a}";
+    case Op::UDiv: return "{a} / {b}";
+    case Op::URem: return "{a} % {b}";
+    case Op::UMin: return "{a} < {b} ? {a} : {b}";
+    case Op::ULess: return "{a} < {b}";
+    case Op::And: return "{a} & {b}";
+    case Op::Or: return "{a} | {b}";
+    case Op::Xor: return "{a} ^ {b}";
+    case Op::Not: return "~{a}";
+    case Op::Shl: return "{a} << {b}";
+    case Op::Shr: return "{a} >> {b}";
+    case Op::Sar: return "{s}{a} >> {b}";
+    case Op::Less: return "{s}{a} < {s}{b}";
+    case Op::LessEqual: return "{s}{a} <= {s}{b}";
+    case Op::Equal: return "{a} == {b}";
+    case Op::NotEqual: return "{a} != {b}";
+    case Op::Unhalf: return "unhalf({a})";
+    default: throw Bug("an operation on integers has no form in C");
+  }
+}
+
+std::string_view on_bools(Op op) {
+  switch (op) {
+    case Op::And: return "{a} && {b}";
+    case Op::Or: return "{a} || {b}";
+    case Op::Xor: return "{a} != {b}";
+    case Op::Not: return "!{a}";
+    case Op::Select: return "{a} ? {b} : {c}";
+    default: throw Bug("an operation on Bools has no form in C");
+  }
+}
+
+std::string_view signed_cast(Kind kind) { return kind == Kind::I32 ? "(i32)" : kind == Kind::I64 ? "(i64)" : ""; }
+
+class Printer {
+ public:
+  Printer(const scalar::Code& code, std::span<const Parameter> params, const Dialect& dialect)
+      : code_(code), params_(params), dialect_(dialect), needed_(code.instructions.size()) {}
+
+  std::string print() {
+    find_needed();
+    if (code_.shared_words > 0) {
+      line(filled(dialect_.shared, words_type(code_.shared_width),
+                  ceil_div(code_.shared_words, code_.shared_width)));
+    }
+    for (const Branch& branch : form_branches(code_)) {
+      const bool predicated = branch.predicate != Value{};
+      if (predicated) open(fmt::format("if ({})", text(branch.predicate)));
+      for (const Value value : branch.instructions) statement(value);
+      if (predicated) close();
+    }
+    return fmt::format("{}\n{}(\n    {}) {{\n{}}}\n", preamble(),
+                       filled(dialect_.kernel, code_.name, code_.threads), fmt::join(arguments(), ",\n    "),
+                       body_);
+  }
+
+ private:
+  const Instruction& at(Value value) const { return code_.instructions[value.id]; }
+
+  std::string preamble() const {
+    std::string text(dialect_.header);
+    if (std::ranges::count(code_.instructions, Kind::F64, &Instruction::kind) > 0) text += dialect_.f64_header;
+    text += fmt::format("typedef int i32;\ntypedef unsigned u32;\ntypedef {0} i64;\ntypedef unsigned {0} u64;\n",
+                        dialect_.long_type);
+    for (const auto& [head, body] : helpers_)
+      text += fmt::format("\n{} {} {{\n{}}}\n", dialect_.function, head, body);
+    return text;
+  }
+
+  std::string slot_name(size_t slot) const { return identifier(code_.slots[slot].name, "slot", slot); }
+  std::string param_name(size_t push) const {
+    return identifier(params_[code_.push_constants[push].param].name, "param", push);
+  }
+
+  std::vector<std::string> arguments() const {
+    std::vector<std::string> list;
+    for (size_t i = 0; i < code_.slots.size(); ++i) {
+      const scalar::Slot& slot = code_.slots[i];
+      list.push_back(filled(dialect_.slot, (slot.written ? "" : "const ") + words_type(slot.width), slot_name(i)));
+    }
+    for (size_t i = 0; i < code_.push_constants.size(); ++i) {
+      list.push_back(
+          fmt::format("{} {}", c_type(scalar::kind_of_parts(code_.push_constants[i].type)), param_name(i)));
+    }
+    return list;
+  }
+
+  /// An index as a base and a constant. A compiler cannot share one 64-bit address among `base + constant` for
+  /// several constants if those sums may wrap. They do not: a slot has fewer than 2^30 words.
+  std::pair<Value, int64_t> split_index(const Instruction& access) const {
+    const Value index = access.operands[access.op == Op::Load ? 0 : 1];
+    const Instruction& sum = at(index);
+    if (access.number == scalar::shared_memory || sum.op != Op::Add) return {index, 0};
+    const Instruction& term = at(sum.operands[1]);
+    if (term.op != Op::Constant || std::abs(term.number) >= 1 << 30) return {index, 0};
+    return {sum.operands[0], term.number};
+  }
+
+  void find_needed() {
+    for (size_t id = needed_.size(); id-- > 0;) {
+      Instruction instruction = code_.instructions[id];
+      if (is_pure(instruction.op) && !needed_[id]) continue;
+      needed_[id] = true;
+      if (is_access(instruction.op)) {
+        const Value base = split_index(instruction).first;
+        instruction.operands[instruction.op == Op::Load ? 0 : 1] = base;
+      }
+      for (const Value operand : instruction.operands) needed_[operand.id] = true;
+    }
+  }
+
+  std::string element(const Instruction& access) const {
+    const auto [base, offset] = split_index(access);
+    if (access.number == scalar::shared_memory) return fmt::format("tile[{}]", text(base));
+    const std::string memory = slot_name(access.number);
+    if (offset == 0) return fmt::format("{}[(i32){}]", memory, text(base));
+    return fmt::format("{}[(i64)(i32){} {} {}]", memory, text(base), offset < 0 ? '-' : '+', std::abs(offset));
+  }
+
+  std::string literal(const Instruction& constant) const {
+    const auto bits = static_cast<uint64_t>(constant.number);
+    if (constant.kind == Kind::Bool) return bits != 0 ? "true" : "false";
+    if (constant.kind == Kind::I32) return fmt::format("{}u", static_cast<uint32_t>(bits));
+    if (constant.kind == Kind::I64) return fmt::format("{}{}", bits, dialect_.long_suffix);
+    const double value = value_of(constant);
+    const bool single = constant.kind == Kind::F32;
+    if (!std::isfinite(value)) {
+      return single ? fmt::format("{}({:#x}u)", dialect_.as_float, static_cast<uint32_t>(bits))
+                    : fmt::format("{}((i64){:#x}{})", dialect_.as_double, bits, dialect_.long_suffix);
+    }
+    std::string digits = single ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
+    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+    if (single) digits += 'f';
+    return std::signbit(value) ? "(" + digits + ")" : digits;
+  }
+
+  /// A value as an operand. Those that are written out here get no variable.
+  std::string text(Value value) const {
+    const Instruction& instruction = at(value);
+    if (instruction.op == Op::Constant) return literal(instruction);
+    if (instruction.op == Op::Push) return param_name(instruction.number);
+    if (instruction.op != Op::Extract) return fmt::format("v{}", value.id);
+    const Value words = instruction.operands[0];
+    return at(words).width == 1 ? text(words) : fmt::format("{}.{}", text(words), "xyzw"[instruction.number]);
+  }
+
+  /// An exact Fma needs no helper: no compiler takes a call of fma apart, or fuses more into it.
+  std::string exactly(const Instruction& instruction) {
+    const std::string_view type = c_type(instruction.kind);
+    const char sign = instruction.op == Op::Add ? '+' : instruction.op == Op::Sub ? '-' : '*';
+    const std::string name = exact_name(instruction);
+    helpers_[fmt::format("{0} {1}({0} a, {0} b)", type, name)] =
+        filled(dialect_.exact, sign, name_of(instruction.op), type.front());
+    return fmt::format("{}({}, {})", name, text(instruction.operands[0]), text(instruction.operands[1]));
+  }
+
+  std::string expression(const Instruction& instruction) {
+    const Op op = instruction.op;
+    if (op == Op::Thread) return std::string(dialect_.thread);
+    if (op == Op::Group) return filled(dialect_.group, "xyz"[instruction.number], instruction.number);
+    if (instruction.exact && (op == Op::Add || op == Op::Sub || op == Op::Mul)) return exactly(instruction);
+    if (op == Op::Unhalf) helpers_["float unhalf(u32 bits)"] = dialect_.unhalf;
+
+    std::array<std::string, 3> operands;
+    for (size_t i = 0; i < instruction.operands.size(); ++i) operands.at(i) = text(instruction.operands[i]);
+    const auto& [a, b, c] = operands;
+    const Kind from = at(instruction.operands[0]).kind;
+    const Kind to = instruction.kind;
+    switch (op) {
+      case Op::Convert: return fmt::format("({}){}{}", c_type(to), signed_cast(is_integer(from) ? from : to), a);
+      case Op::Bitcast: return fmt::format("{}({})", to == Kind::F32 ? dialect_.as_float : dialect_.as_word, a);
+      case Op::Join: return fmt::format("{}((i64)((u64){} << 32 | {}))", dialect_.as_double, b, a);
+      case Op::Low: return fmt::format("(u32){}({})", dialect_.as_long, a);
+      case Op::High: return fmt::format("(u32)({}({}) >> 32)", dialect_.as_long, a);
+      default: break;
+    }
+    return filled(from == Kind::Bool ? on_bools(op)
+                  : is_float(from)   ? on_floats(op)
+                                     : on_integers(op),
+                  fmt::arg("a", a), fmt::arg("b", b), fmt::arg("c", c), fmt::arg("s", signed_cast(from)),
+                  fmt::arg("f", from == Kind::F32 ? dialect_.float_suffix : ""));
+  }
+
+  void statement(Value value) {
+    const Instruction& instruction = at(value);
+    if (!needed_[value.id]) return;
+    switch (instruction.op) {
+      case Op::Constant:
+      case Op::Push:
+      case Op::Extract: return;
+      case Op::Load: return define(words_type(instruction.width), value, element(instruction));
+      case Op::Store:
+      case Op::AtomicAnd:
+      case Op::AtomicOr: return write(instruction);
+      case Op::Barrier: return line(dialect_.barrier);
+      case Op::Loop: return begin_loop(value);
+      case Op::Phi: return;
+      case Op::Next:
+        nexts_.push_back(value);
+        return define(c_type(at(instruction.operands[0]).kind), value, text(instruction.operands[1]));
+      case Op::End: return end_loop();
+      default: return define(c_type(instruction.kind), value, expression(instruction));
+    }
+  }
+
+  void write(const Instruction& access) {
+    std::vector<std::string> words;
+    for (size_t i = 2; i < access.operands.size(); ++i) words.push_back(text(access.operands[i]));
+    if (access.op != Op::Store) {
+      const std::string_view atomic = access.op == Op::AtomicAnd ? dialect_.atomic_and : dialect_.atomic_or;
+      return line(fmt::format("{}(&{}, {});", atomic, element(access), words[0]));
+    }
+    const std::string list = fmt::format("{}", fmt::join(words, ", "));
+    const std::string value = access.width == 1 ? list : filled(dialect_.vector, words_type(access.width), list);
+    line(fmt::format("{} = {};", element(access), value));
+  }
+
+  void begin_loop(Value loop) {
+    for (Value phi{loop.id + 1}; at(phi).op == Op::Phi; ++phi.id) {
+      line(fmt::format("{} {} = {};", c_type(at(phi).kind), text(phi), text(at(phi).operands[0])));
+    }
+    line("#pragma unroll 1");
+    open(fmt::format("for (u32 {0} = 0; {0} < {1}u; ++{0})", text(loop), at(loop).number));
+  }
+
+  /// Each Next has a variable of its own, because one phi may take the old value of another.
+  void end_loop() {
+    for (const Value next : nexts_) line(fmt::format("{} = {};", text(at(next).operands[0]), text(next)));
+    nexts_.clear();
+    close();
+  }
+
+  void define(std::string_view type, Value value, std::string_view expression) {
+    line(fmt::format("const {} {} = {};", type, text(value), expression));
+  }
+
+  void line(std::string_view text) { body_.append(2 * depth_, ' ').append(text).append("\n"); }
+
+  void open(const std::string& head) {
+    line(head + " {");
+    ++depth_;
+  }
+
+  void close() {
+    --depth_;
+    line("}");
+  }
+
+  const scalar::Code& code_;
+  std::span<const Parameter> params_;
+  const Dialect& dialect_;
+  std::vector<bool> needed_;                    ///< By value.
+  std::map<std::string, std::string> helpers_;  ///< Bodies by their heads.
+  std::vector<Value> nexts_;
+  std::string body_;
+  size_t depth_ = 1;
+};
+
+}  // namespace
+
+std::string print_c(const scalar::Code& code, std::span<const Parameter> params, const Dialect& dialect) {
+  return Printer(code, params, dialect).print();
+}
+
+}  // namespace faltung

@@ -1,0 +1,111 @@
+#include "targets/export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/arithmetic.h"
+#include "compiler/manifest.h"
+#include "targets/c.h"
+#include "targets/shading.h"
+#include "targets/spirv.h"
+
+namespace faltung {
+namespace {
+
+using scalar::Code;
+using scalar::Kind;
+
+std::string as_bytes(const std::vector<uint32_t>& words) {
+  return {reinterpret_cast<const char*>(words.data()), 4 * words.size()};
+}
+
+std::string print_spirv(const Code& code, std::span<const Parameter> params) {
+  return as_bytes(emit_spirv(code, {.params = params}));
+}
+
+template <const Dialect& dialect>
+std::string print_in(const Code& code, std::span<const Parameter> params) {
+  return print_c(code, params, dialect);
+}
+
+// clang-format off
+constexpr std::array<Target, 7> targets{{
+    // name    extension  profile    capped main   params
+    {"spirv",  "spv",     "minimal", false, true,  0,                  print_spirv},
+    {"msl",    "metal",   "metal",   true,  false, metal_params_index, print_msl},
+    {"hlsl",   "hlsl",    "d3d12",   true,  true,  0,                  print_hlsl},
+    {"glsl",   "comp",    "opengl",  false, true,  0,                  print_glsl},
+    {"cuda",   "cu",      "cuda",    true,  false, 0,                  print_in<cuda_dialect>},
+    {"hip",    "hip",     "hip",     true,  false, 0,                  print_in<hip_dialect>},
+    {"opencl", "cl",      "opencl",  false, false, 0,                  print_in<opencl_dialect>},
+}};
+// clang-format on
+
+ShaderRecord describe(const Code& code, const Target& target) {
+  const auto uses = [&](Kind kind) {
+    return std::ranges::count(code.instructions, kind, &scalar::Instruction::kind) > 0;
+  };
+  return {.entry = target.entry_is_main ? "main" : code.name,
+          .threads = code.threads,
+          .shared_bytes = static_cast<int>(4 * round_up(code.shared_words, code.shared_width)),
+          .slots = static_cast<int>(code.slots.size()),
+          .params_binding = target.params_binding,
+          .f64 = uses(Kind::F64),
+          .i64 = uses(Kind::I64)};
+}
+
+void require_expressible(const ShaderRecord& shader, const std::string& name, const Target& target) {
+  if (!target.capped) return;
+  const Limits limits = profile_named(target.profile);
+  const auto require = [&](std::string_view what, int64_t needed, int64_t allowed) {
+    if (needed <= allowed) return;
+    throw Error(Fault::Program,
+                fmt::format("{} needs {} {}, and {} allows {}", name, needed, what, target.name, allowed));
+  };
+  if (shader.f64 && !limits.f64) {
+    throw Error(Fault::Program, fmt::format("{} needs f64, which {} does not have", name, target.name));
+  }
+  require("threads", shader.threads, limits.threads);
+  require("bytes of shared memory", shader.shared_bytes, limits.shared_bytes);
+  require("buffers", shader.slots, limits.max_bindings);
+}
+
+}  // namespace
+
+const Target& target_named(std::string_view name) {
+  const auto* found = std::ranges::find(targets, name, &Target::name);
+  if (found != targets.end()) return *found;
+  throw Error(Fault::Usage,
+              fmt::format("there is no target '{}'; choose spirv, msl, hlsl, glsl, cuda, hip or opencl", name));
+}
+
+std::vector<ExportedFile> export_files(Program program, std::vector<Code> code, const Target& target) {
+  Manifest manifest{.target = std::string(target.name), .program = std::move(program)};
+  std::vector<ExportedFile> files;
+  const auto add = [&](std::string name, std::string content) {
+    files.push_back({std::move(name), std::move(content)});
+    return record_of(files.back().name, files.back().content);
+  };
+  for (size_t i = 0; i < code.size(); ++i) {
+    code[i].name = fmt::format("kernel{}", i);
+    ShaderRecord& shader = manifest.shaders.emplace_back(describe(code[i], target));
+    require_expressible(shader, code[i].name, target);
+    shader.file =
+        add(fmt::format("{}.{}", code[i].name, target.extension), target.print(code[i], manifest.program.params));
+  }
+  for (int i = 0; i < std::ssize(manifest.program.buffers); ++i) {
+    const Buffer& buffer = manifest.program.buffers[i];
+    if (buffer.role != Role::Table) continue;
+    std::string content = as_bytes(buffer.contents);
+    content.resize(std::reduce(buffer.pieces.begin(), buffer.pieces.end()));
+    manifest.tables[i] = add(fmt::format("table{}.bin", i), std::move(content));
+  }
+  const std::optional<std::string> fault = find_fault(manifest);
+  ensure(!fault, "in the manifest, " + fault.value_or(""));
+  files.push_back({std::string(manifest_name), to_json(manifest)});
+  return files;
+}
+
+}  // namespace faltung

@@ -1,0 +1,33 @@
+// A compiled program as files for another host: shaders in a target's language, tables, and a manifest.
+#pragma once
+
+#include <span>
+
+#include "compiler/limits.h"
+#include "compiler/scalar.h"
+
+namespace faltung {
+
+struct Target {
+  std::string_view name;
+  std::string_view extension;
+  std::string_view profile;  ///< The limits to plan for, unless the caller knows the device.
+  bool capped;               ///< No device of this API goes beyond the profile, as far as we use it.
+  bool entry_is_main;        ///< Or else it is named as its file.
+  int params_binding;
+  std::string (*print)(const scalar::Code& code, std::span<const Parameter> params);
+};
+
+/// "spirv", "msl", "hlsl", "glsl", "cuda", "hip" or "opencl". Another name is a usage Error.
+const Target& target_named(std::string_view name);
+
+struct ExportedFile {
+  std::string name;
+  std::string content;
+  bool operator==(const ExportedFile&) const = default;
+};
+
+/// The manifest comes last. `code` is by shader. A kernel that the target cannot express is an Error.
+std::vector<ExportedFile> export_files(Program program, std::vector<scalar::Code> code, const Target& target);
+
+}  // namespace faltung

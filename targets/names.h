@@ -1,0 +1,17 @@
+// Names in generated code. Their endings keep them apart from each other and from the keywords of any language.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "compiler/scalar.h"
+
+namespace faltung {
+
+/// "image_slot0", for a `kind` of "slot".
+std::string identifier(std::string_view name, std::string_view kind, size_t number);
+
+/// Of the function that does an exact operation: "exact_add_f32".
+std::string exact_name(const scalar::Instruction& instruction);
+
+}  // namespace faltung
