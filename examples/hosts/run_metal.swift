@@ -1,0 +1,138 @@
+// Runs a folder from `faltung export --target msl` on Metal, with nothing of Faltung's.
+//
+//   swiftc run_metal.swift && ./run_metal FOLDER x=x.bin gain=0.5 y=y.bin
+//
+// A file holds an array's raw bytes.
+import CoreGraphics  // A command-line tool finds the default device only if it links this.
+import Foundation
+import Metal
+
+struct Manifest: Decodable {
+  struct File: Decodable { let name: String }
+  struct Port: Decodable { let name, role, type: String, shape: [Int], buffer: Int }
+  struct Param: Decodable { let name: String, `default`: Double }
+  struct Buffer: Decodable { let pieces: [Int], file: File? }
+  struct Field: Decodable { let param, offset: Int, type: String }
+  struct Block: Decodable { let binding, bytes: Int, fields: [Field] }
+  struct Shader: Decodable { let file: File, entry: String, threads: Int, params: Block }
+  struct Binding: Decodable { let buffer, piece: Int }
+  struct Rounds: Decodable { let count, param: Int? }
+  struct Step: Decodable { let shader: Int?, groups: [Int]?, bindings: [Binding]?, `repeat`: Rounds?, steps: [Step]? }
+
+  let version: Int, target: String
+  let arrays: [Port], params: [Param], buffers: [Buffer], shaders: [Shader], setup: [Step], run: [Step]
+}
+
+func fail(_ message: String) -> Never {
+  FileHandle.standardError.write(Data((message + "\n").utf8))
+  exit(1)
+}
+
+final class Pipeline {
+  let manifest: Manifest
+  var params: [Double]
+  private let queue: MTLCommandQueue
+  private let kernels: [MTLComputePipelineState]
+  private let buffers: [[MTLBuffer]]
+
+  init(folder: URL) throws {
+    let decoder = JSONDecoder()
+    decoder.nonConformingFloatDecodingStrategy = .convertFromString(
+      positiveInfinity: "inf", negativeInfinity: "-inf", nan: "nan")
+    let manifest = try decoder.decode(Manifest.self, from: Data(contentsOf: folder.appendingPathComponent("manifest.json")))
+    guard manifest.version == 1, manifest.target == "msl" else { fail("this is not an MSL export of version 1") }
+    guard let device = MTLCreateSystemDefaultDevice(), let queue = device.makeCommandQueue() else { fail("no device") }
+    self.manifest = manifest
+    self.queue = queue
+    params = manifest.params.map { $0.default }
+
+    let options = MTLCompileOptions()
+    options.fastMathEnabled = false
+    kernels = try manifest.shaders.map { (shader) -> MTLComputePipelineState in
+      let source = try String(contentsOf: folder.appendingPathComponent(shader.file.name), encoding: .utf8)
+      let library = try device.makeLibrary(source: source, options: options)
+      return try device.makeComputePipelineState(function: library.makeFunction(name: shader.entry)!)
+    }
+    buffers = manifest.buffers.map { $0.pieces.map { device.makeBuffer(length: $0, options: .storageModeShared)! } }
+    for (number, buffer) in manifest.buffers.enumerated() {
+      if let table = buffer.file { write(number, try Data(contentsOf: folder.appendingPathComponent(table.name))) }
+    }
+  }
+
+  func write(_ buffer: Int, _ bytes: Data) {
+    var rest = bytes
+    for piece in buffers[buffer] {
+      let part = UnsafeMutableRawBufferPointer(start: piece.contents(), count: piece.length)
+      part.copyBytes(from: rest.prefix(piece.length))
+      rest = rest.dropFirst(piece.length)
+    }
+  }
+
+  func read(_ buffer: Int) -> Data {
+    buffers[buffer].reduce(Data()) { $0 + Data(bytes: $1.contents(), count: $1.length) }
+  }
+
+  /// The manifest's `setup`, after the consts are written, or its `run`.
+  func perform(_ steps: [Manifest.Step]) throws {
+    let commands = queue.makeCommandBuffer()!
+    let encoder = commands.makeComputeCommandEncoder()!  // It is serial, which is all that a barrier asks.
+    encode(steps, encoder)
+    encoder.endEncoding()
+    commands.commit()
+    commands.waitUntilCompleted()
+    if let error = commands.error { throw error }
+  }
+
+  private func encode(_ steps: [Manifest.Step], _ encoder: MTLComputeCommandEncoder) {
+    for step in steps {
+      if let rounds = step.repeat {
+        for _ in 0..<max(0, rounds.count ?? Int(params[rounds.param!])) { encode(step.steps!, encoder) }
+        continue
+      }
+      let shader = manifest.shaders[step.shader!], groups = step.groups!
+      encoder.setComputePipelineState(kernels[step.shader!])
+      for (slot, binding) in step.bindings!.enumerated() {
+        encoder.setBuffer(buffers[binding.buffer][binding.piece], offset: 0, index: slot)
+      }
+      var block = [UInt32](repeating: 0, count: shader.params.bytes / 4)
+      for field in shader.params.fields {
+        let value = params[field.param]
+        block[field.offset / 4] = field.type == "i32" ? UInt32(bitPattern: Int32(value)) : Float(value).bitPattern
+      }
+      if !block.isEmpty { encoder.setBytes(block, length: shader.params.bytes, index: shader.params.binding) }
+      encoder.dispatchThreadgroups(
+        MTLSize(width: groups[0], height: groups[1], depth: groups[2]),
+        threadsPerThreadgroup: MTLSize(width: shader.threads, height: 1, depth: 1))
+    }
+  }
+}
+
+/// The tool exports each array dense, from the start of its buffer. A type's name ends with its bits.
+func size(of array: Manifest.Port) -> Int {
+  array.shape.reduce((Int(array.type.dropFirst()) ?? 8) / 8, *)
+}
+
+guard CommandLine.arguments.count > 1 else { fail("usage: run_metal FOLDER NAME=VALUE...") }
+let pipeline = try Pipeline(folder: URL(fileURLWithPath: CommandLine.arguments[1]))
+var files: [String: URL] = [:]
+for word in CommandLine.arguments.dropFirst(2) {
+  let parts = word.split(separator: "=", maxSplits: 1).map { String($0) }
+  guard parts.count == 2 else { fail("\(word) is not NAME=VALUE") }
+  if let param = pipeline.manifest.params.firstIndex(where: { $0.name == parts[0] }), let value = Double(parts[1]) {
+    pipeline.params[param] = value
+  } else {
+    files[parts[0]] = URL(fileURLWithPath: parts[1])
+  }
+}
+let names = pipeline.manifest.arrays.map { $0.name }
+guard Set(files.keys) == Set(names) else { fail("give a file for each of \(names), and a number for any param") }
+for array in pipeline.manifest.arrays where array.role != "output" {
+  let bytes = try Data(contentsOf: files[array.name]!)
+  guard bytes.count == size(of: array) else { fail("\(array.name) takes \(size(of: array)) bytes") }
+  pipeline.write(array.buffer, bytes)
+}
+try pipeline.perform(pipeline.manifest.setup)
+try pipeline.perform(pipeline.manifest.run)
+for array in pipeline.manifest.arrays where array.role == "output" {
+  try pipeline.read(array.buffer).prefix(size(of: array)).write(to: files[array.name]!)
+}

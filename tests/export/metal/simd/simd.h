@@ -1,0 +1,2 @@
+// Exported kernels include this, and use nothing from it.
+#pragma once
