@@ -115,10 +115,11 @@ int64_t tile_extent_for(int64_t extent) {
 /// A tile is as wide as the lines that the column kernel has abreast. Taller tiles suit that kernel and cost the row
 /// kernel little, since the rows of a tile are written or read at about the same time. If the columns abreast fill only
 /// half a sector, two rows share it.
-std::vector<int64_t> default_tiling(const Walk& column, int element_bytes) {
+std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int element_bytes) {
   const int64_t sector = 32 / element_bytes;
   if (column.abreast * 2 == sector) return {column.abreast, 2, 2, 8, 0};
-  const int64_t width = std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), sector, 2 * sector);
+  const int64_t widest = other.along.axis == column.across.axis && other.abreast >= sector ? sector : 4 * sector;
+  const int64_t width = std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), sector, widest);
   return {width, 16 * sector / width, 0};
 }
 
@@ -127,11 +128,11 @@ std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, c
   const int row = last_axis(tensor.shape);
   // Of two kernels that both read across, the outer one has the longer strides to fear.
   const Walk& column = writer.along.axis < reader.along.axis && writer.along.axis >= 0 ? writer : reader;
-  if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 || tensor.shape[row] < 32) return std::nullopt;
+  if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 || tensor.shape[row] < shortest_tiled_row) return std::nullopt;
 
   std::vector<Run> runs;
   std::array<Direction, 2> directions{{{row, 1}, {column.along.axis, 1}}};
-  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, bytes_of(tensor.storage)) : tuning.tiling) {
+  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, &column == &writer ? reader : writer, bytes_of(tensor.storage)) : tuning.tiling) {
     Direction& direction = directions[runs.size() % 2];
     runs.push_back({direction, extent == 0 ? 0 : std::gcd(extent, tile_extent_for(tensor.shape[direction.axis]))});
     direction.step *= std::max<int64_t>(runs.back().extent, 1);

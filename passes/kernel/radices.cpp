@@ -58,6 +58,15 @@ double butterfly_cost(int radix) {
   return cost;
 }
 
+/// The lanes for each busy one, with the best number of lines in a workgroup.
+double warp_waste(int64_t team) {
+  double least = INFINITY;
+  for (int64_t threads = team; threads <= std::max<int64_t>(team, 200); threads += team) {
+    least = std::min(least, static_cast<double>(round_up(threads, 32)) / static_cast<double>(threads));
+  }
+  return least;
+}
+
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
 /// The weights were fitted to the times of some 400 schedules of 30 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
@@ -70,7 +79,7 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
     const double twiddles = std::has_single_bit(static_cast<unsigned>(radix)) ? 2 : 4;
     total += slots / length * (butterfly_cost(radix) + exchange + twiddles);
   }
-  if (team > 128) total *= static_cast<double>(round_up(team, 32)) / threads;
+  total *= warp_waste(team);
   if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
   const auto words = static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
   return total * (1 + std::max(0.0, words - 24) / (problem.busy ? 160 : 50) + std::max(0.0, words - 100) / 40);

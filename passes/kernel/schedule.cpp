@@ -26,7 +26,7 @@ int64_t floor_power_of_two(int64_t n) { return static_cast<int64_t>(std::bit_flo
 struct Traffic {
   std::vector<int> order;       ///< The axes of the lines, from the one with the shortest stride.
   bool across = false;          ///< Neighbouring lines are nearer in memory than neighbouring positions.
-  bool across_port = false;     ///< That is so in an array whose layout is the caller's.
+  bool across_port = false;     ///< That is so in an array that will not be tiled to suit.
   int64_t gap = INT64_MAX;      ///< The lines that fit between neighbouring positions,
   int64_t element_bytes = 16;   ///< and the size of the elements there.
   std::vector<int> sharing;     ///< The axes along which lines read the same part of a large array.
@@ -53,7 +53,7 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
       strides[axis] = std::min(strides[axis], stride);
       if (stride >= along) continue;
       traffic.across = true;
-      traffic.across_port = traffic.across_port || tensor.role != Role::Scratch;
+      traffic.across_port = traffic.across_port || tensor.role != Role::Scratch || tensor.shape.back() < shortest_tiled_row;
       traffic.gap = std::min(traffic.gap, stride == strides[axis] && stride <= 2 ? along / stride : INT64_MAX);
       traffic.element_bytes = std::min<int64_t>(traffic.element_bytes, bytes_of(tensor.storage) * std::min<int64_t>(stride, 2));
     }
