@@ -29,7 +29,11 @@ Scalar IndexCode::value(const Index& index) { return value(index, kind_for(index
 Scalar IndexCode::value(const Index& index, Kind kind) {
   const auto number = [&](int64_t n) { return builder_.integer(kind == Kind::I32 ? static_cast<int32_t>(n) : n, kind); };
   Scalar total = number(0);
-  for (const auto& [factor, atom] : index.terms()) total = total + convert(value(*atom), kind) * number(factor);
+  for (const auto& [factor, atom] : index.terms()) {
+    // NVIDIA's driver 580 gets a widened integer times the constant 2^31 wrong, so it is not shown that constant.
+    const bool hidden = kind == Kind::I64 && std::abs(factor) == int64_t{1} << 31;
+    total = total + convert(value(*atom), kind) * (hidden ? number(factor) + convert(opaque_zero_, kind) : number(factor));
+  }
   return total + number(index.offset());
 }
 
@@ -39,7 +43,6 @@ Scalar IndexCode::value(const Atom& atom) {
     // Unsigned division rounds down once the dividend is lifted above zero.
     const int64_t lift = std::max<int64_t>(0, ceil_div(-atom.left.bounds().low, atom.number));
     const Index dividend = atom.left + lift * atom.number;
-    // All 32 bits are used, also because NVIDIA's driver 580 divides wrongly in 64 bits what it can tell fits in 32.
     const Kind kind = dividend.bounds().high <= UINT32_MAX && atom.number <= INT32_MAX ? Kind::I32 : Kind::I64;
     const Op op = atom.kind == AtomKind::Quotient ? Op::UDiv : Op::URem;
     const Scalar result = builder_.apply(op, {value(dividend, kind), builder_.integer(atom.number, kind)});

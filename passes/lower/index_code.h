@@ -11,7 +11,12 @@ namespace faltung {
 /// Arithmetic is in 32 bits wherever the bounds allow, and widens to 64 only for the terms that need it.
 class IndexCode {
  public:
-  explicit IndexCode(scalar::Builder& builder) : builder_(builder) {}
+  /// `layers` is the size of the dispatch along its third axis.
+  IndexCode(scalar::Builder& builder, int64_t layers)
+      : builder_(builder), opaque_zero_(builder.apply(scalar::Op::UDiv, {builder.group(2), builder.integer(layers)})) {}
+
+  /// A zero that the driver does not know for one.
+  scalar::Scalar opaque_zero() const { return opaque_zero_; }
 
   /// A variable that stands for an integer known to lie in `range`. The same value and range give the same variable.
   Index variable(scalar::Scalar value, Interval range);
@@ -29,6 +34,7 @@ class IndexCode {
   scalar::Scalar value(const Atom& atom);
 
   scalar::Builder& builder_;
+  scalar::Scalar opaque_zero_;
   std::vector<scalar::Scalar> values_;
   std::unordered_map<int, int> by_value_;
 };

@@ -111,10 +111,10 @@ std::vector<int> steps_for(const Kernel& kernel, const std::vector<int>& stores)
 LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const Share& share, const Pipeline& pipeline,
                            const std::vector<Buffer>& buffers, Tables& tables, const Limits& limits) {
   scalar::Builder builder(name, kernel.schedule.threads());
-  IndexCode indices(builder);
+  IndexCode indices(builder, Grid(kernel.schedule, share.lines).fold(limits)->back());
   Team team(builder, indices, kernel.schedule, share.lines, limits);
   const bool transforms = std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
-  Memory memory(builder, indices, buffers, share.writable, transforms ? team.opaque_zero() : builder.integer(0));
+  Memory memory(builder, indices, buffers, share.writable, transforms ? indices.opaque_zero() : builder.integer(0));
   Exchange exchange(builder, indices, team, kernel.schedule);
   Lowering lowering{pipeline, kernel, tables, builder, indices, memory, team, exchange, std::vector<Tile>(kernel.steps.size())};
   lower_steps(lowering, steps_for(kernel, share.stores));

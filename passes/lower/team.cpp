@@ -43,7 +43,6 @@ Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule&
 Index Team::name(const Index& index) { return index.is_constant() ? index : indices_.variable(indices_.value(index), index.bounds()); }
 
 void Team::locate(const Grid& grid, const std::array<uint32_t, 3>& size, const std::vector<Interval>& lines) {
-  flat_ = size[2] == 1;
   Index group = 0;
   for (int axis = 2; axis >= 0; --axis) group = group * size[axis] + indices_.variable(builder_.group(axis), {0, size[axis] - 1});
   require(line_exists_, {group, grid.groups});

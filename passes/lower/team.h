@@ -40,9 +40,6 @@ class Team {
   const Indices& line() const { return line_; }
   const Guard& line_exists() const { return line_exists_; }
 
-  /// A zero that the driver does not know for one, if the grid leaves an axis to make it from.
-  scalar::Scalar opaque_zero() const { return flat_ ? builder_.group(2) : builder_.integer(0); }
-
   /// Positions [0, count), dealt out to the members in turn.
   std::vector<Slot> deal(int64_t count);
   /// The same in runs of `run` neighbours.
@@ -64,7 +61,6 @@ class Team {
   Index outer_;
   Indices line_;
   Guard line_exists_;
-  bool flat_ = true;
   std::map<int, Interval> member_variables_;  ///< Each is the member plus its low end, at most its high end.
 };
 
