@@ -3,13 +3,17 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <future>
 #include <mutex>
 #include <set>
 
 #include "api/stopwatch.h"
+#include "dsl/dsl.h"
 #include "runtime/parallel.h"
+#include "runtime/steps.h"
+#include "targets/spirv.h"
 
 namespace faltung::verification {
 namespace {
@@ -35,7 +39,7 @@ class Runner {
       }
     }
     if (chosen_.empty()) throw Error(Fault::Usage, "no case is chosen");
-    if (!settings.compile_only) device_.emplace(settings.device);
+    if (!settings.compile_only && !settings.simulate) device_.emplace(settings.device);
     unstarted_.insert(chosen_.begin(), chosen_.end());
   }
 
@@ -124,7 +128,7 @@ class Runner {
       fmt::print("{:<32} {:>5} cases, worst {:.3g} in {}\n", group, worst.cases, worst.error, worst.name);
     }
     fmt::print("{} on {}: {} passed, {} failed; {} shaders in {:.0f} s; slowest case {}, {:.1f} s\n",
-               settings_.suite, device_ ? device_->info().name : "no device", passed_, failed_.size(), shaders_,
+               settings_.suite, device_ ? device_->info().name : settings_.simulate ? "the simulator" : "no device", passed_, failed_.size(), shaders_,
                stopwatch_.elapsed_ms() / 1000, slowest_.second, slowest_.first / 1000);
     if (!unstarted_.empty()) {
       fmt::print("time ran out with {} cases left; go on with --first {}\n", unstarted_.size(),
@@ -148,31 +152,43 @@ class Runner {
   int64_t shaders_ = 0;
 };
 
+void expect_within(const Lowered& lowered, const Limits& limits) {
+  for (const Dispatch* dispatch : dispatches_of(lowered.program)) {
+    const scalar::Code& code = lowered.code[dispatch->shader];
+    expect(code.threads <= limits.threads && code.shared_words * 4 <= limits.shared_bytes &&
+               std::ssize(dispatch->bindings) <= limits.max_bindings &&
+               std::ranges::equal(dispatch->groups, limits.max_groups, std::less_equal()),
+           code.name + " is over a limit");
+  }
+  for (const Buffer& buffer : lowered.program.buffers) {
+    expect(std::ranges::max(buffer.pieces) <= limits.max_binding_bytes, buffer.name + " has too large a piece");
+  }
+}
+
 }  // namespace
 
 Limits Bench::limits(std::string_view profile) const {
   return device ? intersect(profile_named(profile), device->limits()) : profile_named(profile);
 }
 
-Compiled Bench::compile(Graph graph, Options options) {
-  options.verify = settings.compile_only || settings.device.validate;
+Lowered Bench::compile(Graph graph, Options options) {
+  options.verify = device == nullptr || settings.device.validate;
   if (!settings.dump.empty()) {
     options.observe = [&](std::string_view pass, const std::string& ir) {
-      if (pass == settings.dump) fmt::print("{}\n", ir);
+      if (pass == settings.dump) fmt::print("{}{}\n", details, ir);
+      std::fflush(stdout);
     };
   }
-  Compiled compiled = faltung::compile(std::move(graph), options);
-  shaders += std::ssize(compiled.program.shaders);
-  return compiled;
+  Lowered lowered = run_passes(std::move(graph), options);
+  for (size_t i = 0; i < lowered.code.size(); ++i) lowered.program.shaders[i].spirv = emit_spirv(lowered.code[i]);
+  shaders += std::ssize(lowered.code);
+  expect_within(lowered, options.limits);
+  return lowered;
 }
 
-Executable Bench::load(const Program& program, int threads) const {
-  Pipelines pipelines(*device, program, threads);
-  Buffers buffers(*device, program);
-  for (int i = 0; i < std::ssize(program.buffers); ++i) {
-    if (program.buffers[i].role != Role::Table) buffers.fill(i, poison);
-  }
-  return {*device, program, std::move(pipelines), std::move(buffers)};
+std::unique_ptr<Machine> Bench::load(const Lowered& lowered) const {
+  if (settings.compile_only) return nullptr;
+  return device ? machine_on(*device, lowered.program) : simulator_of(lowered);
 }
 
 void Bench::hold(std::string name, double measured, double tolerance) {

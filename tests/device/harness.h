@@ -5,8 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "api/compile.h"
-#include "runtime/executable.h"
+#include "tests/device/machine.h"
 
 namespace faltung::verification {
 
@@ -22,6 +21,7 @@ struct Settings {
   int threads = 0;
   DeviceOptions device;
   bool compile_only = false;
+  bool simulate = false;
   bool verbose = false;
   std::string dump;    ///< Prints the IR after this pass.
   std::string source;  ///< A program to take the place of each random one, for cutting a failure down by hand.
@@ -39,7 +39,7 @@ inline void expect(bool met, const std::string& otherwise) {
 /// What one case works with, and what it leaves for the report.
 struct Bench {
   const Settings& settings;
-  const Device* device;  ///< Null if cases are only compiled.
+  const Device* device;  ///< Null if cases are simulated or only compiled.
   std::string details;   ///< Shown with a failure.
   std::string group;     ///< The summary gives the worst error in each.
   double error = 0;
@@ -47,9 +47,10 @@ struct Bench {
 
   /// The profile's limits, within the device's.
   Limits limits(std::string_view profile = "nvidia") const;
-  Compiled compile(Graph graph, Options options);
-  /// With NaN in all but the tables.
-  Executable load(const Program& program, int threads = 1) const;
+  /// Also fails if a dispatch is over a limit.
+  Lowered compile(Graph graph, Options options);
+  /// Null if cases are only compiled.
+  std::unique_ptr<Machine> load(const Lowered& lowered) const;
   /// Records an error, and fails if it is over the tolerance or NaN.
   void hold(std::string name, double measured, double tolerance);
 };
@@ -59,9 +60,6 @@ struct Case {
   std::function<void(Bench&)> run;
   int64_t size = 0;
 };
-
-/// A NaN both as an f32 and as either half of an f64.
-constexpr uint32_t poison = 0x7ff5ffa5;
 
 Graph graph_of(const std::string& text);
 

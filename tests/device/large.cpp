@@ -59,9 +59,9 @@ double worst_error(Bench& bench, Executable& executable, Formula formula) {
 
 std::optional<Executable> prepare(Bench& bench, const std::string& text, const Options& options) {
   bench.details = text;
-  const Compiled compiled = bench.compile(graph_of(text), options);
+  const Lowered compiled = bench.compile(graph_of(text), options);
   if (!bench.device) return std::nullopt;
-  return bench.load(compiled.program, 0);
+  return load_poisoned(*bench.device, compiled.program, 0);
 }
 
 /// A whole number in [0, 4096) that depends on every bit of i.

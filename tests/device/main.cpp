@@ -25,7 +25,8 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
   --threads N     cases at a time (one a core)
   --device N      as numbered by `faltung devices`
   --validate      turn on the validation layers, and check the IR after every pass
-  --compile-only  check the IR after every pass, and use no device
+  --simulate      check the IR, and interpret the kernels instead of using a device
+  --compile-only  check the IR, and run nothing
   --verbose       print the cases that pass too
   --dump PASS     print the IR after this pass
   --source FILE   take this program in place of a random one
@@ -67,6 +68,7 @@ Settings parse(const std::vector<std::string>& words) {
       {"--device", [&] { s.device.index = number(); }},
       {"--validate", [&] { s.device.validate = true; }},
       {"--compile-only", [&] { s.compile_only = true; }},
+      {"--simulate", [&] { s.simulate = true; }},
       {"--verbose", [&] { s.verbose = true; }},
       {"--dump", [&] { s.dump = text(); }},
       {"--source", [&] { s.source = contents_of(text()); }},
@@ -76,6 +78,7 @@ Settings parse(const std::vector<std::string>& words) {
     if (option == options.end()) throw Error(Fault::Usage, std::string(usage));
     option->second();
   }
+  if (s.simulate && s.suite == "large") throw Error(Fault::Usage, "the large cases need a device");
   return s;
 }
 

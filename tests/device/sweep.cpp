@@ -138,22 +138,22 @@ class Reference {
 };
 
 template <class Real>
-double measure_error(const Problem& p, Executable& executable, Random& random) {
+double measure_error(const Problem& p, const std::vector<Port>& ports, Machine& machine, Random& random) {
   std::vector<std::complex<Real>> filter;
   if (p.kind == Kind::Cyclic || p.kind == Kind::Linear) {
-    Lines k{executable.port("k")};
+    Lines k{ports[1]};
     k.randomise(random);
-    executable.write("k", k.bytes);
+    machine.write(k.port.buffer, k.bytes);
     filter = k.line<Real>(0);
   }
   Reference<Real> reference(p, filter);
-  Lines x{executable.port("x")}, y{executable.port("y")};
+  Lines x{ports.front()}, y{ports.back()};
   Real errors = 0, squares = 0;
   for (int64_t values = 0; values < least_values; values += element_count(y.port.shape)) {
     x.randomise(random);
-    executable.write("x", x.bytes);
-    executable.run();
-    executable.read("y", y.bytes);
+    machine.write(x.port.buffer, x.bytes);
+    machine.run({});
+    machine.read(y.port.buffer, y.bytes);
     for (int64_t line = 0; line < x.count(); ++line) {
       const auto wanted = reference(x.line<Real>(line));
       const auto got = y.line<Real>(line);
@@ -167,13 +167,14 @@ double measure_error(const Problem& p, Executable& executable, Random& random) {
 }
 
 void check(Bench& bench, const Problem& p, uint64_t seed) {
-  const Compiled compiled = bench.compile(graph_of(program_of(p)), {bench.limits()});
-  if (!bench.device) return;
-  Executable executable = bench.load(compiled.program);
+  const Lowered compiled = bench.compile(graph_of(program_of(p)), {bench.limits()});
+  const std::unique_ptr<Machine> machine = bench.load(compiled);
+  if (!machine) return;
+  const std::vector<Port>& ports = compiled.program.ports;
   Random random(seed);
   // Short lengths take long double even for f32, so that they never wait while a long one is planned.
-  const double error = p.f64 || p.length <= every_length_to ? measure_error<long double>(p, executable, random)
-                                                            : measure_error<double>(p, executable, random);
+  const double error = p.f64 || p.length <= every_length_to ? measure_error<long double>(p, ports, *machine, random)
+                                                            : measure_error<double>(p, ports, *machine, random);
   bench.hold(class_of(p), error, tolerance_of(p));
 }
 

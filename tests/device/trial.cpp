@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/evaluate.h"
 #include "tests/device/elements.h"
@@ -106,12 +107,13 @@ double error_of(const Port& port, const std::vector<std::byte>& image, const Hos
   return whole ? worst : std::sqrt(errors / std::max<double>(squares, count));
 }
 
-Images read_images(Executable& executable) {
+Images read_images(const Program& program, Machine& machine) {
   Images images;
-  for (const Port& port : executable.program().ports) {
+  for (const Port& port : program.ports) {
     if (images.contains(port.buffer)) continue;
-    images[port.buffer].resize(executable.buffers().bytes(port.buffer));
-    executable.buffers().read(port.buffer, 0, images[port.buffer]);
+    const std::vector<int64_t>& pieces = program.buffers[port.buffer].pieces;
+    images[port.buffer].resize(std::reduce(pieces.begin(), pieces.end()));
+    machine.read(port.buffer, images[port.buffer]);
   }
   return images;
 }
@@ -140,39 +142,37 @@ bool is_all_double(const Graph& graph) {
   return true;
 }
 
-Images run_on(Executable& executable, const Images& images, bool with_consts) {
-  for (const auto& [buffer, image] : images) {
-    if (with_consts || executable.program().buffers[buffer].role != Role::Const) {
-      executable.buffers().write(buffer, 0, image);
-    }
-  }
-  executable.buffers().fill_scratch(poison);
-  executable.run();
-  return read_images(executable);
-}
-
 }  // namespace
 
-Compiled run_trial(Bench& bench, const std::string& text, const Options& options, uint64_t seed) {
+Lowered run_trial(Bench& bench, const std::string& text, const Options& options, uint64_t seed) {
   bench.details = text + describe(options);
   const Graph graph = graph_of(text);
-  Compiled compiled = bench.compile(graph, options);
-  if (!bench.device) return compiled;
+  Lowered compiled = bench.compile(graph, options);
+  const std::unique_ptr<Machine> machine = bench.load(compiled);
+  if (!machine) return compiled;
   const Program& program = compiled.program;
-  Executable executable = bench.load(program);
 
   Random random(seed);
   HostArguments arguments;
-  Images before = read_images(executable);
+  Images before = read_images(program, *machine);
   for (const Port& port : program.ports) {
     if (port.role != Role::Output) arguments.arrays[port.name] = fill_port(port, before[port.buffer], random);
   }
+  std::vector<double> params;
   for (const Parameter& param : program.params) {
     const double change = param.integer ? static_cast<double>(random.between(-1, 1)) : 0.2 * random.uniform();
-    executable.set(param.name, arguments.params[param.name] = param.default_value + change);
+    params.push_back(arguments.params[param.name] = param.default_value + change);
   }
 
-  const Images after = run_on(executable, before, true);
+  const auto run = [&](bool with_consts) {
+    for (const auto& [buffer, image] : before) {
+      if (with_consts || program.buffers[buffer].role != Role::Const) machine->write(buffer, image);
+    }
+    machine->run(params);
+    return read_images(program, *machine);
+  };
+
+  const Images after = run(true);
   const std::map<std::string, HostArray> wanted = evaluate_outputs(graph, arguments);
   const bool precise = is_all_double(graph);
   for (const Port& port : program.ports) {
@@ -183,7 +183,7 @@ Compiled run_trial(Bench& bench, const std::string& text, const Options& options
     bench.hold(precise ? "f64" : "f32", error, precise ? 4e-14 : 2e-5);
   }
   expect_untouched(program, before, after);
-  expect(run_on(executable, before, false) == after, "a second run gives other bits");
+  expect(run(false) == after, "a second run gives other bits");
   return compiled;
 }
 

@@ -1,0 +1,35 @@
+// Somewhere to run a compiled program.
+#pragma once
+
+#include <memory>
+
+#include "passes/passes.h"
+#include "runtime/executable.h"
+
+namespace faltung::verification {
+
+/// A NaN both as an f32 and as either half of an f64.
+constexpr uint32_t poison = 0x7ff5ffa5;
+
+/// All its buffers but the tables start full of poison.
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  /// From the buffer's start.
+  virtual void write(int buffer, std::span<const std::byte> data) = 0;
+  virtual void read(int buffer, std::span<std::byte> data) = 0;
+  /// Poisons the scratch, then runs with the params by number. The consts are those of the first run.
+  virtual void run(const std::vector<double>& params) = 0;
+};
+
+/// With poison in all but the tables. The driver compiles on `threads` threads (0: one a core).
+Executable load_poisoned(const Device& device, const Program& program, int threads);
+
+std::unique_ptr<Machine> machine_on(const Device& device, const Program& program);
+
+/// Interprets the scalar code, which is far quicker than having a software driver compile it. Runs take the workgroups
+/// and threads forwards and backwards in turn, so a race gives different results. An access out of range is a Failure.
+std::unique_ptr<Machine> simulator_of(Lowered lowered);
+
+}  // namespace faltung::verification
