@@ -163,7 +163,9 @@ class KernelWriter {
   }
 
   int read_tile(NodeId id, int axis, Indices at) {
-    const Index place = std::exchange(at[axis], 0);
+    // Under a guard, the index along an axis of one element need not look like 0.
+    const Index place = graph_[id].shape[axis] == 1 ? 0 : at[axis];
+    at[axis] = 0;
     const auto varies = [](const Index& index) {
       return index.depends_on(kernel::position_id) || (!index.is_constant() && index.variables().back() >= kernel::value_id(0));
     };

@@ -132,6 +132,8 @@ void refuses_bad_placements(Bench& bench) {
 
 std::vector<Trial> regressions() {
   return {
+      {"a reduction read under a guard",
+       "input x: f32[3, 100]\noutput y = pad(sum(x, 1, True), ((0, 0), (1, 2))) / 10\n"},
       // REGRESSIONS
   };
 }
