@@ -109,10 +109,13 @@ std::vector<int64_t> pieces_of(const Pipeline& pipeline, int tensor, const Optio
   const auto placement = is_port ? options.placements.find(pipeline.ports[owner].name) : options.placements.end();
   if (placement != options.placements.end() && !placement->second.pieces.empty()) return placement->second.pieces;
   int64_t bytes = pipeline.tensors[owner].bytes();
+  int unit = is_port ? 4 : 16;
   for (int port = 0; is_port && port < std::ssize(pipeline.ports); ++port) {
-    if (pipeline.tensors[port].shares == owner) bytes = std::max(bytes, pipeline.tensors[port].bytes());
+    if (pipeline.tensors[port].shares != owner) continue;
+    bytes = std::max(bytes, pipeline.tensors[port].bytes());
+    unit = std::max(unit, bytes_of(pipeline.tensors[port].storage));
   }
-  return cut_into_pieces(round_up(bytes, is_port ? 4 : 16), options.limits);
+  return cut_into_pieces(round_up(bytes, std::max(unit, bytes_of(pipeline.tensors[owner].storage))), options.limits);
 }
 
 bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {

@@ -31,7 +31,7 @@ bool is_one_to_one(Layout layout) {
   return true;
 }
 
-void place(Tensor& tensor, Port& port, const Placement& placement, const Limits& limits) {
+void place(Tensor& tensor, Port& port, const Placement& placement) {
   constexpr int64_t farthest = int64_t{1} << 48;
   const int element = bytes_of(port.storage);
   if (!placement.strides.empty()) port.strides = placement.strides;
@@ -47,13 +47,16 @@ void place(Tensor& tensor, Port& port, const Placement& placement, const Limits&
   tensor.layout = strided_layout(port.shape, port.strides);
   tensor.offset = port.offset_bytes / element;
   demand(port.role != Role::Output || is_one_to_one(tensor.layout), port.name, "its strides make its elements overlap");
+}
 
-  for (const int64_t piece : placement.pieces) {
-    demand(piece > 0 && piece % std::max(element, 4) == 0 && piece <= limits.max_binding_bytes, port.name,
-           fmt::format("a buffer of {} bytes is not a multiple of {} up to {}", piece, std::max(element, 4), limits.max_binding_bytes));
+void check_pieces(const Tensor& tensor, const std::vector<int64_t>& pieces, const Limits& limits) {
+  const int unit = std::max(bytes_of(tensor.storage), 4);
+  for (const int64_t piece : pieces) {
+    demand(piece > 0 && piece % unit == 0 && piece <= limits.max_binding_bytes, tensor.name,
+           fmt::format("a buffer of {} bytes is not a multiple of {} up to {}", piece, unit, limits.max_binding_bytes));
   }
-  const int64_t room = std::reduce(placement.pieces.begin(), placement.pieces.end());
-  demand(placement.pieces.empty() || room >= tensor.bytes(), port.name,
+  const int64_t room = std::reduce(pieces.begin(), pieces.end());
+  demand(pieces.empty() || room >= tensor.bytes(), tensor.name,
          fmt::format("it needs {} bytes, and its buffers have {}", tensor.bytes(), room));
 }
 
@@ -63,7 +66,8 @@ void place_ports(Pipeline& pipeline, const Options& options) {
   for (Port& port : pipeline.ports) port.strides = dense_strides(port.shape);
   for (const auto& [name, placement] : options.placements) {
     const int port = port_named(pipeline, name);
-    place(pipeline.tensors[port], pipeline.ports[port], placement, options.limits);
+    place(pipeline.tensors[port], pipeline.ports[port], placement);
+    check_pieces(pipeline.tensors[port], placement.pieces, options.limits);
     if (placement.replaces.empty()) continue;
     const int input = port_named(pipeline, placement.replaces);
     demand(pipeline.ports[port].role == Role::Output && pipeline.ports[input].role == Role::Input, name,
@@ -71,6 +75,9 @@ void place_ports(Pipeline& pipeline, const Options& options) {
     demand(std::ranges::count(pipeline.tensors, input, &Tensor::shares) == 0, name,
            fmt::format("another output already replaces '{}'", placement.replaces));
     demand(placement.pieces.empty(), name, fmt::format("it lies in the buffers of '{}'", placement.replaces));
+    if (const auto replaced = options.placements.find(placement.replaces); replaced != options.placements.end()) {
+      check_pieces(pipeline.tensors[port], replaced->second.pieces, options.limits);
+    }
     pipeline.tensors[port].shares = input;
   }
 }

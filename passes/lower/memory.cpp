@@ -112,6 +112,7 @@ void Memory::flush_units(int unit) {
 }
 
 void Memory::flush_part_of_word(const Pending& store) {
+  ensure(store.bytes < 4, "a buffer is not a whole number of its elements");
   const Scalar shift = indices_.wrapped(store.byte % 4 * 8);
   const Scalar mask = builder_.apply(Op::Shl, {builder_.integer((1 << (8 * store.bytes)) - 1), shift});
   const Scalar bits = builder_.apply(Op::Shl, {store.words[0], shift});

@@ -128,12 +128,14 @@ void refuses_bad_placements(Bench& bench) {
   refused({{"y", {{5, 1}}}}, "'y': its strides make its elements overlap");
   refused({{"y", {.offset_bytes = 4}}}, "'y': its offset, 4, is not a whole number of 8-byte elements");
   refused({{"x", {.pieces = {48, 44}}}}, "'x': it needs 96 bytes, and its buffers have 92");
+  refused({{"x", {.pieces = {96}}}, {"y", {.replaces = "x"}}}, "'y': it needs 192 bytes, and its buffers have 96");
 }
 
 std::vector<Trial> regressions() {
   return {
       {"a reduction read under a guard",
        "input x: f32[3, 100]\noutput y = pad(sum(x, 1, True), ((0, 0), (1, 2))) / 10\n"},
+      {"wider elements in place", "input x: f32[7, 9]\noutput y = rfft(x[:, :4])\n", {}, {{"y", {.replaces = "x"}}}},
       // REGRESSIONS
   };
 }
