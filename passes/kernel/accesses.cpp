@@ -118,11 +118,37 @@ std::vector<int64_t> pieces_of(const Pipeline& pipeline, int tensor, const Optio
   return cut_into_pieces(round_up(bytes, std::max(unit, bytes_of(pipeline.tensors[owner].storage))), options.limits);
 }
 
+bool is_pooled(const Tensor& tensor, const Limits& limits) {
+  return tensor.role == Role::Table && tensor.bytes() <= piece_bytes(limits) / 4;
+}
+
+int64_t table_bindings(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits) {
+  constexpr int64_t alignment = 128;
+  std::set<int> tables;
+  for (const Access& access : accesses_of(kernel)) {
+    if (is_pooled(pipeline.tensors[access.tensor], limits)) tables.insert(access.tensor);
+  }
+  std::set<std::tuple<int64_t, int64_t, bool, Storage>> transforms;
+  for (const kernel::Step& step : kernel.steps) {
+    const auto* transform = step.as<Transform>();
+    if (transform == nullptr) continue;
+    transforms.emplace(step.extent, transform->rows, transform->inverse, storage_of(kernel.expressions[step.values[0]].type));
+  }
+  int64_t bytes = 0;
+  for (const int table : tables) bytes += round_up(pipeline.tensors[table].bytes(), alignment);
+  // A transform has fewer twiddles than elements.
+  for (const auto& [length, rows, inverse, storage] : transforms) bytes += length * bytes_of(storage) + 2 * alignment;
+  constexpr int64_t shared_pools = 3;  // Each may be entered just before the end of a piece.
+  return ceil_div(bytes, piece_bytes(limits)) + (bindings_are_scarce(limits) ? 0 : 2 * shared_pools);
+}
+
 bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
   std::set<int> tensors;
   for (const Access& access : accesses_of(kernel)) tensors.insert(access.tensor);
-  int64_t bindings = 1;  // For the twiddles.
-  for (const int tensor : tensors) bindings += std::ssize(pieces_of(pipeline, tensor, options));
+  int64_t bindings = table_bindings(kernel, pipeline, options.limits);
+  for (const int tensor : tensors) {
+    if (!is_pooled(pipeline.tensors[tensor], options.limits)) bindings += std::ssize(pieces_of(pipeline, tensor, options));
+  }
   const auto params = std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
   return bindings <= options.limits.max_bindings && params * 8 <= push_constant_bytes;
 }

@@ -18,7 +18,7 @@ Interval pieces_under(const std::vector<int64_t>& pieces, Interval bytes) {
 std::set<Piece> footprint(const Access& access, const std::vector<Interval>& lines, const kernel::Pipeline& pipeline,
                           const Options& options) {
   const kernel::Tensor& tensor = pipeline.tensors[access.tensor];
-  if (tensor.role == Role::Table) return {};
+  if (is_pooled(tensor, options.limits)) return {};
   const Interval bytes = bounds_over(tensor.address(access.at) * bytes_of(tensor.storage), lines);
   const Interval under = pieces_under(pieces_of(pipeline, access.tensor, options), bytes);
   std::set<Piece> pieces;

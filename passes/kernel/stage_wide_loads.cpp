@@ -2,6 +2,7 @@
 // stores to. That leaves the case where a single line loads from too many, as a column of a split image does.
 #include <algorithm>
 
+#include "compiler/arithmetic.h"
 #include "passes/kernel/footprint.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/schedule.h"
@@ -10,80 +11,93 @@ namespace faltung {
 namespace {
 
 using namespace kernel;
+using Loads = std::vector<Access>;
 
 bool depends_on_data(const Access& access) {
   return std::ranges::any_of(access.at, [](const Index& index) { return !index.is_constant() && index.variables().back() >= value_id(0); });
 }
 
-/// The most pieces that any one line is taken to need for these loads of one tensor.
-int64_t pieces_per_line(const std::vector<Access>& loads, const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
-  if (pieces_of(pipeline, loads[0].tensor, options).size() == 1) return 1;
-  std::vector<Interval> middle;
-  for (const int64_t extent : kernel.lines) middle.push_back({extent / 2, extent / 2});
-  std::set<Piece> pieces;
-  for (const Access& load : loads) pieces.merge(footprint(load, middle, pipeline, options));
-  return std::ssize(pieces) + 1;
+/// The most pieces that any one line is taken to need for these loads of one tensor: the most among a few lines, and
+/// one more for a line that straddles two.
+int64_t pieces_per_line(const Loads& loads, const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+  constexpr int64_t samples = 8;
+  int64_t most = 0;
+  for (int64_t sample = 0; sample <= samples; ++sample) {
+    std::vector<Interval> line;
+    for (const int64_t extent : kernel.lines) line.push_back({(extent - 1) * sample / samples, (extent - 1) * sample / samples});
+    std::set<Piece> pieces;
+    for (const Access& load : loads) pieces.merge(footprint(load, line, pipeline, options));
+    most = std::max<int64_t>(most, std::ssize(pieces));
+  }
+  return std::min<int64_t>(most + 1, std::ssize(pieces_of(pipeline, loads[0].tensor, options)));
 }
 
-/// Replaces the loads by loads from one new tensor, in which each line's values lie together, and returns its writer.
-Kernel stage(Pipeline& pipeline, int number, const std::vector<Access>& loads) {
-  Kernel& kernel = pipeline.kernels[number];
-  const int64_t extent = std::ranges::max(loads, {}, &Access::extent).extent;
-  const Tensor source = pipeline.tensors[loads[0].tensor];
-  Shape shape = kernel.lines;
-  shape.insert(shape.end(), {std::ssize(loads), extent});
-  const int staged = pipeline.add(make_tensor(source.name + "_lines", Role::Scratch, storage_of(type_of(source.storage)), shape));
+int64_t longest_extent(const Loads& loads) { return std::ranges::max(loads, {}, &Access::extent).extent; }
 
-  Kernel writer{kernel.lines};
-  writer.lines.push_back(extent);
-  const Index place = writer.line(static_cast<int>(kernel.lines.size()));
+/// The loads to stage, by type: those of the widest tensors, as many as it takes or as help.
+std::map<Type, Loads> choose_loads(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+  std::map<int, Loads> by_tensor;
+  for (const Access& access : accesses_of(kernel)) {
+    if (access.store == nullptr && !is_pooled(pipeline.tensors[access.tensor], options.limits)) by_tensor[access.tensor].push_back(access);
+  }
+  int64_t unstaged = table_bindings(kernel, pipeline, options.limits) + 1;  // With one for a store.
+  std::multimap<int64_t, int, std::greater<>> by_width;
+  for (const auto& [tensor, loads] : by_tensor) {
+    const int64_t pieces = pieces_per_line(loads, kernel, pipeline, options);
+    unstaged += pieces;
+    if (std::ranges::none_of(loads, depends_on_data)) by_width.emplace(pieces, tensor);
+  }
+  std::map<Type, Loads> staged, best;
+  int64_t fewest = unstaged;
+  for (const auto& [pieces, tensor] : by_width) {
+    if (fewest <= options.limits.max_bindings) break;
+    std::ranges::copy(by_tensor[tensor], std::back_inserter(staged[type_of(pipeline.tensors[tensor].storage)]));
+    int64_t bindings = unstaged -= pieces;
+    for (const auto& [type, loads] : staged) {
+      bindings += ceil_div(std::ssize(loads) * longest_extent(loads) * bytes_of(storage_of(type)), piece_bytes(options.limits)) + 1;
+    }
+    if (bindings < fewest) std::tie(best, fewest) = std::pair(staged, bindings);
+  }
+  return best;
+}
+
+/// Replaces the loads by loads from one new tensor, in which each line's values lie together. Returns a kernel to write
+/// each, whose threads need one piece apiece.
+std::vector<Kernel> stage(Pipeline& pipeline, int number, Type type, const Loads& loads) {
+  Kernel& kernel = pipeline.kernels[number];
+  Shape shape = kernel.lines;
+  shape.insert(shape.end(), {std::ssize(loads), longest_extent(loads)});
+  const int staged = pipeline.add(make_tensor(pipeline.tensors[loads[0].tensor].name + "_lines", Role::Scratch, storage_of(type), shape));
+
+  std::vector<Kernel> writers;
   for (int i = 0; i < std::ssize(loads); ++i) {
+    const bool moves = std::ranges::any_of(loads[i].at, [](const Index& index) { return index.depends_on(position_id); });
+    const int64_t extent = moves ? loads[i].extent : 1;
+    Kernel& writer = writers.emplace_back(Kernel{kernel.lines});
+    writer.lines.push_back(extent);
     Indices at;
     for (int axis = 0; axis < std::ssize(kernel.lines); ++axis) at.push_back(kernel.line(axis));
     at.insert(at.end(), {i, position(extent)});
     kernel.expressions[loads[i].expression].operation = Load{staged, at};
-    at.back() = place;
+    at.back() = writer.line(static_cast<int>(kernel.lines.size()));
     Indices from;
-    for (const Index& index : loads[i].at) from.push_back(index.substitute(position_id, place));
-    writer.expressions.push_back({Load{loads[i].tensor, from}, {}, type_of(source.storage)});
-    writer.steps.push_back({Store{staged, at, {}}, 1, {i}});
+    for (const Index& index : loads[i].at) from.push_back(index.substitute(position_id, at.back()));
+    writer.expressions = {{Load{loads[i].tensor, from}, {}, type}};
+    writer.steps = {{Store{staged, at, {}}, 1, {0}}};
   }
-  return writer;
-}
-
-/// The loads of the tensor that is most worth staging, if the kernel needs that.
-std::vector<Access> widest_loads(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
-  std::map<int, std::vector<Access>> by_tensor;
-  for (const Access& access : accesses_of(kernel)) {
-    if (access.store == nullptr && pipeline.tensors[access.tensor].role != Role::Table) by_tensor[access.tensor].push_back(access);
-  }
-  int64_t total = 0;
-  int64_t most = 2;
-  std::vector<Access> widest;
-  for (const auto& [tensor, loads] : by_tensor) {
-    const int64_t pieces = pieces_per_line(loads, kernel, pipeline, options);
-    total += pieces;
-    if (pieces <= most || std::ranges::any_of(loads, depends_on_data) || pipeline.tensors[tensor].name.ends_with("_lines")) continue;
-    most = pieces;
-    widest = loads;
-  }
-  constexpr int64_t tables_and_store = 3;
-  return total + tables_and_store > options.limits.max_bindings ? widest : std::vector<Access>();
+  return writers;
 }
 
 void stage_all(Pipeline& pipeline, std::vector<Stage>& stages, const Options& options) {
   std::vector<Stage> result;
   for (Stage& step : stages) {
     stage_all(pipeline, step.body, options);
-    while (step.kernel >= 0 && !runs_once(pipeline.kernels[step.kernel], pipeline, options)) {
-      const std::vector<Access> loads = widest_loads(pipeline.kernels[step.kernel], pipeline, options);
-      if (loads.empty()) break;
-      // Each load gets a kernel of its own, whose threads need one piece each.
-      const Kernel writer = stage(pipeline, step.kernel, loads);
-      for (const kernel::Step& store : writer.steps) {
-        Kernel one{writer.lines, writer.expressions, {store}};
-        one.schedule = choose_schedule(one, pipeline, options.limits);
-        result.push_back(pipeline.add(std::move(one)));
+    if (step.kernel >= 0 && !runs_once(pipeline.kernels[step.kernel], pipeline, options)) {
+      for (const auto& [type, loads] : choose_loads(pipeline.kernels[step.kernel], pipeline, options)) {
+        for (Kernel& writer : stage(pipeline, step.kernel, type, loads)) {
+          writer.schedule = choose_schedule(writer, pipeline, options.limits);
+          result.push_back(pipeline.add(std::move(writer)));
+        }
       }
     }
     result.push_back(std::move(step));

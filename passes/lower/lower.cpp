@@ -113,6 +113,11 @@ class Dispatcher {
     return half;
   }
 
+  /// Then no line may run twice.
+  bool overwrites() const {
+    return std::ranges::any_of(accesses_, [](const Access& access) { return access.store != nullptr && access.store->overwrites; });
+  }
+
   /// Halves the lines where that spares the most pieces. If it spares none, and the loads leave room, halves the stores.
   std::pair<Part, Part> split(const Part& part) const {
     const auto load = [&](const Part& half) { return needs_of(half).loads.size(); };
@@ -129,14 +134,14 @@ class Dispatcher {
     }
     const Needs needs = needs_of(part);
     const bool spares = best && std::get<0>(least) + std::get<1>(least) < 2 * (needs.loads.size() + part.targets.size());
-    const bool loads_fit = std::ssize(needs.loads) + 2 < options_.limits.max_bindings;
+    const bool loads_fit = std::ssize(needs.loads) + table_bindings(kernel_, pipeline_, options_.limits) < options_.limits.max_bindings;
     const bool several_tensors = part.targets.begin()->owner != part.targets.rbegin()->owner;
-    const bool must_cut_lines = !Grid(kernel_.schedule, part.lines).fold(options_.limits) || runs_once(kernel_, pipeline_, options_);
+    const bool must_cut_lines = !Grid(kernel_.schedule, part.lines).fold(options_.limits) || overwrites();
     if (!spares && !must_cut_lines && part.targets.size() > 1 && (loads_fit || several_tensors || !best)) {
       const auto middle = std::next(part.targets.begin(), std::ssize(part.targets) / 2);
       return {{part.lines, {part.targets.begin(), middle}}, {part.lines, {middle, part.targets.end()}}};
     }
-    if (!best) refuse(fmt::format("{} buffers for a single line", needs.loads.size() + 1));
+    if (!best) refuse(fmt::format("{} buffers for a single line", needs.loads.size() + table_bindings(kernel_, pipeline_, options_.limits) + 1));
     return *best;
   }
 

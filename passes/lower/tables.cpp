@@ -33,13 +33,18 @@ std::vector<uint32_t> encode(const HostArray& values, Storage storage) {
 }  // namespace
 
 void Tables::begin_kernel() {
-  if (!scarce()) return;
+  if (!bindings_are_scarce(limits_)) return;
   pools_.clear();
   placed_.clear();
   twiddles_.clear();
 }
 
 const kernel::Tensor& Tables::place(const kernel::Tensor& table) {
+  if (table.buffer >= 0) {
+    std::vector<uint32_t>& contents = buffers_[table.buffer].contents;
+    if (contents.empty()) contents = encode(*table.values, table.storage);
+    return table;
+  }
   auto entry = placed_.find(table.values.get());
   if (entry == placed_.end()) entry = placed_.emplace(table.values.get(), append(table, std::max(bytes_of(table.storage), 4))).first;
   return entry->second;
@@ -59,7 +64,7 @@ const kernel::Tensor& Tables::twiddles(const std::vector<int64_t>& key, Type typ
 }
 
 kernel::Tensor Tables::append(kernel::Tensor table, int load_bytes) {
-  const auto [pool, fresh] = pools_.try_emplace(scarce() ? 0 : load_bytes, buffers_.size());
+  const auto [pool, fresh] = pools_.try_emplace(bindings_are_scarce(limits_) ? 0 : load_bytes, buffers_.size());
   if (fresh) buffers_.push_back({fmt::format("tables{}", pool->second), Role::Table});
   Buffer& buffer = buffers_[pool->second];
   // Each table starts on a cache line.

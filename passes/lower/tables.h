@@ -15,14 +15,13 @@ class Tables {
   /// Where bindings are scarce each kernel gets one buffer of its own. Otherwise there is one for each width of load.
   void begin_kernel();
 
-  /// The table with its buffer and offset.
+  /// The table with its buffer and offset. One that has a buffer of its own fills it.
   const kernel::Tensor& place(const kernel::Tensor& table);
   /// A 1-D table of complex numbers that are loaded `load_bytes` at a time. `make` is called once for each key.
   const kernel::Tensor& twiddles(const std::vector<int64_t>& key, Type type, int load_bytes, const std::function<std::vector<std::complex<double>>()>& make);
 
  private:
   kernel::Tensor append(kernel::Tensor table, int load_bytes);
-  bool scarce() const { return limits_.max_bindings < 16; }
 
   std::vector<Buffer>& buffers_;
   const Limits& limits_;

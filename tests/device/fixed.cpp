@@ -136,6 +136,14 @@ std::vector<Trial> regressions() {
       {"a reduction read under a guard",
        "input x: f32[3, 100]\noutput y = pad(sum(x, 1, True), ((0, 0), (1, 2))) / 10\n"},
       {"wider elements in place", "input x: f32[7, 9]\noutput y = rfft(x[:, :4])\n", {}, {{"y", {.replaces = "x"}}}},
+      {"tables in many pieces",
+       "input x: c64[1031]\noutput y = fft(x, norm=\"ortho\")\n",
+       {{"max_binding_bytes", 4096}},
+       {},
+       {},
+       "minimal",
+       {},
+       PrimeMethod::Bluestein},
       // REGRESSIONS
   };
 }
