@@ -126,6 +126,7 @@ std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int e
 std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader, const Tuning& tuning) {
   if (reader.blocked) return layout_for_reader(tensor.shape, reader);
   const int row = last_axis(tensor.shape);
+  if (row < 0) return std::nullopt;
   // Of two kernels that both read across, the outer one has the longer strides to fear.
   const Walk& column = writer.along.axis < reader.along.axis && writer.along.axis >= 0 ? writer : reader;
   if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 || tensor.shape[row] < shortest_tiled_row) return std::nullopt;

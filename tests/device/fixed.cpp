@@ -144,6 +144,8 @@ std::vector<Trial> regressions() {
        "minimal",
        {},
        PrimeMethod::Bluestein},
+      {"a padded temporary of one element",
+       "input x: c64[90, 2]\noutput y = pad(mean(x, (0, 1), True), ((0, 99), (0, 1)))\n"},
       // REGRESSIONS
   };
 }
