@@ -146,6 +146,12 @@ std::vector<Trial> regressions() {
        PrimeMethod::Bluestein},
       {"a padded temporary of one element",
        "input x: c64[90, 2]\noutput y = pad(mean(x, (0, 1), True), ((0, 99), (0, 1)))\n"},
+      {"a gather from many pieces",
+       "input x: f32[41, 64]\ninput i: i32[9]\noutput y = take(x, i, 0)\n",
+       {{"max_binding_bytes", 1024}},
+       {},
+       {},
+       "minimal"},
       // REGRESSIONS
   };
 }

@@ -1,0 +1,45 @@
+// Which piece of a buffer a gather reads is known only on the device, so it must bind all that its axis runs through.
+#include <algorithm>
+
+#include "compiler/arithmetic.h"
+#include "passes/costs.h"
+#include "passes/graph/graph_passes.h"
+#include "passes/graph/rewrite.h"
+
+namespace faltung {
+namespace {
+
+/// Gathers from each stretch of the axis in turn, and keeps what the last stretch to start at or before the index gave.
+Array gather_in_stretches(Array x, Array source, int64_t stretch) {
+  const op::Gather gather = *x.node().as<op::Gather>();
+  const int64_t extent = source.extent(gather.axis);
+  const Array indices = x.operand(1);
+  Array result;
+  for (int64_t start = 0; start < std::min<int64_t>(extent, INT32_MAX); start += stretch) {
+    const Array first = literal(*x.graph, static_cast<double>(start), Type::I32);
+    const Array part = window(source, gather.axis, start, std::min(stretch, extent - start));
+    const Array taken = make(*x.graph, gather, {part, indices - first}, x.type(), x.shape());
+    result = stored(start == 0 ? taken : where(map(Function::Less, {indices, first}), result, taken));
+  }
+  return result;
+}
+
+}  // namespace
+
+Graph split_gathers(const Graph& graph, const Limits& limits) {
+  // The indices, the result before and the result after may each straddle two pieces.
+  const int64_t room = (limits.max_bindings - 6) * limits.max_binding_bytes;
+  return rewrite(graph, [&](Array x, NodeId id) {
+    const auto* gather = graph[id].as<op::Gather>();
+    if (gather == nullptr) return x;
+    const Array source = x.operand(0);
+    const int64_t step = dense_strides(source.shape())[gather->axis] * element_bytes(source.type());
+    // A source that is computed where it is read may read several arrays, and wider ones.
+    constexpr int64_t margin = 4;
+    if (source.extent(gather->axis) * step * margin <= room) return x;
+    const Array held = source.node().as<op::Argument>() ? source : stored(source);
+    return gather_in_stretches(x, held, std::max<int64_t>(room / step, 1));
+  });
+}
+
+}  // namespace faltung
