@@ -22,9 +22,9 @@ struct HostArray {
   bool operator==(const HostArray&) const = default;
 };
 
-/// Pointwise functions, with NumPy's meaning. Operands have one type (but for Where's Bool condition), and so has the
-/// result unless noted. Div, Pow and the functions from Floor to Atan2 take no integers; of those only Div and Exp
-/// take complex values.
+/// Pointwise functions, with NumPy's meaning. Operands have one type (but for Where's Bool condition), and so has
+/// the result unless noted. Div, Pow and the functions from Floor to Atan2 take no integers; of those only Div and
+/// Exp take complex values.
 // clang-format off
 enum class Function : uint8_t {
   Add, Sub, Mul, Div, Neg,
@@ -137,8 +137,8 @@ struct Stored {
 };
 
 /// A loop variable: its operand in the first round, then its next value from the round before.
-/// A node is inside a loop when it depends on one of the loop's variables, so invariants are outside by construction.
-/// An inner loop has a greater number than the loops around it.
+/// A node is inside a loop when it depends on one of the loop's variables, so invariants are outside by
+/// construction. An inner loop has a greater number than the loops around it.
 struct Carried {
   int loop;
   int slot;
@@ -160,9 +160,9 @@ struct Result {
 
 }  // namespace op
 
-using Operation = std::variant<op::Argument, op::Param, op::Table, op::Coordinate, op::Root, op::Map, op::View,
-                               op::Gather, op::Transform, op::Reduce, op::Convolve, op::Stored, op::Carried, op::Loop,
-                               op::Result>;
+using Operation =
+    std::variant<op::Argument, op::Param, op::Table, op::Coordinate, op::Root, op::Map, op::View, op::Gather,
+                 op::Transform, op::Reduce, op::Convolve, op::Stored, op::Carried, op::Loop, op::Result>;
 
 using NodeId = int;
 

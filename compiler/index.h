@@ -28,8 +28,8 @@ struct Interval {
 struct Atom;
 enum class AtomKind : uint8_t { Variable, Quotient, Remainder, Minimum, Maximum, Product };
 
-/// A constant plus a sum of multiples of atoms, kept in a canonical order and simplified by the variables' ranges as
-/// it is built. Equal forms have equal values; equal values usually have equal forms. `/` and `%` round down.
+/// A constant plus a sum of multiples of atoms, kept in a canonical order and simplified by the variables' ranges
+/// as it is built. Equal forms have equal values; equal values usually have equal forms. `/` and `%` round down.
 class Index {
  public:
   struct Term {

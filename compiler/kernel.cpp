@@ -29,7 +29,8 @@ void verify_step(const Pipeline& pipeline, int number, int index) {
   for (const int id : kernel.reachable(step.values)) {
     const auto* read = kernel.expressions[id].as<Read>();
     if (read == nullptr) continue;
-    require(read->step < index && !kernel.steps[read->step].as<Store>(), number, "a step reads what is not yet a tile");
+    require(read->step < index && !kernel.steps[read->step].as<Store>(), number,
+            "a step reads what is not yet a tile");
   }
   if (const auto* store = step.as<Store>()) {
     const Tensor& tensor = pipeline.tensors.at(store->tensor);
@@ -39,7 +40,8 @@ void verify_step(const Pipeline& pipeline, int number, int index) {
   }
   if (step.as<Transform>() && !kernel.schedule.radices.empty()) {
     const std::vector<int>& radices = kernel.schedule.radices[index];
-    require(element_count({radices.begin(), radices.end()}) == step.extent, number, "radices do not make up a length");
+    require(element_count({radices.begin(), radices.end()}) == step.extent, number,
+            "radices do not make up a length");
   }
 }
 
@@ -131,7 +133,8 @@ void verify(const Pipeline& pipeline) {
     const Kernel& kernel = pipeline.kernels[number];
     for (int id = 0; id < std::ssize(kernel.expressions); ++id) verify_expression(pipeline, number, id);
     for (int index = 0; index < std::ssize(kernel.steps); ++index) verify_step(pipeline, number, index);
-    require(kernel.schedule.lines() % kernel.schedule.abreast == 0, number, "the lines abreast do not divide the block");
+    require(kernel.schedule.lines() % kernel.schedule.abreast == 0, number,
+            "the lines abreast do not divide the block");
   }
 }
 

@@ -12,7 +12,8 @@
 
 namespace faltung::kernel {
 
-/// The variables of a kernel's indices: the position, one for each axis of the lines, and one for each Bound and Counter.
+/// The variables of a kernel's indices: the position, one for each axis of the lines, and one for each Bound and
+/// Counter.
 constexpr int position_id = 64;
 constexpr int line_id(int axis) { return position_id + 1 + axis; }
 constexpr int value_id(int expression) { return 128 + expression; }
@@ -93,7 +94,8 @@ struct Fold {
   bool operator==(const Fold&) const = default;
 };
 
-using Operation = std::variant<Literal, op::Param, op::Coordinate, op::Root, op::Map, Test, Load, Read, Bound, Counter, Fold>;
+using Operation =
+    std::variant<Literal, op::Param, op::Coordinate, op::Root, op::Map, Test, Load, Read, Bound, Counter, Fold>;
 
 /// The indices that an operation holds.
 Indices indices_of(const Operation& operation);
@@ -125,7 +127,8 @@ struct Store {
   int tensor;
   Indices at;
   Guard guard;
-  bool overwrites = false;  ///< The tensor's memory holds values that kernels of this run, or this round, still read.
+  bool overwrites =
+      false;  ///< The tensor's memory holds values that kernels of this run, or this round, still read.
 };
 
 struct Step {
@@ -149,11 +152,11 @@ struct Schedule {
   int team = 1;                           ///< The threads that share a line.
   std::vector<std::vector<int>> radices;  ///< By step.
   Shape block;                            ///< The lines of a workgroup, along each axis.
-  std::vector<int> order;                 ///< The axes of the lines, from the one that varies fastest in a workgroup.
-  int abreast = 1;                        ///< This many lines take turns thread by thread, to read across memory.
-  std::vector<GridDigit> grid;            ///< The order of workgroups, fastest first. An axis may come twice.
-  int shared_width = 1;                   ///< The words of an element that one round of an exchange moves.
-  int64_t shared_words = 0;               ///< An exchange that needs more takes more rounds.
+  std::vector<int> order;       ///< The axes of the lines, from the one that varies fastest in a workgroup.
+  int abreast = 1;              ///< This many lines take turns thread by thread, to read across memory.
+  std::vector<GridDigit> grid;  ///< The order of workgroups, fastest first. An axis may come twice.
+  int shared_width = 1;         ///< The words of an element that one round of an exchange moves.
+  int64_t shared_words = 0;     ///< An exchange that needs more takes more rounds.
 
   int lines() const { return static_cast<int>(element_count(block)); }
   int threads() const { return team * lines(); }

@@ -25,11 +25,15 @@ std::string describe(const Pipeline& pipeline, const Expression& expression) {
           },
           [&](const op::Param& param) { return pipeline.params[param.param].name; },
           [](const op::Coordinate& coordinate) { return "index " + to_string(coordinate.index, variable_name); },
-          [](const op::Root& root) { return fmt::format("root({} of {})", to_string(root.turns, variable_name), root.period); },
+          [](const op::Root& root) {
+            return fmt::format("root({} of {})", to_string(root.turns, variable_name), root.period);
+          },
           [&](const op::Map& map) { return fmt::format("{}({})", name_of(map.function), operands); },
           [](const Test& test) { return to_string(test.guard, variable_name); },
           [&](const Load& load) { return pipeline.tensors[load.tensor].name + to_string(load.at, variable_name); },
-          [](const Read& read) { return fmt::format("tile{}[{}]", read.step, to_string(read.position, variable_name)); },
+          [](const Read& read) {
+            return fmt::format("tile{}[{}]", read.step, to_string(read.position, variable_name));
+          },
           [&](const Bound& bound) { return fmt::format("clamp({}, {})", operands, bound.extent); },
           [](const Counter& counter) { return fmt::format("counter({})", counter.extent); },
           [&](const Fold&) { return fmt::format("sum({})", operands); },
@@ -48,9 +52,12 @@ std::string describe(const Pipeline& pipeline, const Kernel& kernel, int index) 
             if (kernel.schedule.radices.empty()) return text;
             return text + fmt::format(" by radices {}", fmt::join(kernel.schedule.radices[index], " "));
           },
-          [&](const Reduce& reduce) { return fmt::format("tile{} = {}({})", index, name_of(reduce.reduction), values); },
+          [&](const Reduce& reduce) {
+            return fmt::format("tile{} = {}({})", index, name_of(reduce.reduction), values);
+          },
           [&](const Store& store) {
-            return fmt::format("{}{} = {}{}", pipeline.tensors[store.tensor].name, to_string(store.at, variable_name), values,
+            return fmt::format("{}{} = {}{}", pipeline.tensors[store.tensor].name,
+                               to_string(store.at, variable_name), values,
                                store.guard.empty() ? "" : " if " + to_string(store.guard, variable_name));
           },
       },
@@ -58,15 +65,17 @@ std::string describe(const Pipeline& pipeline, const Kernel& kernel, int index) 
 }
 
 std::string describe(const Schedule& schedule) {
-  std::string text = fmt::format("{} threads a line, block {}, {} abreast, grid", schedule.team, faltung::to_string(schedule.block),
-                                 schedule.abreast);
-  for (const auto& [axis, count] : schedule.grid) text += fmt::format(" l{}", axis) + (count > 0 ? fmt::format(":{}", count) : "");
+  std::string text = fmt::format("{} threads a line, block {}, {} abreast, grid", schedule.team,
+                                 faltung::to_string(schedule.block), schedule.abreast);
+  for (const auto& [axis, count] : schedule.grid)
+    text += fmt::format(" l{}", axis) + (count > 0 ? fmt::format(":{}", count) : "");
   if (schedule.shared_words == 0) return text;
   return text + fmt::format(", {} shared words {} wide", schedule.shared_words, schedule.shared_width);
 }
 
 std::string describe(const Pipeline& pipeline, const Tensor& tensor) {
-  std::string text = fmt::format("{}: {}{}", tensor.name, name_of(tensor.storage), faltung::to_string(tensor.shape));
+  std::string text =
+      fmt::format("{}: {}{}", tensor.name, name_of(tensor.storage), faltung::to_string(tensor.shape));
   if (tensor.layout != strided_layout(tensor.shape, dense_strides(tensor.shape))) {
     text += " at " + to_string(tensor.address(coordinates_of(tensor.shape)));
   }
@@ -86,13 +95,16 @@ void print(const Pipeline& pipeline, const Kernel& kernel, const std::string& in
   }
 }
 
-void print(const Pipeline& pipeline, const std::vector<Stage>& stages, const std::string& indent, std::string& text) {
+void print(const Pipeline& pipeline, const std::vector<Stage>& stages, const std::string& indent,
+           std::string& text) {
   for (const auto& [kernel, count, body] : stages) {
     if (kernel >= 0) {
-      text += fmt::format("{}kernel {} for l < {}\n", indent, kernel, faltung::to_string(pipeline.kernels[kernel].lines));
+      text += fmt::format("{}kernel {} for l < {}\n", indent, kernel,
+                          faltung::to_string(pipeline.kernels[kernel].lines));
       print(pipeline, pipeline.kernels[kernel], indent + "  ", text);
     } else {
-      text += indent + "repeat " + (count.param < 0 ? std::to_string(count.fixed) : pipeline.params[count.param].name) + "\n";
+      text += indent + "repeat " +
+              (count.param < 0 ? std::to_string(count.fixed) : pipeline.params[count.param].name) + "\n";
       print(pipeline, body, indent + "  ", text);
     }
   }

@@ -10,7 +10,8 @@ namespace faltung {
 void check_precision(const Graph& graph, const Limits& limits) {
   if (limits.f64) return;
   const auto refuse = [&](NodeId id) {
-    throw error_at(*graph.source, graph[id].span, "this needs f64, which the device does not have; use f32 and c64, or another device",
+    throw error_at(*graph.source, graph[id].span,
+                   "this needs f64, which the device does not have; use f32 and c64, or another device",
                    Fault::Device);
   };
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -23,11 +24,14 @@ void check_precision(const Graph& graph, const Limits& limits) {
 
 void check_resources(const Lowered& lowered, const Limits& limits) {
   int64_t bytes = 0;
-  for (const Buffer& buffer : lowered.program.buffers) bytes += std::reduce(buffer.pieces.begin(), buffer.pieces.end());
+  for (const Buffer& buffer : lowered.program.buffers)
+    bytes += std::reduce(buffer.pieces.begin(), buffer.pieces.end());
   if (bytes > limits.memory_bytes) {
-    throw Error(Fault::Device, fmt::format("the program needs {} bytes of device memory, {} of them for temporaries, and the limit is {}; "
-                                           "run it on smaller batches",
-                                           bytes, lowered.plan.scratch_bytes, limits.memory_bytes));
+    throw Error(
+        Fault::Device,
+        fmt::format("the program needs {} bytes of device memory, {} of them for temporaries, and the limit is {}; "
+                    "run it on smaller batches",
+                    bytes, lowered.plan.scratch_bytes, limits.memory_bytes));
   }
   for (const scalar::Code& code : lowered.code) {
     if (!limits.i64 && std::ranges::count(code.instructions, scalar::Kind::I64, &scalar::Instruction::kind) > 0) {

@@ -63,7 +63,8 @@ double function_cost(Function function, Type type) {
 
 int64_t tile_capacity(Type type, const Limits& limits) {
   constexpr int64_t register_bytes = 128 << 10;  // Half of a multiprocessor's registers.
-  const int64_t bytes = std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4, limits.max_binding_bytes / 2});
+  const int64_t bytes =
+      std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4, limits.max_binding_bytes / 2});
   return bytes / element_bytes(complex_of(type));
 }
 

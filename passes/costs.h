@@ -19,7 +19,8 @@ double function_cost(Function function, Type type);
 
 /// The most complex numbers of a type that a workgroup holds in its registers.
 int64_t tile_capacity(Type type, const Limits& limits);
-/// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are shorter.
+/// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are
+/// shorter.
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);
 /// The largest prime that gets a butterfly of its own.
 int64_t largest_radix(Type type);

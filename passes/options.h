@@ -14,15 +14,16 @@ namespace faltung {
 struct Placement {
   std::vector<int64_t> strides;  ///< In elements, outermost first. Empty for C order with no gaps.
   int64_t offset_bytes = 0;      ///< A multiple of the element's size.
-  std::vector<int64_t> pieces;   ///< The sizes in bytes of the buffers that it spans. Empty to let the compiler cut.
-  std::string replaces;          ///< For an output: the input whose buffer it overwrites.
+  std::vector<int64_t> pieces;  ///< The sizes in bytes of the buffers that it spans. Empty to let the compiler cut.
+  std::string replaces;         ///< For an output: the input whose buffer it overwrites.
 };
 
 enum class ConvolveMethod { Cheapest, Direct, Tiles, Padded };
 /// For a length with a large prime factor.
 enum class PrimeMethod { Cheapest, Rader, Bluestein };
 
-/// Parts of a kernel's schedule to take instead of the cost model's choice. Zero or empty leaves a part to the model.
+/// Parts of a kernel's schedule to take instead of the cost model's choice. Zero or empty leaves a part to the
+/// model.
 struct Preference {
   std::vector<int> radices;  ///< Of the first transform of their length.
   int team = 0;

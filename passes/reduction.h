@@ -19,7 +19,8 @@ inline std::complex<double> identity_of(Reduction reduction, Type type) {
 
 /// A term is a value of `type` and, for ArgMax, its label. `apply(function, result type, operands)` makes a value.
 template <class Value, class Apply>
-std::vector<Value> reduce_pairwise(Reduction reduction, Type type, std::span<const std::vector<Value>> terms, const Apply& apply) {
+std::vector<Value> reduce_pairwise(Reduction reduction, Type type, std::span<const std::vector<Value>> terms,
+                                   const Apply& apply) {
   if (terms.size() == 1) return terms[0];
   const std::vector<Value> a = reduce_pairwise(reduction, type, terms.first(terms.size() / 2), apply);
   const std::vector<Value> b = reduce_pairwise(reduction, type, terms.subspan(terms.size() / 2), apply);
@@ -31,7 +32,8 @@ std::vector<Value> reduce_pairwise(Reduction reduction, Type type, std::span<con
   }
   // With a NaN neither is greater, so the lesser label wins, and that is always a real term's.
   const Value tied = apply(Function::Min, Type::I32, {a[1], b[1]});
-  const Value unless_less = apply(Function::Where, Type::I32, {apply(Function::Less, Type::Bool, {b[0], a[0]}), a[1], tied});
+  const Value unless_less =
+      apply(Function::Where, Type::I32, {apply(Function::Less, Type::Bool, {b[0], a[0]}), a[1], tied});
   return {apply(Function::Max, type, {a[0], b[0]}),
           apply(Function::Where, Type::I32, {apply(Function::Less, Type::Bool, {a[0], b[0]}), b[1], unless_less})};
 }

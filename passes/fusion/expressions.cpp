@@ -18,7 +18,8 @@ int Expressions::add(kernel::Operation operation, std::vector<int> operands, Typ
     }
   }
   for (const int operand : operands) hash = hash_combine(hash, operand);
-  if (const auto* literal = std::get_if<Literal>(&operation)) hash = hash_combine(hash, std::hash<double>()(literal->value.real()));
+  if (const auto* literal = std::get_if<Literal>(&operation))
+    hash = hash_combine(hash, std::hash<double>()(literal->value.real()));
 
   Expression expression{std::move(operation), std::move(operands), type};
   for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {

@@ -12,7 +12,9 @@ class Expressions {
   /// The Bounds and Counters that the operation's indices use are added to its operands.
   int add(kernel::Operation operation, std::vector<int> operands, Type type);
   int literal(std::complex<double> value, Type type) { return add(kernel::Literal{value}, {}, type); }
-  int map(Function function, std::vector<int> operands, Type type) { return add(op::Map{function}, std::move(operands), type); }
+  int map(Function function, std::vector<int> operands, Type type) {
+    return add(op::Map{function}, std::move(operands), type);
+  }
   /// `value` where the guard holds, else `otherwise`.
   int guarded(const Guard& guard, int value, std::complex<double> otherwise);
 

@@ -1,6 +1,7 @@
-// Writes out each group's kernel by pulling its sinks' values back through the graph, composing views on the way, until
-// memory or a tile is reached. A tile is computed for whatever line is asked of it, so this is right however the groups
-// were formed, as long as the threads of a line ask for the same one. Where they would not, the groups are formed again.
+// Writes out each group's kernel by pulling its sinks' values back through the graph, composing views on the way,
+// until memory or a tile is reached. A tile is computed for whatever line is asked of it, so this is right however
+// the groups were formed, as long as the threads of a line ask for the same one. Where they would not, the groups
+// are formed again.
 #include "passes/fusion/fuse.h"
 
 #include <fmt/format.h>
@@ -35,14 +36,16 @@ using Term = std::vector<int>;
 
 class KernelWriter {
  public:
-  KernelWriter(Context& context, Kernel& kernel) : context_(context), graph_(context.graph), kernel_(kernel), add_(kernel) {}
+  KernelWriter(Context& context, Kernel& kernel)
+      : context_(context), graph_(context.graph), kernel_(kernel), add_(kernel) {}
 
   void write(const Sink& sink, const Cover& cover) {
     const Indices own = coordinates_of(graph_[sink.value].shape);
     for (const Solution& part : cover.parts) {
       Scope scope{part};
       const int value = pull(scope, sink.value, own);
-      kernel_.steps.push_back({kernel::Store{sink.tensor, part.apply(own), part.guard, sink.overwrites}, cover.extent, {value}});
+      kernel_.steps.push_back(
+          {kernel::Store{sink.tensor, part.apply(own), part.guard, sink.overwrites}, cover.extent, {value}});
     }
   }
 
@@ -70,8 +73,12 @@ class KernelWriter {
         Overloaded{
             [&](const op::Param& param) { return add_.add(param, {}, node.type); },
             [&](const op::Table& table) { return look_up(id, table, scope.solution.apply(at)); },
-            [&](const op::Coordinate& coordinate) { return add_.add(op::Coordinate{resolve(coordinate.index)}, {}, node.type); },
-            [&](const op::Root& root) { return add_.add(op::Root{resolve(root.turns), root.period}, {}, node.type); },
+            [&](const op::Coordinate& coordinate) {
+              return add_.add(op::Coordinate{resolve(coordinate.index)}, {}, node.type);
+            },
+            [&](const op::Root& root) {
+              return add_.add(op::Root{resolve(root.turns), root.period}, {}, node.type);
+            },
             [&](const op::Map& map) { return pull_map(scope, node, map.function, at); },
             [&](const op::View& view) {
               const Guard guard = scope.solution.apply(substitute(view.guard, at));
@@ -95,7 +102,8 @@ class KernelWriter {
     if (const Index flat = flatten(at, node.shape); flat.is_constant()) {
       const HostArray& values = *table.values;
       const int64_t i = std::clamp<int64_t>(flat.offset(), 0, element_count(node.shape) - 1);
-      return add_.literal(values.numbers.empty() ? static_cast<double>(values.integers[i]) : values.numbers[i], node.type);
+      return add_.literal(values.numbers.empty() ? static_cast<double>(values.integers[i]) : values.numbers[i],
+                          node.type);
     }
     int& tensor = context_.grouping.homes[id].tensor;
     if (tensor < 0) {
@@ -112,7 +120,8 @@ class KernelWriter {
     for (const NodeId operand : node.operands) {
       operands.push_back(pull(scope, operand, at));
       const kernel::Literal* condition = add_.as_literal(operands[0]);
-      if (function == Function::Where && condition) return pull(scope, node.operands[condition->value != 0.0 ? 1 : 2], at);
+      if (function == Function::Where && condition)
+        return pull(scope, node.operands[condition->value != 0.0 ? 1 : 2], at);
     }
     return add_.map(function, operands, node.type);
   }
@@ -130,7 +139,8 @@ class KernelWriter {
   }
 
   Index variable_for(kernel::Operation operation, std::vector<int> operands, int64_t extent) {
-    return Index::variable(kernel::value_id(add_.add(std::move(operation), std::move(operands), Type::I32)), {0, extent - 1});
+    return Index::variable(kernel::value_id(add_.add(std::move(operation), std::move(operands), Type::I32)),
+                           {0, extent - 1});
   }
 
   Term pull_term(Scope& scope, const Node& node, const Indices& at) {
@@ -167,7 +177,8 @@ class KernelWriter {
     const Index place = graph_[id].shape[axis] == 1 ? 0 : at[axis];
     at[axis] = 0;
     const auto varies = [](const Index& index) {
-      return index.depends_on(kernel::position_id) || (!index.is_constant() && index.variables().back() >= kernel::value_id(0));
+      return index.depends_on(kernel::position_id) ||
+             (!index.is_constant() && index.variables().back() >= kernel::value_id(0));
     };
     if (std::ranges::any_of(at, varies)) {
       context_.misfits.insert(id);
@@ -189,7 +200,8 @@ class KernelWriter {
     at[transform.axis] = kernel::position(length);
     const Solution none;
     Scope scope{none};
-    return {kernel::Transform{transform.basis == Basis::Inverse, transform.rows}, length, pull_term(scope, node, at)};
+    return {kernel::Transform{transform.basis == Basis::Inverse, transform.rows}, length,
+            pull_term(scope, node, at)};
   }
 
   kernel::Step reduce_step(NodeId id, int axis, Indices at) {
@@ -198,7 +210,8 @@ class KernelWriter {
     const int64_t length = graph_[node.operands[0]].shape[axis];
     at[axis] = coordinates_of({length})[0];
     const std::optional<Tie>& join = context_.grouping.joins[id];
-    const Cover cover = join ? cover_axis(length, join->through(at).position, join->length) : cover_axis(length, {}, 1);
+    const Cover cover =
+        join ? cover_axis(length, join->through(at).position, join->length) : cover_axis(length, {}, 1);
     std::vector<Term> terms;
     for (const Solution& part : cover.parts) {
       Scope scope{part};
@@ -234,10 +247,13 @@ Kernel write_pointwise(Context& context, const Group& group) {
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
   const auto count = [&]<class Op>(Op) {
-    return std::ranges::count_if(kernel.expressions, [](const kernel::Expression& e) { return e.as<Op>() != nullptr; });
+    return std::ranges::count_if(kernel.expressions,
+                                 [](const kernel::Expression& e) { return e.as<Op>() != nullptr; });
   };
-  if (count(kernel::Fold{}) > 0) return write_pointwise(context, group, plan_blocks(shape, 8, narrowest > 4 ? 2 : 4));
-  const bool stencil = count(kernel::Load{}) > 6 && count(kernel::Load{}) < 80 && narrowest == 4 && !shape.empty() && shape.back() >= 32;
+  if (count(kernel::Fold{}) > 0)
+    return write_pointwise(context, group, plan_blocks(shape, 8, narrowest > 4 ? 2 : 4));
+  const bool stencil = count(kernel::Load{}) > 6 && count(kernel::Load{}) < 80 && narrowest == 4 &&
+                       !shape.empty() && shape.back() >= 32;
   return stencil ? write_pointwise(context, group, plan_blocks(shape, 2, 4)) : kernel;
 }
 
@@ -257,7 +273,9 @@ Kernel write_tiled(Context& context, const Group& group) {
 }
 
 void write_kernels(Context& context, std::vector<kernel::Stage>& stages) {
-  std::erase_if(stages, [&](const auto& stage) { return stage.kernel >= 0 && context.grouping.groups[stage.kernel].sinks.empty(); });
+  std::erase_if(stages, [&](const auto& stage) {
+    return stage.kernel >= 0 && context.grouping.groups[stage.kernel].sinks.empty();
+  });
   for (kernel::Stage& stage : stages) {
     write_kernels(context, stage.body);
     if (stage.kernel < 0) continue;

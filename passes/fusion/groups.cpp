@@ -1,6 +1,6 @@
 // One sweep over the graph. A value stays tied to the kernel of the transform or reduction before it for as long as
-// each of its elements needs only one line. A user that cannot share that kernel cuts the tie, and the cut goes where
-// the fewest bytes pass. Values tied to no kernel are recomputed by whoever uses them.
+// each of its elements needs only one line. A user that cannot share that kernel cuts the tie, and the cut goes
+// where the fewest bytes pass. Values tied to no kernel are recomputed by whoever uses them.
 #include "passes/fusion/groups.h"
 
 #include <fmt/format.h>
@@ -42,7 +42,12 @@ struct Use {
 class Grouper {
  public:
   Grouper(const Graph& graph, const Options& options)
-      : graph_(graph), options_(options), phases_(phases_of(graph)), uses_(count_uses(graph)), needs_(graph.size()), offers_(graph.size()) {
+      : graph_(graph),
+        options_(options),
+        phases_(phases_of(graph)),
+        uses_(count_uses(graph)),
+        needs_(graph.size()),
+        offers_(graph.size()) {
     result_.homes.resize(graph.size());
     result_.joins.resize(graph.size());
     result_.pipeline.ports = graph.ports;
@@ -67,26 +72,29 @@ class Grouper {
  private:
   Needs derive(NodeId id) {
     const Node& node = graph_[id];
-    return std::visit(
-        Overloaded{
-            [&](const op::Argument& argument) { return in_memory(id, argument.port); },
-            [&](const op::Param&) { return Needs{.reads = {id}}; },
-            [&](const op::View& view) { return combine(id, {{node.operands[0], view.at}}); },
-            [&](const op::Gather& gather) { return derive_gather(id, gather); },
-            [&](const op::Transform& transform) { return derive_tile(id, transform.axis); },
-            [&](const op::Reduce& reduce) {
-              return is_serial_reduction(graph_, node) ? derive_serial(id, reduce.axes[0]) : derive_tile(id, reduce.axes[0]);
-            },
-            [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
-            [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
-            [&](const op::Result& result) {
-              Needs needs = in_memory(id, result_.homes[graph_[node.operands[0]].operands[result.slot]].tensor);
-              needs.after = needs_[node.operands[0]].after;
-              return needs;
-            },
-            [&](const auto&) { return combine(id, plain_uses(node)); },
-        },
-        node.operation);
+    return std::visit(Overloaded{
+                          [&](const op::Argument& argument) { return in_memory(id, argument.port); },
+                          [&](const op::Param&) { return Needs{.reads = {id}}; },
+                          [&](const op::View& view) {
+                            return combine(id, {{node.operands[0], view.at}});
+                          },
+                          [&](const op::Gather& gather) { return derive_gather(id, gather); },
+                          [&](const op::Transform& transform) { return derive_tile(id, transform.axis); },
+                          [&](const op::Reduce& reduce) {
+                            return is_serial_reduction(graph_, node) ? derive_serial(id, reduce.axes[0])
+                                                                     : derive_tile(id, reduce.axes[0]);
+                          },
+                          [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
+                          [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
+                          [&](const op::Result& result) {
+                            Needs needs =
+                                in_memory(id, result_.homes[graph_[node.operands[0]].operands[result.slot]].tensor);
+                            needs.after = needs_[node.operands[0]].after;
+                            return needs;
+                          },
+                          [&](const auto&) { return combine(id, plain_uses(node)); },
+                      },
+                      node.operation);
   }
 
   static std::vector<Use> plain_uses(const Node& node) {
@@ -160,12 +168,14 @@ class Grouper {
     int64_t bytes = 0;
     for (const NodeId id : tiles) {
       const auto* transform = graph_[id].as<op::Transform>();
-      if (transform != nullptr) bytes += copies * graph_[id].shape[transform->axis] * element_bytes(graph_[id].type);
+      if (transform != nullptr)
+        bytes += copies * graph_[id].shape[transform->axis] * element_bytes(graph_[id].type);
     }
     return bytes <= tile_capacity(Type::C64, options_.limits) * element_bytes(Type::C64);
   }
 
-  /// The needs of a value made from `uses`. It keeps the tie of the largest kernel that it can, and cuts the others.
+  /// The needs of a value made from `uses`. It keeps the tie of the largest kernel that it can, and cuts the
+  /// others.
   Needs combine(NodeId id, const std::vector<Use>& uses) {
     while (true) {
       Needs needs = tie_together(id, uses);
@@ -184,7 +194,8 @@ class Grouper {
     }
     std::ranges::stable_sort(tied, std::greater(), [&](const auto& use) {
       const Roster::Entry& group = roster_[use.second.group];
-      return std::tuple(group.order < 0, group.order, element_count(group.space.extents) * use.second.length, use.first);
+      return std::tuple(group.order < 0, group.order, element_count(group.space.extents) * use.second.length,
+                        use.first);
     });
     Needs needs;
     std::set<NodeId> kept;
@@ -210,11 +221,13 @@ class Grouper {
     if (merges && (!alike || group.tiles + second.tiles > most_tiles)) return false;
     LineSpace space = group.space;
     for (size_t axis = 0; axis < space.extents.size(); ++axis) {
-      space.unrolled[axis] = space.unrolled[axis] || second.space.unrolled[axis] || tie.line[axis] != other.line[axis];
+      space.unrolled[axis] =
+          space.unrolled[axis] || second.space.unrolled[axis] || tie.line[axis] != other.line[axis];
     }
     Tie both = tie;
     both.absorb(other);
-    if (space.unrolled_count() > most_unrolled_lines || !fits_registers(both.tiles, space.unrolled_count())) return false;
+    if (space.unrolled_count() > most_unrolled_lines || !fits_registers(both.tiles, space.unrolled_count()))
+      return false;
     if (merges) roster_.merge(tie.group, other.group);
     group.space = space;
     for (size_t axis = 0; axis < space.extents.size(); ++axis) {
@@ -312,7 +325,8 @@ class Grouper {
 
   int add_temporary(NodeId id) {
     const std::string name = fmt::format("t{}", result_.pipeline.tensors.size() - graph_.ports.size());
-    return result_.pipeline.add(kernel::make_tensor(name, Role::Scratch, storage_of(graph_[id].type), graph_[id].shape));
+    return result_.pipeline.add(
+        kernel::make_tensor(name, Role::Scratch, storage_of(graph_[id].type), graph_[id].shape));
   }
 
   /// Has some kernel of `phase` write the value to the tensor, and returns its group.
@@ -347,7 +361,8 @@ class Grouper {
     const bool replaces = placement != options_.placements.end() && !placement->second.replaces.empty();
     const int group = add_sink(id, port, {.setup = false}, replaces);
     const bool exact = graph_.ports[port].storage == storage_of(graph_[id].type);
-    if (exact && !replaces && needs_[id].tie && roster_.find(group) == roster_.find(needs_[id].tie->group)) offers_[id] = {port, group};
+    if (exact && !replaces && needs_[id].tie && roster_.find(group) == roster_.find(needs_[id].tie->group))
+      offers_[id] = {port, group};
   }
 
   int close_loop(NodeId id, const op::Loop& loop) {
@@ -369,7 +384,8 @@ class Grouper {
   std::vector<int> uses_;
   std::vector<Needs> needs_;
   std::map<NodeId, Needs> detached_;
-  std::vector<Grouping::Home> offers_;  ///< An output that holds the value exactly, and so can stand in for a temporary.
+  std::vector<Grouping::Home>
+      offers_;  ///< An output that holds the value exactly, and so can stand in for a temporary.
   Roster roster_;
   Grouping result_;
 };

@@ -13,7 +13,8 @@ int Roster::join_or_open(Phase phase, const Shape& lines, int64_t reduction) {
   constexpr int most_members = 8;
   for (const int group : open_[phase]) {
     const Entry& entry = entries_[group];
-    const bool alike = entry.reduction == reduction && (reduction > 0 || entry.tiles == 0) && entry.space.spread() == lines;
+    const bool alike =
+        entry.reduction == reduction && (reduction > 0 || entry.tiles == 0) && entry.space.spread() == lines;
     if (alike && entry.space.extents == lines && entry.tiles + std::ssize(entry.sinks) < most_members) return group;
   }
   const int group = open(phase, lines);

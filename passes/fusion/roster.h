@@ -1,7 +1,8 @@
 // The groups while they are being formed, and their order.
 //
-// A group is open until another reads from it. Then it is sealed, and takes the next place in its phase. An open group
-// may come to depend on any sealed one, and a sealed group only on those sealed before it. So there is never a cycle.
+// A group is open until another reads from it. Then it is sealed, and takes the next place in its phase. An open
+// group may come to depend on any sealed one, and a sealed group only on those sealed before it. So there is never
+// a cycle.
 #pragma once
 
 #include <map>
@@ -20,7 +21,8 @@ class Roster {
   };
 
   int open(Phase phase, const Shape& lines);
-  /// An open group with no transform that has these lines, and reductions of this length (0 for none). Else a new one.
+  /// An open group with no transform that has these lines, and reductions of this length (0 for none). Else a new
+  /// one.
   int join_or_open(Phase phase, const Shape& lines, int64_t reduction);
   /// The number that a group goes by since it was merged.
   int find(int group) const;

@@ -18,7 +18,8 @@ struct Unknown {
   int64_t extent;
 };
 
-/// Every element of the array is given by exactly one value of the targets and the free variables where the guard holds.
+/// Every element of the array is given by exactly one value of the targets and the free variables where the guard
+/// holds.
 struct Solution {
   /// Applied in order. Each step simplifies with ranges that later ones, valid only under the guard, would hide.
   std::vector<std::pair<int, Index>> steps;

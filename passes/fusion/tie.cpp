@@ -86,8 +86,10 @@ void Tie::absorb(const Tie& other) {
   for (const Index& index : other.uniform) insert_new(uniform, index);
   // Of several positions, the best to follow is on the latest tile, and there the plainest.
   const auto merit = [](const Tie& tie) {
-    const bool rises = tie.position && tie.position->substitute([one = Index(1)](int) { return &one; }).offset() < tie.length / 2;
-    return std::tuple(tie.position.has_value(), std::ranges::max(tie.tiles), rises, -tie.position.value_or(0).complexity());
+    const bool rises =
+        tie.position && tie.position->substitute([one = Index(1)](int) { return &one; }).offset() < tie.length / 2;
+    return std::tuple(tie.position.has_value(), std::ranges::max(tie.tiles), rises,
+                      -tie.position.value_or(0).complexity());
   };
   if (merit(other) > merit(*this)) {
     position = other.position;
@@ -103,7 +105,8 @@ std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& 
   if (tie.position) {
     equations.push_back(position_equation(*tie.position, tie.length));
     const auto solution = solve(shape, equations);
-    if (solution && solution->free_count() <= most_parts && !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
+    if (solution && solution->free_count() <= most_parts &&
+        !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
       return unroll(*solution, tie.length);
     }
     equations.pop_back();
@@ -122,7 +125,8 @@ std::optional<int64_t> tiles_to_join(const Shape& shape, int axis, const Tie& ti
   if (tie.uses(axis)) return std::nullopt;
   const Shape lines = with_extent(shape, axis, 1);
   const auto solution = solve(lines, line_equations(tie, space));
-  if (!solution || element_count(lines) * 3 / solution->free_count() < element_count(space.spread()) * 2) return std::nullopt;
+  if (!solution || element_count(lines) * 3 / solution->free_count() < element_count(space.spread()) * 2)
+    return std::nullopt;
   return solution->free_count();
 }
 

@@ -6,8 +6,8 @@
 
 namespace faltung {
 
-/// The lines of a kernel that is being formed. Along an unrolled axis one thread does all the lines, one after another,
-/// so that it can mix them.
+/// The lines of a kernel that is being formed. Along an unrolled axis one thread does all the lines, one after
+/// another, so that it can mix them.
 struct LineSpace {
   Shape extents;
   std::vector<bool> unrolled;
@@ -18,7 +18,8 @@ struct LineSpace {
   bool operator==(const LineSpace&) const = default;
 };
 
-/// Each element of a tied value is computed from the tiles of one line. The indices are over the value's coordinates.
+/// Each element of a tied value is computed from the tiles of one line. The indices are over the value's
+/// coordinates.
 struct Tie {
   int group = -1;
   Indices line;
@@ -43,7 +44,8 @@ struct Cover {
 /// Covers a tied array, if possible with each element at the position that it reads, so that nothing is exchanged.
 std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& space, int64_t most_parts);
 
-/// Covers one axis with each index at the `position` (over variable 0) of a tile of `length`, or else in plain order.
+/// Covers one axis with each index at the `position` (over variable 0) of a tile of `length`, or else in plain
+/// order.
 Cover cover_axis(int64_t extent, const std::optional<Index>& position, int64_t length);
 
 /// How many tiles each line needs if a transform or reduction along `axis` of a tied array joins the kernel.

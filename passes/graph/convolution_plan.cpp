@@ -65,17 +65,20 @@ class Planner {
   int64_t length(const std::vector<Blocking>& axes, int axis) const { return axes[axis].size / packing(axis); }
 
   bool is_plane(const std::vector<Blocking>& axes) const {
-    return rank_ == 2 && length(axes, 1) > 1 && length(axes, 0) * length(axes, 1) <= tile_capacity(problem_.type, limits_);
+    return rank_ == 2 && length(axes, 1) > 1 &&
+           length(axes, 0) * length(axes, 1) <= tile_capacity(problem_.type, limits_);
   }
 
   std::vector<Blocking> blockings(int index, bool tiled) const {
     const ConvolvedAxis& axis = problem_.axes[index];
     const int64_t pack = packing(index);
     // What wraps round must miss the wanted outputs.
-    const int64_t least = ceil_div(std::max(axis.signal + axis.taps - 1 - axis.start, axis.start + axis.count), pack);
+    const int64_t least =
+        ceil_div(std::max(axis.signal + axis.taps - 1 - axis.start, axis.start + axis.count), pack);
     std::vector<int64_t> lengths = smooth_numbers(least, static_cast<int64_t>(std::bit_ceil<uint64_t>(least)), 7);
     std::ranges::stable_sort(lengths, {}, [&](int64_t n) {
-      return static_cast<double>(n) * (transform_cost(n, problem_.type) + 4 * byte_cost * element_bytes(problem_.type));
+      return static_cast<double>(n) *
+             (transform_cost(n, problem_.type) + 4 * byte_cost * element_bytes(problem_.type));
     });
     lengths.resize(std::min<size_t>(lengths.size(), rank_ > 3 ? 1 : 4));
     std::vector<Blocking> result;
@@ -109,7 +112,8 @@ class Planner {
       const int passes = pass_count(n, problem_.type, axis == rank_ - 1, limits_);
       const int kernels = 2 * passes - (axis == 0 ? 1 : 0);
       const auto part = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::pow(n, 1.0 / passes))));
-      const double each = 2 * (passes == 1 ? transform_cost(n, problem_.type) : passes * transform_cost(part, problem_.type));
+      const double each =
+          2 * (passes == 1 ? transform_cost(n, problem_.type) : passes * transform_cost(part, problem_.type));
       const double bytes = rank_ == 1 && passes == 1 ? io_bytes() : 2 * (points + filters) * point_bytes;
       total += kernels * kernel_cost((points + filters) * (each + around) / kernels, bytes);
     }
@@ -151,7 +155,8 @@ ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Option
   plan.reason = fmt::format("{}, {}", describe(plan), why);
   for (const auto& other : plans) {
     if (&other == chosen || std::isinf(other.first)) continue;
-    plan.reason += fmt::format("; {} would cost {:.2f} times as much", describe(other.second), other.first / chosen->first);
+    plan.reason +=
+        fmt::format("; {} would cost {:.2f} times as much", describe(other.second), other.first / chosen->first);
   }
   return plan;
 }

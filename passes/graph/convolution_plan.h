@@ -21,7 +21,8 @@ struct ConvolutionProblem {
   int64_t filters;  ///< The distinct kernels that each run has to transform.
 };
 
-/// Cyclic convolutions of `size` elements, `blocks` of them along the axis. With more than one they overlap by taps - 1.
+/// Cyclic convolutions of `size` elements, `blocks` of them along the axis. With more than one they overlap by taps
+/// - 1.
 struct Blocking {
   int64_t size;
   int64_t blocks;

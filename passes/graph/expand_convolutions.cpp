@@ -46,8 +46,8 @@ Array direct(const Convolution& c) {
 }
 
 /// Cyclic convolution over the last axes. Real data take the negacyclic product along the very last: with
-/// z[n] = (x[n] + i x[n + N]) exp(i pi n / 2N) it is a complex cyclic one of half the length. The sign of what wraps
-/// round does not matter, since that is thrown away.
+/// z[n] = (x[n] + i x[n + N]) exp(i pi n / 2N) it is a complex cyclic one of half the length. The sign of what
+/// wraps round does not matter, since that is thrown away.
 class Cyclic {
  public:
   Cyclic(int rank, bool plane) : rank_(rank), plane_(plane) {}
@@ -70,8 +70,10 @@ class Cyclic {
     const Array product = forward(x) * scale(forward(k), 1 / static_cast<double>(element_count(tile)));
     const int last = product.rank() - 1;
     if (!plane_) return each_axis(product, Basis::Inverse);
-    const Array flat = make(*x.graph, op::Transform{Basis::Inverse, last, tile[1]}, {product}, x.type(), product.shape());
-    return split_axis(flat, last, tile[0], tile[1], [&](const Index& a, const Index& b) { return a * tile[1] + b; });
+    const Array flat =
+        make(*x.graph, op::Transform{Basis::Inverse, last, tile[1]}, {product}, x.type(), product.shape());
+    return split_axis(flat, last, tile[0], tile[1],
+                      [&](const Index& a, const Index& b) { return a * tile[1] + b; });
   }
 
   Array forward(Array x) const {
@@ -79,7 +81,8 @@ class Cyclic {
     const int axis = x.rank() - 2;
     const int64_t rows = x.extent(axis);
     const int64_t columns = x.extent(axis + 1);
-    const Array flat = merge_axes(x, axis, rows * columns, [=](const Index& i) { return std::pair(i / columns, i % columns); });
+    const Array flat =
+        merge_axes(x, axis, rows * columns, [=](const Index& i) { return std::pair(i / columns, i % columns); });
     return make(*x.graph, op::Transform{Basis::Forward, axis, rows}, {flat}, x.type(), flat.shape());
   }
 
@@ -125,7 +128,8 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
     once[i].blocks = 1;
   }
   const Array y = Cyclic(c.rank(), plan.plane)
-                      .convolve(cut_blocks(c.signal, plan.axes, steps, starts), cut_blocks(c.kernel, once, steps, Shape(c.rank())));
+                      .convolve(cut_blocks(c.signal, plan.axes, steps, starts),
+                                cut_blocks(c.kernel, once, steps, Shape(c.rank())));
   Indices at = coordinates_of(shape);
   for (int i = 0; i < c.rank(); ++i) {
     const Index n = at[c.first() + i];
@@ -138,7 +142,8 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
 /// Drops the samples and taps that reach no wanted output.
 ConvolvedAxis narrow(Array& signal, Array& kernel, int axis, Interval wanted) {
   const auto reaching = [&](Array x, Array other) {
-    return Interval{std::max<int64_t>(0, wanted.low - other.extent(axis) + 1), std::min(wanted.high, x.extent(axis) - 1)};
+    return Interval{std::max<int64_t>(0, wanted.low - other.extent(axis) + 1),
+                    std::min(wanted.high, x.extent(axis) - 1)};
   };
   const Interval samples = reaching(signal, kernel);
   const Interval taps = reaching(kernel, signal);
@@ -148,7 +153,8 @@ ConvolvedAxis narrow(Array& signal, Array& kernel, int axis, Interval wanted) {
 }
 
 int64_t extent_product(Array x, const std::vector<int>& axes) {
-  return std::accumulate(axes.begin(), axes.end(), int64_t{1}, [&](int64_t n, int axis) { return n * x.extent(axis); });
+  return std::accumulate(axes.begin(), axes.end(), int64_t{1},
+                         [&](int64_t n, int axis) { return n * x.extent(axis); });
 }
 
 struct Site {
@@ -160,7 +166,8 @@ struct Site {
 
 Array expand(Array full, std::vector<int> axes, const Site& site) {
   // An operand of extent 1 along an axis just broadcasts.
-  std::erase_if(axes, [&](int axis) { return full.operand(0).extent(axis) == 1 || full.operand(1).extent(axis) == 1; });
+  std::erase_if(axes,
+                [&](int axis) { return full.operand(0).extent(axis) == 1 || full.operand(1).extent(axis) == 1; });
   if (axes.empty()) return full.operand(0) * full.operand(1);
   const int kernel = extent_product(full.operand(1), axes) > extent_product(full.operand(0), axes) ? 0 : 1;
 
@@ -172,14 +179,16 @@ Array expand(Array full, std::vector<int> axes, const Site& site) {
   for (const int axis : axes) {
     const Runs& runs = site.needed[axis];
     wanted.push_back(runs.empty() ? Interval{} : Interval{runs.front().low, runs.back().high});
-    c.axes.push_back(narrow(c.signal, c.kernel, full.rank() - static_cast<int>(axes.size()) + c.rank(), wanted.back()));
+    c.axes.push_back(
+        narrow(c.signal, c.kernel, full.rank() - static_cast<int>(axes.size()) + c.rank(), wanted.back()));
   }
 
   const int64_t filters = element_count(full.operand(kernel).shape()) / extent_product(full.operand(kernel), axes);
-  const ConvolutionPlan plan =
-      plan_convolution({c.axes, full.type(), element_count(c.items()), site.constant[kernel] ? 0 : filters}, site.options);
+  const ConvolutionPlan plan = plan_convolution(
+      {c.axes, full.type(), element_count(c.items()), site.constant[kernel] ? 0 : filters}, site.options);
   const Graph& graph = *full.graph;
-  site.choices.push_back(fmt::format("convolve on line {}: {}", graph.source ? line_of(*graph.source, graph.cursor) : 0, plan.reason));
+  site.choices.push_back(
+      fmt::format("convolve on line {}: {}", graph.source ? line_of(*graph.source, graph.cursor) : 0, plan.reason));
 
   std::vector<int> back(order.size());
   for (int i = 0; i < full.rank(); ++i) back[order[i]] = i;
@@ -197,7 +206,8 @@ Graph expand_convolutions(const Graph& graph, const Options& options, Choices& c
     const auto* convolve = graph[id].as<op::Convolve>();
     if (convolve == nullptr) return x;
     const std::vector<NodeId>& operands = graph[id].operands;
-    return expand(x, convolve->axes, {needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices});
+    return expand(x, convolve->axes,
+                  {needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices});
   });
 }
 

@@ -1,5 +1,5 @@
-// Types 2 and 3 follow Makhoul: with the even samples in order and then the odd ones backwards, a cosine transform is
-// a real Fourier transform of the same length and a quarter-sample phase.
+// Types 2 and 3 follow Makhoul: with the even samples in order and then the odd ones backwards, a cosine transform
+// is a real Fourier transform of the same length and a quarter-sample phase.
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/rewrite.h"
 

@@ -12,8 +12,9 @@
 namespace faltung {
 namespace {
 
-/// With n = n1 n2, sample a n2 + b and frequency c + n1 d: transform over a, multiply by a twiddle of b c, transform
-/// over b. The inverse does the same backwards, so between a forward and an inverse the reorderings cancel.
+/// With n = n1 n2, sample a n2 + b and frequency c + n1 d: transform over a, multiply by a twiddle of b c,
+/// transform over b. The inverse does the same backwards, so between a forward and an inverse the reorderings
+/// cancel.
 Array four_step(Array x, int axis, bool inverse, int64_t n1, const Dft& dft) {
   const int64_t n = x.extent(axis);
   const int64_t n2 = n / n1;
@@ -46,7 +47,8 @@ class Expander {
     }
     if (!fits_by_convolution(n, line)) {
       if (const auto n1 = first_factor(n, line)) {
-        note(fmt::format("length {}: four-step as {} x {}, since a line does not fit a workgroup", n, *n1, n / *n1));
+        note(
+            fmt::format("length {}: four-step as {} x {}, since a line does not fit a workgroup", n, *n1, n / *n1));
         return four_step(x, axis, inverse, *n1, dft(false));
       }
     }
@@ -65,9 +67,12 @@ class Expander {
 
   int64_t longest(Line line) const { return longest_line(line.type, line.contiguous, options_.limits); }
   static bool has_butterflies(int64_t n, Line line) { return largest_prime_factor(n) <= largest_radix(line.type); }
-  bool fits_by_convolution(int64_t n, Line line) const { return !has_butterflies(n, line) && 2 * n - 2 <= longest(line); }
+  bool fits_by_convolution(int64_t n, Line line) const {
+    return !has_butterflies(n, line) && 2 * n - 2 <= longest(line);
+  }
 
-  /// The factor that leaves the fewest passes, and those the most alike. Nothing if a prime is too long for one pass.
+  /// The factor that leaves the fewest passes, and those the most alike. Nothing if a prime is too long for one
+  /// pass.
   std::optional<int64_t> first_factor(int64_t n, Line line) const {
     line.contiguous = false;
     const auto room = [&](int64_t m) { return has_butterflies(m, line) ? m : 2 * m - 2; };
@@ -101,7 +106,8 @@ class Expander {
       note(fmt::format("length {}: Rader's convolution of length {}, since it is prime", n, n - 1));
       return rader(x, axis, inverse, dft(line.contiguous));
     }
-    note(fmt::format("length {}: Bluestein's convolution of length {}, for its factor {}", n, padded, largest_prime_factor(n)));
+    note(fmt::format("length {}: Bluestein's convolution of length {}, for its factor {}", n, padded,
+                     largest_prime_factor(n)));
     return bluestein(x, axis, inverse, padded, dft(line.contiguous));
   }
 

@@ -12,7 +12,9 @@ Array blend_weights(Array x, int axis, int64_t m) {
   return along(x, axis, scale(turned + literal(*x.graph, 1, turned.type()), 0.5));
 }
 
-Array blend(Array straight, Array mirrored, Array weight) { return conj(mirrored) + weight * (straight - conj(mirrored)); }
+Array blend(Array straight, Array mirrored, Array weight) {
+  return conj(mirrored) + weight * (straight - conj(mirrored));
+}
 
 Array forward(Array x, int axis) {
   const int64_t n = x.extent(axis);
@@ -31,10 +33,12 @@ Array inverse(Array spectrum, int axis, int64_t n) {
   }
   const Array ends = mask_along(spectrum, axis, 1, [=](const Index& k) { return k % m; });
   const Array x = where(ends, real(spectrum), spectrum);
-  const Array weight = conj(broadcast_to(window(blend_weights(x, axis, m), axis, 0, m), with_extent(x.shape(), axis, m)));
+  const Array weight =
+      conj(broadcast_to(window(blend_weights(x, axis, m), axis, 0, m), with_extent(x.shape(), axis, m)));
   const Array z = transform(blend(window(x, axis, 0, m), window(x, axis, m, m, -1), weight), Basis::Inverse, axis);
   const Array pairs = reindex(z, axis, n, [](const Index& j) { return j / 2; });
-  return scale(where(mask_along(pairs, axis, 1, [](const Index& j) { return j % 2; }), real(pairs), imag(pairs)), 2);
+  return scale(where(mask_along(pairs, axis, 1, [](const Index& j) { return j % 2; }), real(pairs), imag(pairs)),
+               2);
 }
 
 }  // namespace

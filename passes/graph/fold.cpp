@@ -18,9 +18,12 @@ bool is_known(Array x) {
 
 bool can_tabulate(Array x) {
   const Node& node = x.node();
-  const bool computes = node.as<op::Root>() || node.as<op::Map>() || node.as<op::Transform>() || node.as<op::Reduce>();
+  const bool computes =
+      node.as<op::Root>() || node.as<op::Map>() || node.as<op::Transform>() || node.as<op::Reduce>();
   return computes && element_count(node.shape) <= longest_table &&
-         std::ranges::all_of(node.operands, [&](NodeId id) { return is_known({x.graph, id}); });
+         std::ranges::all_of(node.operands, [&](NodeId id) {
+           return is_known({x.graph, id});
+         });
 }
 
 Array tabulate(Array x) { return table(*x.graph, evaluate(*x.graph, x.id)); }

@@ -9,7 +9,8 @@ int Grain::axis(const Graph& graph, NodeId id) {
 
 Grain::Entry Grain::derive(const Graph& graph, const Node& node) const {
   const auto* argument = node.as<op::Argument>();
-  Entry entry{.from_input = node.as<op::Carried>() || (argument && graph.ports[argument->port].role == Role::Input)};
+  Entry entry{.from_input =
+                  node.as<op::Carried>() || (argument && graph.ports[argument->port].role == Role::Input)};
   Entry best;
   for (const NodeId operand : node.operands) {
     const Entry other = entries_[operand];

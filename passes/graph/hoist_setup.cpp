@@ -9,7 +9,9 @@
 namespace faltung {
 namespace {
 
-double bytes_in(const Node& node) { return static_cast<double>(element_count(node.shape)) * element_bytes(node.type); }
+double bytes_in(const Node& node) {
+  return static_cast<double>(element_count(node.shape)) * element_bytes(node.type);
+}
 
 /// What it takes to compute a constant where it is used.
 struct Recipe {
@@ -19,7 +21,8 @@ struct Recipe {
 
 class Hoister {
  public:
-  explicit Hoister(const Graph& graph) : graph_(graph), recipes_(graph.size()), seen_(graph.size()), kept_(graph.size()) {}
+  explicit Hoister(const Graph& graph)
+      : graph_(graph), recipes_(graph.size()), seen_(graph.size()), kept_(graph.size()) {}
 
   /// Decides for a constant that a run reads `reuse` times over.
   void use(NodeId root) {
@@ -88,7 +91,8 @@ std::vector<bool> frontier(const Graph& graph, const std::vector<Phase>& phases)
   std::vector<bool> used(graph.size());
   for (const Output& output : graph.outputs) used[output.value] = phases[output.value].setup;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    for (const NodeId operand : graph[id].operands) used[operand] = used[operand] || (phases[operand].setup && !phases[id].setup);
+    for (const NodeId operand : graph[id].operands)
+      used[operand] = used[operand] || (phases[operand].setup && !phases[id].setup);
   }
   return used;
 }

@@ -47,7 +47,9 @@ std::vector<op::Transform> best_order(const Chain& chain, int grain, const Shape
   std::ranges::sort(links, std::greater(), &op::Transform::axis);
   const bool joins = std::ranges::count(links, grain, &op::Transform::axis) > 0;
   if (chain.feeds_real_inverse || (joins && grain != links[0].axis)) std::ranges::reverse(links);
-  const auto mostly_zero = [&](const op::Transform& link) { return 3 * count(nonzero[link.axis]) <= shape[link.axis]; };
+  const auto mostly_zero = [&](const op::Transform& link) {
+    return 3 * count(nonzero[link.axis]) <= shape[link.axis];
+  };
   if (grain < 0) std::ranges::stable_sort(links, {}, mostly_zero);
   std::ranges::stable_sort(links, {}, [&](const op::Transform& link) { return link.axis != grain; });
   return links;
@@ -63,7 +65,8 @@ Graph order_axes(const Graph& graph) {
     const Chain& chain = chains[id];
     if (chain.links.size() < 2 || chain.continues) return x;
     for (size_t i = 0; i < chain.links.size(); ++i) x = x.operand(0);
-    for (const op::Transform& link : best_order(chain, grain.axis(*x.graph, x.id), x.shape(), nonzero[chain.source])) {
+    for (const op::Transform& link :
+         best_order(chain, grain.axis(*x.graph, x.id), x.shape(), nonzero[chain.source])) {
       x = make(*x.graph, link, {x}, x.type(), x.shape());
     }
     return x;

@@ -19,7 +19,8 @@ int64_t power_mod(int64_t base, int64_t exponent, int64_t modulus) {
 int64_t primitive_root(int64_t prime) {
   const std::vector<int64_t> factors = prime_factors(prime - 1);
   for (int64_t g = 2;; ++g) {
-    if (std::ranges::none_of(factors, [&](int64_t f) { return power_mod(g, (prime - 1) / f, prime) == 1; })) return g;
+    if (std::ranges::none_of(factors, [&](int64_t f) { return power_mod(g, (prime - 1) / f, prime) == 1; }))
+      return g;
   }
 }
 
@@ -45,8 +46,8 @@ Array bluestein(Array x, int axis, bool inverse, int64_t padded, const Dft& dft)
   return window(filtered(spectrum, axis, filter, dft), axis, 0, n) * along(x, axis, chirp);
 }
 
-// With samples in the order g^q and frequencies in the order g^-q, for a generator g, all but sample 0 and frequency 0
-// form a cyclic convolution.
+// With samples in the order g^q and frequencies in the order g^-q, for a generator g, all but sample 0 and
+// frequency 0 form a cyclic convolution.
 Array rader(Array x, int axis, bool inverse, const Dft& dft) {
   const int64_t n = x.extent(axis);
   const int64_t generator = primitive_root(n);

@@ -8,7 +8,8 @@
 namespace faltung {
 namespace {
 
-/// Views are studied by halving ranges until interval arithmetic is exact. This many ranges find a few edges exactly.
+/// Views are studied by halving ranges until interval arithmetic is exact. This many ranges find a few edges
+/// exactly.
 constexpr int most_ranges = 400;
 
 Region whole(const Shape& shape) {
@@ -46,7 +47,8 @@ Region meet(Region a, const Region& b) {
 
 std::vector<Interval> hull(const Region& region) {
   std::vector<Interval> box;
-  for (const Runs& runs : region) box.push_back(runs.empty() ? Interval{} : Interval{runs.front().low, runs.back().high});
+  for (const Runs& runs : region)
+    box.push_back(runs.empty() ? Interval{} : Interval{runs.front().low, runs.back().high});
   return box;
 }
 
@@ -106,7 +108,8 @@ Runs image_of(const Index& index, const Region& region) {
 bool is_finite(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (const auto* table = node.as<op::Table>()) {
-    return std::ranges::all_of(table->values->numbers, [](auto z) { return std::abs(z.real()) + std::abs(z.imag()) < 1e38; });
+    return std::ranges::all_of(table->values->numbers,
+                               [](auto z) { return std::abs(z.real()) + std::abs(z.imag()) < 1e38; });
   }
   const bool copies = node.as<op::View>() || node.operation == Operation(op::Map{Function::Cast}) ||
                       node.operation == Operation(op::Map{Function::Conj});
@@ -145,20 +148,21 @@ Region filled_along(Region region, const std::vector<int>& axes, const Shape& sh
 }
 
 Region support_of(const Graph& graph, const Node& node, const std::vector<Region>& nonzero) {
-  return std::visit(
-      Overloaded{
-          [&](const op::Map& map) { return map_support(graph, node, map.function, nonzero); },
-          [&](const op::View& view) {
-            Region region(node.rank());
-            for (int axis = 0; axis < node.rank() && !is_zero(graph[node.operands[0]]); ++axis) {
-              region[axis] = view_support(view, node.shape, nonzero[node.operands[0]], axis);
-            }
-            return region;
-          },
-          [&](const op::Transform& transform) { return filled_along(nonzero[node.operands[0]], {transform.axis}, node.shape); },
-          [&](const auto&) { return whole(node.shape); },
-      },
-      node.operation);
+  return std::visit(Overloaded{
+                        [&](const op::Map& map) { return map_support(graph, node, map.function, nonzero); },
+                        [&](const op::View& view) {
+                          Region region(node.rank());
+                          for (int axis = 0; axis < node.rank() && !is_zero(graph[node.operands[0]]); ++axis) {
+                            region[axis] = view_support(view, node.shape, nonzero[node.operands[0]], axis);
+                          }
+                          return region;
+                        },
+                        [&](const op::Transform& transform) {
+                          return filled_along(nonzero[node.operands[0]], {transform.axis}, node.shape);
+                        },
+                        [&](const auto&) { return whole(node.shape); },
+                    },
+                    node.operation);
 }
 
 /// What a node needs of its operand in order to give `needed`.

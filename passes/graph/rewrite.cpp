@@ -37,7 +37,8 @@ Graph rebuild(const Graph& graph, const Rule& rule) {
 
 Graph rewrite(const Graph& graph, const Rule& rule) {
   Graph result = rebuild(graph, rule);
-  while (std::ranges::count(live_nodes(result), false) > 0) result = rebuild(result, [](Array x, NodeId) { return x; });
+  while (std::ranges::count(live_nodes(result), false) > 0)
+    result = rebuild(result, [](Array x, NodeId) { return x; });
   return result;
 }
 
@@ -77,7 +78,8 @@ Array split_axis(Array x, int axis, int64_t first, int64_t second,
   return view(x, shape, at, {{at[axis], x.extent(axis)}});
 }
 
-Array merge_axes(Array x, int axis, int64_t extent, const std::function<std::pair<Index, Index>(const Index&)>& source) {
+Array merge_axes(Array x, int axis, int64_t extent,
+                 const std::function<std::pair<Index, Index>(const Index&)>& source) {
   Shape shape = with_extent(x.shape(), axis + 1, extent);
   shape.erase(shape.begin() + axis);
   Indices at = coordinates_of(shape);

@@ -26,13 +26,16 @@ Array along(Array x, int axis, Array values);
 Array roots(Array x, int64_t count, int64_t period, const std::function<Index(const Index&)>& turns);
 
 /// True, in x's shape, where 0 <= index(j) < extent for the coordinate j along `axis`.
-Array mask_along(Array x, int axis, int64_t extent, const std::function<Index(const Index&)>& index = std::identity());
+Array mask_along(Array x, int axis, int64_t extent,
+                 const std::function<Index(const Index&)>& index = std::identity());
 
-/// Replaces axis `axis` by two of the given extents: element [a, b] is x[source(a, b)], or zero where that is outside.
+/// Replaces axis `axis` by two of the given extents: element [a, b] is x[source(a, b)], or zero where that is
+/// outside.
 Array split_axis(Array x, int axis, int64_t first, int64_t second,
                  const std::function<Index(const Index&, const Index&)>& source);
 
 /// Replaces the axes `axis` and `axis + 1` by one: element i is x[source(i)].
-Array merge_axes(Array x, int axis, int64_t extent, const std::function<std::pair<Index, Index>(const Index&)>& source);
+Array merge_axes(Array x, int axis, int64_t extent,
+                 const std::function<std::pair<Index, Index>(const Index&)>& source);
 
 }  // namespace faltung

@@ -1,5 +1,6 @@
-// A round that ends with an inverse transform, and a next round that starts with a forward one along the same axis, can
-// share a kernel. The forward transform becomes one more loop variable, computed from the next values of the others.
+// A round that ends with an inverse transform, and a next round that starts with a forward one along the same axis,
+// can share a kernel. The forward transform becomes one more loop variable, computed from the next values of the
+// others.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -51,7 +52,9 @@ class Rotator {
   };
 
   int variables(const Loop& loop) const { return static_cast<int>(graph_[loop.node].operands.size()) / 2; }
-  NodeId next_of(const Loop& loop, const op::Carried& carried) const { return graph_[loop.node].operands[variables(loop) + carried.slot]; }
+  NodeId next_of(const Loop& loop, const op::Carried& carried) const {
+    return graph_[loop.node].operands[variables(loop) + carried.slot];
+  }
 
   Array carry(Array x, NodeId id) {
     Loop& loop = loops_.at(phases_[id].loop);
@@ -65,7 +68,9 @@ class Rotator {
     if (!joins || (count.param < 0 && count.fixed < fewest_rounds)) return x;
     const Array first = remake(*x.graph, nodes, [&](NodeId carried) { return graph_[carried].operands[0]; });
     const int slot = variables(loop) + static_cast<int>(loop.added.size());
-    return loop.added.emplace_back(make(*x.graph, op::Carried{phases_[id].loop, slot}, {first}, x.type(), x.shape()), nodes).first;
+    return loop.added
+        .emplace_back(make(*x.graph, op::Carried{phases_[id].loop, slot}, {first}, x.type(), x.shape()), nodes)
+        .first;
   }
 
   Array extend(Array x, const op::Loop& operation) {
@@ -74,7 +79,8 @@ class Rotator {
     for (int i = 0; i < 2 * variables(loop); ++i) operands.push_back(x.operand(i));
     for (const auto& [variable, nodes] : loop.added) {
       operands.insert(operands.begin() + std::ssize(operands) / 2, variable);
-      operands.push_back(remake(*x.graph, nodes, [&](NodeId carried) { return next_of(loop, *graph_[carried].as<op::Carried>()); }));
+      operands.push_back(remake(*x.graph, nodes,
+                                [&](NodeId carried) { return next_of(loop, *graph_[carried].as<op::Carried>()); }));
     }
     return make(*x.graph, operation, operands, x.type(), x.shape());
   }
@@ -88,7 +94,8 @@ class Rotator {
         continue;
       }
       std::vector<Array> operands;
-      for (const NodeId operand : graph_[id].operands) operands.push_back(made.contains(operand) ? made[operand] : replaced_[operand]);
+      for (const NodeId operand : graph_[id].operands)
+        operands.push_back(made.contains(operand) ? made[operand] : replaced_[operand]);
       made[id] = with_operands(into, graph_[id], operands);
     }
     return made.rbegin()->second;

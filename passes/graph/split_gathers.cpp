@@ -1,4 +1,5 @@
-// Which piece of a buffer a gather reads is known only on the device, so it must bind all that its axis runs through.
+// Which piece of a buffer a gather reads is known only on the device, so it must bind all that its axis runs
+// through.
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
@@ -9,7 +10,8 @@
 namespace faltung {
 namespace {
 
-/// Gathers from each stretch of the axis in turn, and keeps what the last stretch to start at or before the index gave.
+/// Gathers from each stretch of the axis in turn, and keeps what the last stretch to start at or before the index
+/// gave.
 Array gather_in_stretches(Array x, Array source, int64_t stretch) {
   const op::Gather gather = *x.node().as<op::Gather>();
   const int64_t extent = source.extent(gather.axis);

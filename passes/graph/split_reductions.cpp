@@ -37,7 +37,8 @@ Array flatten_axes(Array x, const std::vector<int>& axes) {
   return view(x, shape, at);
 }
 
-/// Reduces each run of `length` along the axis. The last run is filled with zeros for a sum, else with its last term.
+/// Reduces each run of `length` along the axis. The last run is filled with zeros for a sum, else with its last
+/// term.
 Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t length) {
   const int64_t n = terms[0].extent(axis);
   const int64_t runs = ceil_div(n, length);
@@ -45,8 +46,9 @@ Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t len
     return reduction == Reduction::Sum ? run * length + i : min(run * length + i, n - 1);
   };
   const Terms split = each(terms, [&](Array x) { return split_axis(x, axis, runs, length, source); });
-  return each(partial(reduction, split, axis + 1),
-              [&](Array x) { return merge_axes(x, axis, runs, [](const Index& run) { return std::pair(run, Index(0)); }); });
+  return each(partial(reduction, split, axis + 1), [&](Array x) {
+    return merge_axes(x, axis, runs, [](const Index& run) { return std::pair(run, Index(0)); });
+  });
 }
 
 Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {

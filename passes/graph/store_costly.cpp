@@ -41,7 +41,8 @@ double occurrences(const Index& index) {
 }
 
 double terms_of(const Graph& graph, const Node& node) {
-  return static_cast<double>(element_count(graph[node.operands[0]].shape)) / static_cast<double>(element_count(node.shape));
+  return static_cast<double>(element_count(graph[node.operands[0]].shape)) /
+         static_cast<double>(element_count(node.shape));
 }
 
 bool is_inlined(const Graph& graph, const Node& node) {
@@ -49,7 +50,8 @@ bool is_inlined(const Graph& graph, const Node& node) {
   return node.as<op::Map>() || node.as<op::View>() || node.as<op::Gather>();
 }
 
-Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formula>& formulas, const std::vector<bool>& store) {
+Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formula>& formulas,
+                   const std::vector<bool>& store) {
   if (!is_inlined(graph, node)) {
     const bool tile = node.as<op::Transform>() || node.as<op::Reduce>();
     return {.instructions = node.as<op::Root>() ? 25.0 : 1.0, .reads_tile = tile};
@@ -69,7 +71,8 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
   if (node.as<op::Reduce>()) formula.instructions = (formula.instructions + 1) * terms_of(graph, node);
   if (const auto* view = node.as<op::View>()) {
     double growth = 1;
-    for (const Index& index : view->at) growth = std::max(growth, index.complexity() > occurrences(index) ? occurrences(index) : 1);
+    for (const Index& index : view->at)
+      growth = std::max(growth, index.complexity() > occurrences(index) ? occurrences(index) : 1);
     formula.index_growth *= growth;
   }
   return formula;
@@ -78,7 +81,8 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
 bool is_costly(const Node& node, const Formula& formula, const Demands& demands) {
   if (!formula.computes) return false;
   Demand total{0, 0};
-  for (const auto& [way, demand] : demands) total = {total.elements + demand.elements, total.copies + demand.copies};
+  for (const auto& [way, demand] : demands)
+    total = {total.elements + demand.elements, total.copies + demand.copies};
   const auto size = static_cast<double>(element_count(node.shape));
   // A view that repeats elements is never stored: its operand is.
   if (node.as<op::View>()) return false;
@@ -99,7 +103,8 @@ Demands pass_on(const Graph& graph, const Node& node, const Demands& demands) {
   const double terms = node.as<op::Reduce>() ? terms_of(graph, node) : 1;
   Demands result;
   for (const auto& [way, demand] : demands) {
-    result[hash_combine(way, step)] = {demand.elements * terms, demand.copies * std::min<double>(terms, short_reduction)};
+    result[hash_combine(way, step)] = {demand.elements * terms,
+                                       demand.copies * std::min<double>(terms, short_reduction)};
   }
   return result;
 }

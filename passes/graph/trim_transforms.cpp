@@ -41,8 +41,8 @@ Array trim(Array x, op::Transform transform, const Region& nonzero, const Region
     arcs.push_back(axis == transform.axis ? Arc{0, shape[axis]} : cover(lines, shape[axis]));
     if (axis != transform.axis) operand = select(operand, axis, arcs[axis]);
   }
-  Array result =
-      make(*x.graph, transform, {operand}, x.type(), with_extent(operand.shape(), transform.axis, shape[transform.axis]));
+  Array result = make(*x.graph, transform, {operand}, x.type(),
+                      with_extent(operand.shape(), transform.axis, shape[transform.axis]));
   for (int axis = 0; axis < x.rank(); ++axis) result = embed(result, axis, arcs[axis], shape[axis]);
   return result;
 }

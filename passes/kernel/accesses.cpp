@@ -38,9 +38,11 @@ bool share_line_coordinates(const Kernel& kernel, const std::vector<Access>& acc
   return true;
 }
 
-/// An unguarded store is one to one, and so is a store of a kernel without tiles, which loads only for what it stores.
+/// An unguarded store is one to one, and so is a store of a kernel without tiles, which loads only for what it
+/// stores.
 bool loads_what_it_stores(const Kernel& kernel, const std::vector<Access>& accesses) {
-  const bool pointwise = std::ranges::all_of(kernel.steps, [](const kernel::Step& step) { return step.as<Store>() != nullptr; });
+  const bool pointwise =
+      std::ranges::all_of(kernel.steps, [](const kernel::Step& step) { return step.as<Store>() != nullptr; });
   return std::ranges::all_of(accesses, [&](const Access& load) {
     return load.store != nullptr || std::ranges::any_of(accesses, [&](const Access& other) {
              return other.store != nullptr && (pointwise || other.store->guard.empty()) && other.at == load.at;
@@ -71,7 +73,8 @@ int64_t slope(const Index& index, int id) {
   // Views have their seams at the ends and the middle, and reshapes at round numbers.
   std::vector<int64_t> point;
   point.reserve(ranges.size());
-  for (const Interval range : ranges) point.push_back(range.low + range.size() * 3 / 7 / 8 * 8 + (range.size() > 2 ? 1 : 0));
+  for (const Interval range : ranges)
+    point.push_back(range.low + range.size() * 3 / 7 / 8 * 8 + (range.size() > 2 ? 1 : 0));
   const int64_t before = index.evaluate(point);
   ++point[id];
   return index.evaluate(point) - before;
@@ -79,11 +82,13 @@ int64_t slope(const Index& index, int id) {
 
 bool stores_over_own_loads(const Kernel& kernel, const Pipeline& pipeline, int loaded, int stored) {
   std::vector<Access> accesses = accesses_of(kernel);
-  std::erase_if(accesses, [&](const Access& access) { return access.tensor != (access.store != nullptr ? stored : loaded); });
+  std::erase_if(accesses,
+                [&](const Access& access) { return access.tensor != (access.store != nullptr ? stored : loaded); });
   if (std::ranges::all_of(accesses, [](const Access& access) { return access.store != nullptr; })) return true;
   const Tensor& a = pipeline.tensors[loaded];
   const Tensor& b = pipeline.tensors[stored];
-  const bool congruent = a.shape == b.shape && a.layout == b.layout && a.offset == b.offset && bytes_of(a.storage) == bytes_of(b.storage);
+  const bool congruent = a.shape == b.shape && a.layout == b.layout && a.offset == b.offset &&
+                         bytes_of(a.storage) == bytes_of(b.storage);
   return congruent && (share_line_coordinates(kernel, accesses) || loads_what_it_stores(kernel, accesses));
 }
 
@@ -92,7 +97,9 @@ Kernel copy_kernel(const Pipeline& pipeline, int from, int to) {
   const PointwisePlan plan = plan_elements(source.shape, bytes_of(source.storage));
   const Solution& part = plan.cover.parts[0];
   const Indices at = part.apply(coordinates_of(source.shape));
-  return {plan.lines, {{Load{from, at}, {}, type_of(source.storage)}}, {{Store{to, at, part.guard}, plan.cover.extent, {0}}}};
+  return {plan.lines,
+          {{Load{from, at}, {}, type_of(source.storage)}},
+          {{Store{to, at, part.guard}, plan.cover.extent, {0}}}};
 }
 
 int64_t piece_bytes(const Limits& limits) { return limits.max_binding_bytes / 256 * 256; }
@@ -115,7 +122,8 @@ std::vector<int64_t> pieces_of(const Pipeline& pipeline, int tensor, const Optio
     bytes = std::max(bytes, pipeline.tensors[port].bytes());
     unit = std::max(unit, bytes_of(pipeline.tensors[port].storage));
   }
-  return cut_into_pieces(round_up(bytes, std::max(unit, bytes_of(pipeline.tensors[owner].storage))), options.limits);
+  return cut_into_pieces(round_up(bytes, std::max(unit, bytes_of(pipeline.tensors[owner].storage))),
+                         options.limits);
 }
 
 bool is_pooled(const Tensor& tensor, const Limits& limits) {
@@ -132,12 +140,14 @@ int64_t table_bindings(const Kernel& kernel, const Pipeline& pipeline, const Lim
   for (const kernel::Step& step : kernel.steps) {
     const auto* transform = step.as<Transform>();
     if (transform == nullptr) continue;
-    transforms.emplace(step.extent, transform->rows, transform->inverse, storage_of(kernel.expressions[step.values[0]].type));
+    transforms.emplace(step.extent, transform->rows, transform->inverse,
+                       storage_of(kernel.expressions[step.values[0]].type));
   }
   int64_t bytes = 0;
   for (const int table : tables) bytes += round_up(pipeline.tensors[table].bytes(), alignment);
   // A transform has fewer twiddles than elements.
-  for (const auto& [length, rows, inverse, storage] : transforms) bytes += length * bytes_of(storage) + 2 * alignment;
+  for (const auto& [length, rows, inverse, storage] : transforms)
+    bytes += length * bytes_of(storage) + 2 * alignment;
   constexpr int64_t shared_pools = 3;  // Each may be entered just before the end of a piece.
   return ceil_div(bytes, piece_bytes(limits)) + (bindings_are_scarce(limits) ? 0 : 2 * shared_pools);
 }
@@ -147,9 +157,11 @@ bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& op
   for (const Access& access : accesses_of(kernel)) tensors.insert(access.tensor);
   int64_t bindings = table_bindings(kernel, pipeline, options.limits);
   for (const int tensor : tensors) {
-    if (!is_pooled(pipeline.tensors[tensor], options.limits)) bindings += std::ssize(pieces_of(pipeline, tensor, options));
+    if (!is_pooled(pipeline.tensors[tensor], options.limits))
+      bindings += std::ssize(pieces_of(pipeline, tensor, options));
   }
-  const auto params = std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
+  const auto params =
+      std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
   return bindings <= options.limits.max_bindings && params * 8 <= push_constant_bytes;
 }
 

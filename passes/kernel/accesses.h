@@ -36,12 +36,14 @@ std::vector<int64_t> pieces_of(const kernel::Pipeline& pipeline, int tensor, con
 
 /// Whether it is a table small enough to share a buffer with other tables and the twiddles.
 bool is_pooled(const kernel::Tensor& tensor, const Limits& limits);
-/// With so few bindings each kernel has one pool of tables to itself. Otherwise all share one for each width of load.
+/// With so few bindings each kernel has one pool of tables to itself. Otherwise all share one for each width of
+/// load.
 inline bool bindings_are_scarce(const Limits& limits) { return limits.max_bindings < 16; }
 /// The most bindings that a kernel's twiddles and pooled tables take.
 int64_t table_bindings(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Limits& limits);
 
-/// Whether a kernel can bind everything at once. If not, its lines may run several times, for some stores each time.
+/// Whether a kernel can bind everything at once. If not, its lines may run several times, for some stores each
+/// time.
 bool runs_once(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Options& options);
 
 /// The bounds of an index with each axis of the lines inside its range.

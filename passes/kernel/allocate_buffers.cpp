@@ -15,7 +15,8 @@ using namespace kernel;
 /// The first and the last moment at which each tensor is used. Kernels and the ends of loops are moments.
 class Lifetimes {
  public:
-  explicit Lifetimes(const Pipeline& pipeline) : pipeline_(pipeline), spans_(pipeline.tensors.size(), {INT64_MAX, -1}), moments_(pipeline.kernels.size()) {
+  explicit Lifetimes(const Pipeline& pipeline)
+      : pipeline_(pipeline), spans_(pipeline.tensors.size(), {INT64_MAX, -1}), moments_(pipeline.kernels.size()) {
     walk(pipeline.setup);
     walk(pipeline.run);
   }
@@ -63,7 +64,8 @@ void work_in_place(Pipeline& pipeline, int number, const Lifetimes& lifetimes) {
     if (store == nullptr) continue;
     Tensor& target = pipeline.tensors[store->tensor];
     if (target.role != Role::Scratch || lifetimes[store->tensor].low != now) continue;
-    const auto old = std::ranges::find_if(dying, [&](int tensor) { return stores_over_own_loads(kernel, pipeline, tensor, store->tensor); });
+    const auto old = std::ranges::find_if(
+        dying, [&](int tensor) { return stores_over_own_loads(kernel, pipeline, tensor, store->tensor); });
     if (target.shares < 0 && old != dying.end()) {
       target.shares = *old;
       std::erase(dying, target.shares);
@@ -78,7 +80,8 @@ struct Arena {
 };
 
 /// Takes the temporaries in order of birth. Each gets the free buffer nearest to its size, which grows if it must.
-void share_scratch(Pipeline& pipeline, const Lifetimes& lifetimes, const Limits& limits, std::vector<Buffer>& buffers) {
+void share_scratch(Pipeline& pipeline, const Lifetimes& lifetimes, const Limits& limits,
+                   std::vector<Buffer>& buffers) {
   std::vector<int> owners;
   std::vector<int64_t> ends(pipeline.tensors.size());
   for (int id = 0; id < std::ssize(pipeline.tensors); ++id) {
@@ -90,7 +93,9 @@ void share_scratch(Pipeline& pipeline, const Lifetimes& lifetimes, const Limits&
   std::vector<Arena> arenas;
   for (const int id : owners) {
     const int64_t bytes = round_up(pipeline.tensors[id].bytes(), 16);
-    const auto misfit = [&](const Arena& arena) { return std::pair(arena.busy_until >= lifetimes[id].low, std::abs(arena.bytes - bytes)); };
+    const auto misfit = [&](const Arena& arena) {
+      return std::pair(arena.busy_until >= lifetimes[id].low, std::abs(arena.bytes - bytes));
+    };
     auto arena = std::ranges::min_element(arenas, {}, misfit);
     if (arena == arenas.end() || misfit(*arena).first) arena = arenas.insert(arenas.end(), {0, 0});
     *arena = {std::max(arena->bytes, bytes), ends[id]};
@@ -116,8 +121,10 @@ std::vector<Buffer> allocate_buffers(Pipeline& pipeline, const Options& options)
     buffers.push_back({tensor.name, tensor.role, pieces_of(pipeline, id, options)});
   }
   share_scratch(pipeline, lifetimes, options.limits, buffers);
-  for (int id = 0; id < std::ssize(pipeline.tensors); ++id) pipeline.tensors[id].buffer = pipeline.tensors[pipeline.owner(id)].buffer;
-  for (size_t port = 0; port < pipeline.ports.size(); ++port) pipeline.ports[port].buffer = pipeline.tensors[port].buffer;
+  for (int id = 0; id < std::ssize(pipeline.tensors); ++id)
+    pipeline.tensors[id].buffer = pipeline.tensors[pipeline.owner(id)].buffer;
+  for (size_t port = 0; port < pipeline.ports.size(); ++port)
+    pipeline.ports[port].buffer = pipeline.tensors[port].buffer;
   return buffers;
 }
 

@@ -1,5 +1,5 @@
-// A tile lives in registers, and shared memory only has to carry it between threads. It can do that a part at a time:
-// real parts and then imaginary ones, and half a line and then the other half.
+// A tile lives in registers, and shared memory only has to carry it between threads. It can do that a part at a
+// time: real parts and then imaginary ones, and half a line and then the other half.
 #include <algorithm>
 
 #include "passes/costs.h"
@@ -27,14 +27,17 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   const int64_t elements = length * schedule.lines();
   const int64_t registers = elements * live_words(kernel) * 3 / 2 + schedule.threads() * 16;
   const bool busy = is_busy(kernel);
-  const int64_t useful = busy || schedule.abreast > 2 ? 16 : std::max<int64_t>(2, streaming_words / (elements * live_words(kernel)));
+  const int64_t useful =
+      busy || schedule.abreast > 2 ? 16 : std::max<int64_t>(2, streaming_words / (elements * live_words(kernel)));
   const int64_t resident = std::clamp<int64_t>(register_words / registers, 1, std::min<int64_t>(useful, 16));
-  // Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may declare.
-  // The driver knows it, and spends on fewer workgroups the registers that more would have shared.
-  const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes : std::max<int64_t>(limits.shared_bytes / resident, 4400);
+  // Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
+  // declare. The driver knows it, and spends on fewer workgroups the registers that more would have shared.
+  const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes
+                                                     : std::max<int64_t>(limits.shared_bytes / resident, 4400);
   schedule.shared_words = std::min(wanted, limits.shared_bytes) / 4;
   const int64_t padded = elements + elements / 16;
-  // Whole elements take fewer instructions and a few more registers, which could cost one of two workgroups its place.
+  // Whole elements take fewer instructions and a few more registers, which could cost one of two workgroups its
+  // place.
   const int64_t most_stretches = busy && resident > 2 ? 4 : 1;
   while (width > 1 && padded * width > most_stretches * schedule.shared_words) width /= 2;
   schedule.shared_width = preference.shared_width > 0 ? preference.shared_width : width;

@@ -15,8 +15,8 @@ Interval pieces_under(const std::vector<int64_t>& pieces, Interval bytes) {
   return under;
 }
 
-std::set<Piece> footprint(const Access& access, const std::vector<Interval>& lines, const kernel::Pipeline& pipeline,
-                          const Options& options) {
+std::set<Piece> footprint(const Access& access, const std::vector<Interval>& lines,
+                          const kernel::Pipeline& pipeline, const Options& options) {
   const kernel::Tensor& tensor = pipeline.tensors[access.tensor];
   if (is_pooled(tensor, options.limits)) return {};
   const Interval bytes = bounds_over(tensor.address(access.at) * bytes_of(tensor.storage), lines);

@@ -18,8 +18,8 @@ struct Piece {
 Interval pieces_under(const std::vector<int64_t>& pieces, Interval bytes);
 
 /// The pieces that an access may touch while each axis of the lines stays in its range. Tables are not counted.
-std::set<Piece> footprint(const Access& access, const std::vector<Interval>& lines, const kernel::Pipeline& pipeline,
-                          const Options& options);
+std::set<Piece> footprint(const Access& access, const std::vector<Interval>& lines,
+                          const kernel::Pipeline& pipeline, const Options& options);
 
 std::vector<Interval> all_lines(const kernel::Kernel& kernel);
 

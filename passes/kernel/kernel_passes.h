@@ -21,7 +21,8 @@ void schedule_kernels(kernel::Pipeline& pipeline, const Options& options);
 /// Tiles each temporary for the kernels on its two sides, and has setup copy the constants that are read across.
 void lay_out_tensors(kernel::Pipeline& pipeline, const Options& options);
 
-/// Where one line reads more pieces of split arrays than a kernel can bind, first copies what each line reads together.
+/// Where one line reads more pieces of split arrays than a kernel can bind, first copies what each line reads
+/// together.
 void stage_wide_loads(kernel::Pipeline& pipeline, const Options& options);
 
 /// Bounds each kernel's shared memory so that it does not limit occupancy. Exchanges then take several rounds.

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <utility>
 #include <bit>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
@@ -41,19 +41,22 @@ struct Walk {
 };
 
 bool is_folded(const Kernel& kernel, int load) {
-  return std::ranges::any_of(kernel.expressions[load].operands, [&](int id) { return kernel.expressions[id].as<Counter>() != nullptr; });
+  return std::ranges::any_of(kernel.expressions[load].operands,
+                             [&](int id) { return kernel.expressions[id].as<Counter>() != nullptr; });
 }
 
 Walk walk_of(const Kernel& kernel, const Access& access) {
   const Schedule& schedule = kernel.schedule;
-  const Direction across = schedule.order.empty() ? Direction{} : direction_of(access.at, line_id(schedule.order[0]));
+  const Direction across =
+      schedule.order.empty() ? Direction{} : direction_of(access.at, line_id(schedule.order[0]));
   if (access.store == nullptr && is_folded(kernel, access.expression)) {
     const auto moves = [](const Index& index) { return index.depends_on(position_id); };
     const auto axis = std::find_if(access.at.rbegin(), access.at.rend(), moves);
     return {.along = {static_cast<int>(access.at.rend() - axis) - 1, 1}, .blocked = true};
   }
   if (schedule.team == 1 && schedule.abreast == 1) return {{across.axis, 1}};
-  const int64_t abreast = schedule.order.empty() ? 1 : std::min<int64_t>(schedule.abreast, schedule.block[schedule.order[0]]);
+  const int64_t abreast =
+      schedule.order.empty() ? 1 : std::min<int64_t>(schedule.abreast, schedule.block[schedule.order[0]]);
   return {direction_of(access.at, position_id), across, abreast, access.extent};
 }
 
@@ -82,7 +85,8 @@ std::optional<Layout> nest(const Shape& shape, const std::vector<Run>& runs) {
   std::ranges::stable_sort(digits, {}, [&](const Digit& digit) {
     return std::ranges::find_if(runs, [&](const Run& run) {
       const int64_t step = run.direction.step;
-      return digit.axis == run.direction.axis && digit.divisor >= step && (run.extent == 0 || digit.divisor < step * run.extent);
+      return digit.axis == run.direction.axis && digit.divisor >= step &&
+             (run.extent == 0 || digit.divisor < step * run.extent);
     });
   });
   int64_t stride = 1;
@@ -112,9 +116,9 @@ int64_t tile_extent_for(int64_t extent) {
   return tile;
 }
 
-/// A tile is as wide as the lines that the column kernel has abreast. Taller tiles suit that kernel and cost the row
-/// kernel little, since the rows of a tile are written or read at about the same time. If the columns abreast fill only
-/// half a sector, two rows share it.
+/// A tile is as wide as the lines that the column kernel has abreast. Taller tiles suit that kernel and cost the
+/// row kernel little, since the rows of a tile are written or read at about the same time. If the columns abreast
+/// fill only half a sector, two rows share it.
 std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int element_bytes) {
   const int64_t sector = 32 / element_bytes;
   if (column.abreast * 2 == sector) return {column.abreast, 2, 2, 8, 0};
@@ -123,17 +127,22 @@ std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int e
   return {width, 16 * sector / width, 0};
 }
 
-std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader, const Tuning& tuning) {
+std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader,
+                                     const Tuning& tuning) {
   if (reader.blocked) return layout_for_reader(tensor.shape, reader);
   const int row = last_axis(tensor.shape);
   if (row < 0) return std::nullopt;
   // Of two kernels that both read across, the outer one has the longer strides to fear.
   const Walk& column = writer.along.axis < reader.along.axis && writer.along.axis >= 0 ? writer : reader;
-  if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 || tensor.shape[row] < shortest_tiled_row) return std::nullopt;
+  if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 ||
+      tensor.shape[row] < shortest_tiled_row)
+    return std::nullopt;
 
   std::vector<Run> runs;
   std::array<Direction, 2> directions{{{row, 1}, {column.along.axis, 1}}};
-  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, &column == &writer ? reader : writer, bytes_of(tensor.storage)) : tuning.tiling) {
+  for (const int64_t extent : tuning.tiling.empty() ? default_tiling(column, &column == &writer ? reader : writer,
+                                                                     bytes_of(tensor.storage))
+                                                    : tuning.tiling) {
     Direction& direction = directions[runs.size() % 2];
     runs.push_back({direction, extent == 0 ? 0 : std::gcd(extent, tile_extent_for(tensor.shape[direction.axis]))});
     direction.step *= std::max<int64_t>(runs.back().extent, 1);
@@ -167,7 +176,9 @@ std::vector<Usage> study_usage(const Pipeline& pipeline) {
 /// Whether the reader's neighbouring threads already share most of each cache line.
 bool reads_well(const Tensor& tensor, const Walk& reader) {
   const auto contiguous = [&](Direction direction) {
-    return std::ranges::any_of(tensor.layout, [&](const Digit& digit) { return digit.axis == direction.axis && digit.stride * direction.step <= 2; });
+    return std::ranges::any_of(tensor.layout, [&](const Digit& digit) {
+      return digit.axis == direction.axis && digit.stride * direction.step <= 2;
+    });
   };
   return !reader.blocked && (tensor.bytes() < 16 << 10 || contiguous(reader.along));
 }
@@ -187,10 +198,14 @@ void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options
     Kernel& kernel = pipeline.kernels[walk.kernel];
     if (kernel.schedule.abreast > 1 || kernel.schedule.team == 1) continue;
     Preference preference = preferences(pipeline, options.tuning)[walk.kernel];
-    const auto shares_sector = [&](const Digit& digit) { return digit.axis == walk.across.axis && digit.stride * bytes_of(tensor.storage) < 32; };
+    const auto shares_sector = [&](const Digit& digit) {
+      return digit.axis == walk.across.axis && digit.stride * bytes_of(tensor.storage) < 32;
+    };
     if (!use.reader->blocked) {
       if (preference.abreast > 0 || std::ranges::none_of(tensor.layout, shares_sector)) continue;
-      if (2 * kernel.schedule.team > options.limits.threads || 2 * walk.length * live_words(kernel) > 2 * tile_capacity(Type::C64, options.limits)) continue;
+      if (2 * kernel.schedule.team > options.limits.threads ||
+          2 * walk.length * live_words(kernel) > 2 * tile_capacity(Type::C64, options.limits))
+        continue;
       preference.abreast = 2;
     }
     kernel.schedule = choose_schedule(kernel, pipeline, options.limits, preference);
@@ -198,13 +213,14 @@ void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options
 }
 
 void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
-  Tensor tensor = make_tensor(pipeline.tensors[original].name + "_tiled", Role::Setup, pipeline.tensors[original].storage,
-                              pipeline.tensors[original].shape);
+  Tensor tensor = make_tensor(pipeline.tensors[original].name + "_tiled", Role::Setup,
+                              pipeline.tensors[original].storage, pipeline.tensors[original].shape);
   tensor.layout = layout;
   const int copy = pipeline.add(tensor);
   for (const int number : kernels_in(pipeline.run)) {
     for (Expression& expression : pipeline.kernels[number].expressions) {
-      if (auto* load = std::get_if<Load>(&expression.operation); load != nullptr && load->tensor == original) load->tensor = copy;
+      if (auto* load = std::get_if<Load>(&expression.operation); load != nullptr && load->tensor == original)
+        load->tensor = copy;
     }
   }
   Kernel kernel = copy_kernel(pipeline, original, copy);

@@ -46,14 +46,16 @@ void place(Tensor& tensor, Port& port, const Placement& placement) {
          fmt::format("its offset, {}, is not a whole number of {}-byte elements", port.offset_bytes, element));
   tensor.layout = strided_layout(port.shape, port.strides);
   tensor.offset = port.offset_bytes / element;
-  demand(port.role != Role::Output || is_one_to_one(tensor.layout), port.name, "its strides make its elements overlap");
+  demand(port.role != Role::Output || is_one_to_one(tensor.layout), port.name,
+         "its strides make its elements overlap");
 }
 
 void check_pieces(const Tensor& tensor, const std::vector<int64_t>& pieces, const Limits& limits) {
   const int unit = std::max(bytes_of(tensor.storage), 4);
   for (const int64_t piece : pieces) {
     demand(piece > 0 && piece % unit == 0 && piece <= limits.max_binding_bytes, tensor.name,
-           fmt::format("a buffer of {} bytes is not a multiple of {} up to {}", piece, unit, limits.max_binding_bytes));
+           fmt::format("a buffer of {} bytes is not a multiple of {} up to {}", piece, unit,
+                       limits.max_binding_bytes));
   }
   const int64_t room = std::reduce(pieces.begin(), pieces.end());
   demand(pieces.empty() || room >= tensor.bytes(), tensor.name,

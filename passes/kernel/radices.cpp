@@ -81,7 +81,8 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
   }
   total *= warp_waste(team);
   if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
-  const auto words = static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
+  const auto words =
+      static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
   return total * (1 + std::max(0.0, words - 24) / (problem.busy ? 160 : 50) + std::max(0.0, words - 100) / 40);
 }
 
@@ -94,7 +95,8 @@ int64_t values_per_thread(const std::vector<int>& radices, int team) {
 }
 
 std::vector<int> best_radices(const TeamProblem& problem, int team) {
-  return std::ranges::min(candidates(problem), {}, [&](const Radices& radices) { return cost(problem, radices, team); });
+  return std::ranges::min(candidates(problem), {},
+                          [&](const Radices& radices) { return cost(problem, radices, team); });
 }
 
 int best_team(const TeamProblem& problem) {

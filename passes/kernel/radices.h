@@ -12,7 +12,7 @@ struct TeamProblem {
   int64_t element_words = 2;  ///< The registers that one position takes, in all the tiles that are live together.
   int64_t least = 1;
   int64_t most = 1;
-  bool busy = false;  ///< The kernel has several transforms, so its arithmetic counts for more than its occupancy.
+  bool busy = false;   ///< The kernel has several transforms, so its arithmetic counts for more than its occupancy.
   bool along = false;  ///< The team's threads are neighbours in memory, so a small team reads it in scraps.
 };
 

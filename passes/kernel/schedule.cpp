@@ -20,19 +20,23 @@ constexpr int64_t sector_bytes = 32;
 constexpr int64_t cache_line_bytes = 128;
 constexpr int64_t enough_groups = 512;
 
-int64_t floor_power_of_two(int64_t n) { return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(n, 1)))); }
+int64_t floor_power_of_two(int64_t n) {
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(n, 1))));
+}
 
 /// How a kernel meets the arrays that stream through it, taking temporaries to be in C order.
 struct Traffic {
-  std::vector<int> order;       ///< The axes of the lines, from the one with the shortest stride.
-  bool across = false;          ///< Neighbouring lines are nearer in memory than neighbouring positions.
-  bool across_port = false;     ///< That is so in an array that will not be tiled to suit.
-  int64_t gap = INT64_MAX;      ///< The lines that fit between neighbouring positions,
-  int64_t element_bytes = 16;   ///< and the size of the elements there.
-  std::vector<int> sharing;     ///< The axes along which lines read the same part of a large array.
+  std::vector<int> order;      ///< The axes of the lines, from the one with the shortest stride.
+  bool across = false;         ///< Neighbouring lines are nearer in memory than neighbouring positions.
+  bool across_port = false;    ///< That is so in an array that will not be tiled to suit.
+  int64_t gap = INT64_MAX;     ///< The lines that fit between neighbouring positions,
+  int64_t element_bytes = 16;  ///< and the size of the elements there.
+  std::vector<int> sharing;    ///< The axes along which lines read the same part of a large array.
 };
 
-bool streams(const Tensor& tensor) { return tensor.role == Role::Input || tensor.role == Role::Output || tensor.role == Role::Scratch; }
+bool streams(const Tensor& tensor) {
+  return tensor.role == Role::Input || tensor.role == Role::Output || tensor.role == Role::Scratch;
+}
 
 Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
   const int rank = static_cast<int>(kernel.lines.size());
@@ -45,7 +49,8 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
     const Index address = tensor.address(access.at);
     const int64_t along = std::abs(slope(address, position_id));
     const bool large = tensor.bytes() > 64 << 10;
-    const bool major = (streams(tensor) || access.store != nullptr) && 16 * element_count(tensor.shape) > line_count * access.extent;
+    const bool major = (streams(tensor) || access.store != nullptr) &&
+                       16 * element_count(tensor.shape) > line_count * access.extent;
     for (int axis = 0; axis < rank; ++axis) {
       if (large && kernel.lines[axis] > 1 && !address.depends_on(line_id(axis))) shares[axis] = true;
       const int64_t stride = std::abs(slope(address, line_id(axis)));
@@ -53,13 +58,16 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
       strides[axis] = std::min(strides[axis], stride);
       if (stride >= along) continue;
       traffic.across = true;
-      traffic.across_port = traffic.across_port || tensor.role != Role::Scratch || tensor.shape.back() < shortest_tiled_row;
+      traffic.across_port =
+          traffic.across_port || tensor.role != Role::Scratch || tensor.shape.back() < shortest_tiled_row;
       traffic.gap = std::min(traffic.gap, stride == strides[axis] && stride <= 2 ? along / stride : INT64_MAX);
-      traffic.element_bytes = std::min<int64_t>(traffic.element_bytes, bytes_of(tensor.storage) * std::min<int64_t>(stride, 2));
+      traffic.element_bytes =
+          std::min<int64_t>(traffic.element_bytes, bytes_of(tensor.storage) * std::min<int64_t>(stride, 2));
     }
   }
   std::iota(traffic.order.rbegin(), traffic.order.rend(), 0);
-  std::ranges::stable_sort(traffic.order, {}, [&](int axis) { return std::pair(kernel.lines[axis] == 1, strides[axis]); });
+  std::ranges::stable_sort(traffic.order, {},
+                           [&](int axis) { return std::pair(kernel.lines[axis] == 1, strides[axis]); });
   std::ranges::copy_if(traffic.order, std::back_inserter(traffic.sharing), [&](int axis) { return shares[axis]; });
   return traffic;
 }
@@ -72,13 +80,19 @@ const kernel::Step* longest_transform(const Kernel& kernel) {
   return longest;
 }
 
-int64_t longest_step(const Kernel& kernel) { return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent; }
+int64_t longest_step(const Kernel& kernel) {
+  return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
+}
 
 class Scheduler {
  public:
   Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference)
-      : kernel_(kernel), limits_(limits), preference_(preference), traffic_(study_traffic(kernel, pipeline)),
-        transform_(longest_transform(kernel)), words_(live_words(kernel)) {}
+      : kernel_(kernel),
+        limits_(limits),
+        preference_(preference),
+        traffic_(study_traffic(kernel, pipeline)),
+        transform_(longest_transform(kernel)),
+        words_(live_words(kernel)) {}
 
   Schedule run() const {
     Schedule schedule{.team = preference_.team > 0 ? preference_.team : choose_team(), .order = traffic_.order};
@@ -95,19 +109,23 @@ class Scheduler {
     return std::ranges::any_of(kernel_.steps, [](const kernel::Step& step) { return step.as<Store>() == nullptr; });
   }
 
-  int64_t tile_bytes() const { return transform_ != nullptr ? transform_->extent * words_ * 4 : longest_step(kernel_) * 4; }
+  int64_t tile_bytes() const {
+    return transform_ != nullptr ? transform_->extent * words_ * 4 : longest_step(kernel_) * 4;
+  }
 
-  /// A temporary is tiled to suit, so a sector's worth will do. In the caller's layout it pays to fill a cache line even
-  /// if then only one workgroup fits a multiprocessor, and two if several do.
+  /// A temporary is tiled to suit, so a sector's worth will do. In the caller's layout it pays to fill a cache line
+  /// even if then only one workgroup fits a multiprocessor, and two if several do.
   int64_t lines_abreast() const {
     if (!traffic_.across) return 1;
     const int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
     // A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows.
-    const int64_t tiled_bytes = is_busy(kernel_) && fitting * traffic_.element_bytes <= 2 * sector_bytes ? sector_bytes / 2 : sector_bytes;
-    const int64_t bytes = !traffic_.across_port && transform_ != nullptr ? tiled_bytes
+    const int64_t tiled_bytes =
+        is_busy(kernel_) && fitting * traffic_.element_bytes <= 2 * sector_bytes ? sector_bytes / 2 : sector_bytes;
+    const int64_t bytes = !traffic_.across_port && transform_ != nullptr             ? tiled_bytes
                           : fitting * traffic_.element_bytes >= 4 * cache_line_bytes ? 2 * cache_line_bytes
                                                                                      : cache_line_bytes;
-    return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines), limits_.threads, int64_t{32}});
+    return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines),
+                     limits_.threads, int64_t{32}});
   }
 
   TeamProblem problem_of(const kernel::Step& step) const {
@@ -120,11 +138,14 @@ class Scheduler {
     if (transform_ != nullptr) return best_team(problem_of(*transform_));
     if (!has_tiles()) return 1;
     const int64_t extent = longest_step(kernel_);
-    const int64_t wanted = traffic_.across ? ceil_div(extent, 32) : std::max(ceil_div(extent, 16), std::min<int64_t>(extent / 2, 32));
-    return static_cast<int>(std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));
+    const int64_t wanted =
+        traffic_.across ? ceil_div(extent, 32) : std::max(ceil_div(extent, 16), std::min<int64_t>(extent / 2, 32));
+    return static_cast<int>(
+        std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));
   }
 
-  /// An inverse takes the radices of the transform before it backwards, and so starts in the layout that one ends in.
+  /// An inverse takes the radices of the transform before it backwards, and so starts in the layout that one ends
+  /// in.
   std::vector<std::vector<int>> choose_radices(int team) const {
     std::vector<std::vector<int>> all(kernel_.steps.size());
     for (size_t i = 0; i < all.size(); ++i) {
@@ -147,7 +168,8 @@ class Scheduler {
       const auto* read = kernel_.expressions[id].as<Read>();
       if (read == nullptr || kernel_.steps[read->step].extent != step.extent) continue;
       const auto* source = kernel_.steps[read->step].as<Transform>();
-      if (source != nullptr && (rows == 1 ? source->rows == 1 : source->rows * rows == step.extent)) return read->step;
+      if (source != nullptr && (rows == 1 ? source->rows == 1 : source->rows * rows == step.extent))
+        return read->step;
     }
     return std::nullopt;
   }
@@ -156,19 +178,23 @@ class Scheduler {
   Shape choose_block(int team) const {
     if (!has_tiles()) return pointwise_block();
     const int64_t abreast = std::max<int64_t>(lines_abreast(), preference_.abreast);
-    const double wanted = std::clamp(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, 32.0, 128.0);
+    const double wanted =
+        std::clamp(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, 32.0, 128.0);
     const auto waste = [&](int64_t lines) {
       const auto threads = static_cast<double>(lines * team);
-      return static_cast<double>(round_up(lines * team, 32)) / threads + 0.25 * std::abs(std::log2(threads / wanted));
+      return static_cast<double>(round_up(lines * team, 32)) / threads +
+             0.25 * std::abs(std::log2(threads / wanted));
     };
     int64_t best = std::min(abreast, limits_.threads / team);
-    for (int64_t lines = best; lines * team <= std::min<int64_t>(256, limits_.threads); lines += traffic_.across ? lines : abreast) {
+    for (int64_t lines = best; lines * team <= std::min<int64_t>(256, limits_.threads);
+         lines += traffic_.across ? lines : abreast) {
       if (waste(lines) < waste(best)) best = lines;
     }
     return fill_block(best);
   }
 
-  /// Where lines read the same values, as the rows of a matrix product do, a workgroup has a warp on each of several.
+  /// Where lines read the same values, as the rows of a matrix product do, a workgroup has a warp on each of
+  /// several.
   Shape pointwise_block() const {
     const int64_t threads = std::min<int64_t>(256, limits_.threads);
     const auto shared = std::ranges::find_if(traffic_.sharing, [&](int axis) { return axis != traffic_.order[0]; });
@@ -215,7 +241,8 @@ class Scheduler {
 }  // namespace
 
 bool is_busy(const Kernel& kernel) {
-  return std::ranges::count_if(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
+  return std::ranges::count_if(kernel.steps,
+                               [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
 }
 
 int64_t live_words(const Kernel& kernel) {
@@ -232,14 +259,16 @@ int64_t live_words(const Kernel& kernel) {
     int64_t words = 0;
     for (size_t i = 0; i <= now; ++i) {
       const kernel::Step& step = kernel.steps[i];
-      if (step.as<Transform>() && last_read[i] > now) words += step.extent * element_bytes(kernel.expressions[step.values[0]].type) / 4;
+      if (step.as<Transform>() && last_read[i] > now)
+        words += step.extent * element_bytes(kernel.expressions[step.values[0]].type) / 4;
     }
     most = std::max(most, words);
   }
   return ceil_div(most, longest->extent);
 }
 
-Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference) {
+Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits,
+                         const Preference& preference) {
   return Scheduler(kernel, pipeline, limits, preference).run();
 }
 

@@ -9,8 +9,8 @@ namespace faltung {
 constexpr int64_t shortest_tiled_row = 32;
 
 /// The cost model's schedule for one kernel, but for its shared memory.
-kernel::Schedule choose_schedule(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Limits& limits,
-                                 const Preference& preference = {});
+kernel::Schedule choose_schedule(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
+                                 const Limits& limits, const Preference& preference = {});
 
 /// Whether a kernel has several transforms, and so is bound by arithmetic as much as by memory.
 bool is_busy(const kernel::Kernel& kernel);

@@ -14,17 +14,21 @@ using namespace kernel;
 using Loads = std::vector<Access>;
 
 bool depends_on_data(const Access& access) {
-  return std::ranges::any_of(access.at, [](const Index& index) { return !index.is_constant() && index.variables().back() >= value_id(0); });
+  return std::ranges::any_of(access.at, [](const Index& index) {
+    return !index.is_constant() && index.variables().back() >= value_id(0);
+  });
 }
 
-/// The most pieces that any one line is taken to need for these loads of one tensor: the most among a few lines, and
-/// one more for a line that straddles two.
-int64_t pieces_per_line(const Loads& loads, const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+/// The most pieces that any one line is taken to need for these loads of one tensor: the most among a few lines,
+/// and one more for a line that straddles two.
+int64_t pieces_per_line(const Loads& loads, const Kernel& kernel, const Pipeline& pipeline,
+                        const Options& options) {
   constexpr int64_t samples = 8;
   int64_t most = 0;
   for (int64_t sample = 0; sample <= samples; ++sample) {
     std::vector<Interval> line;
-    for (const int64_t extent : kernel.lines) line.push_back({(extent - 1) * sample / samples, (extent - 1) * sample / samples});
+    for (const int64_t extent : kernel.lines)
+      line.push_back({(extent - 1) * sample / samples, (extent - 1) * sample / samples});
     std::set<Piece> pieces;
     for (const Access& load : loads) pieces.merge(footprint(load, line, pipeline, options));
     most = std::max<int64_t>(most, std::ssize(pieces));
@@ -38,7 +42,8 @@ int64_t longest_extent(const Loads& loads) { return std::ranges::max(loads, {}, 
 std::map<Type, Loads> choose_loads(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
   std::map<int, Loads> by_tensor;
   for (const Access& access : accesses_of(kernel)) {
-    if (access.store == nullptr && !is_pooled(pipeline.tensors[access.tensor], options.limits)) by_tensor[access.tensor].push_back(access);
+    if (access.store == nullptr && !is_pooled(pipeline.tensors[access.tensor], options.limits))
+      by_tensor[access.tensor].push_back(access);
   }
   int64_t unstaged = table_bindings(kernel, pipeline, options.limits) + 1;  // With one for a store.
   std::multimap<int64_t, int, std::greater<>> by_width;
@@ -54,24 +59,28 @@ std::map<Type, Loads> choose_loads(const Kernel& kernel, const Pipeline& pipelin
     std::ranges::copy(by_tensor[tensor], std::back_inserter(staged[type_of(pipeline.tensors[tensor].storage)]));
     int64_t bindings = unstaged -= pieces;
     for (const auto& [type, loads] : staged) {
-      bindings += ceil_div(std::ssize(loads) * longest_extent(loads) * bytes_of(storage_of(type)), piece_bytes(options.limits)) + 1;
+      bindings += ceil_div(std::ssize(loads) * longest_extent(loads) * bytes_of(storage_of(type)),
+                           piece_bytes(options.limits)) +
+                  1;
     }
     if (bindings < fewest) std::tie(best, fewest) = std::pair(staged, bindings);
   }
   return best;
 }
 
-/// Replaces the loads by loads from one new tensor, in which each line's values lie together. Returns a kernel to write
-/// each, whose threads need one piece apiece.
+/// Replaces the loads by loads from one new tensor, in which each line's values lie together. Returns a kernel to
+/// write each, whose threads need one piece apiece.
 std::vector<Kernel> stage(Pipeline& pipeline, int number, Type type, const Loads& loads) {
   Kernel& kernel = pipeline.kernels[number];
   Shape shape = kernel.lines;
   shape.insert(shape.end(), {std::ssize(loads), longest_extent(loads)});
-  const int staged = pipeline.add(make_tensor(pipeline.tensors[loads[0].tensor].name + "_lines", Role::Scratch, storage_of(type), shape));
+  const int staged = pipeline.add(
+      make_tensor(pipeline.tensors[loads[0].tensor].name + "_lines", Role::Scratch, storage_of(type), shape));
 
   std::vector<Kernel> writers;
   for (int i = 0; i < std::ssize(loads); ++i) {
-    const bool moves = std::ranges::any_of(loads[i].at, [](const Index& index) { return index.depends_on(position_id); });
+    const bool moves =
+        std::ranges::any_of(loads[i].at, [](const Index& index) { return index.depends_on(position_id); });
     const int64_t extent = moves ? loads[i].extent : 1;
     Kernel& writer = writers.emplace_back(Kernel{kernel.lines});
     writer.lines.push_back(extent);

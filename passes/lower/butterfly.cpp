@@ -1,6 +1,6 @@
-// A butterfly evaluates a polynomial at w times the roots of unity. Splitting it by a prime p into polynomials in z^p
-// puts the outer and the inner twiddles into one factor for each input of each step. For p = 2 that makes a step
-// a + f b and 2a - (a + f b): six fused multiply-adds, twiddle included.
+// A butterfly evaluates a polynomial at w times the roots of unity. Splitting it by a prime p into polynomials in
+// z^p puts the outer and the inner twiddles into one factor for each input of each step. For p = 2 that makes a
+// step a + f b and 2a - (a + f b): six fused multiply-adds, twiddle included.
 #include "passes/lower/butterfly.h"
 
 #include <algorithm>
@@ -79,7 +79,8 @@ Numbers prime_step(const std::vector<Term>& x) {
 
 class Deriver {
  public:
-  Deriver(int radix, Type type, const std::function<Number(Twiddle)>& twiddle) : radix_(radix), type_(type), twiddle_(twiddle) {}
+  Deriver(int radix, Type type, const std::function<Number(Twiddle)>& twiddle)
+      : radix_(radix), type_(type), twiddle_(twiddle) {}
 
   /// Evaluates at w^power times the roots of unity.
   Numbers evaluate(const Numbers& x, int power) const {
@@ -157,7 +158,8 @@ std::vector<Twiddle> twiddles_of(int radix) {
   return twiddles;
 }
 
-std::vector<Number> butterfly(const std::vector<Number>& x, Type type, const std::function<Number(Twiddle)>& twiddle) {
+std::vector<Number> butterfly(const std::vector<Number>& x, Type type,
+                              const std::function<Number(Twiddle)>& twiddle) {
   return Deriver(static_cast<int>(x.size()), type, twiddle).evaluate(x, 1);
 }
 

@@ -14,11 +14,13 @@ struct Twiddle {
   auto operator<=>(const Twiddle&) const = default;
 };
 
-/// The twiddles that a butterfly of this radix asks for. There are at most radix - 1, and half that for a power of two.
+/// The twiddles that a butterfly of this radix asks for. There are at most radix - 1, and half that for a power of
+/// two.
 std::vector<Twiddle> twiddles_of(int radix);
 
-/// y[k] = sum over j of x[j] (w exp(-2 pi i k / radix))^j. Without `twiddle`, w is 1. Inputs that are the constant 0
-/// cost nothing.
-std::vector<Number> butterfly(const std::vector<Number>& x, Type type, const std::function<Number(Twiddle)>& twiddle);
+/// y[k] = sum over j of x[j] (w exp(-2 pi i k / radix))^j. Without `twiddle`, w is 1. Inputs that are the constant
+/// 0 cost nothing.
+std::vector<Number> butterfly(const std::vector<Number>& x, Type type,
+                              const std::function<Number(Twiddle)>& twiddle);
 
 }  // namespace faltung

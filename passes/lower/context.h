@@ -20,7 +20,8 @@ struct Lowering {
 };
 
 /// The value of each of the expressions at each of the positions.
-std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions, const Indices& positions);
+std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions,
+                                          const Indices& positions);
 
 /// An index of the kernel for this thread's line, still over the position.
 Index on_line(const Lowering& lowering, const Index& index);

@@ -17,7 +17,8 @@ std::string name_of(const Expression& expression, const Pipeline& pipeline) {
     return pipeline.tensors[load->tensor].role == Role::Table ? "" : "load " + pipeline.tensors[load->tensor].name;
   }
   if (const auto* map = expression.as<op::Map>()) {
-    const bool plumbing = map->function == Function::Cast || map->function == Function::Complex || map->function == Function::Where;
+    const bool plumbing =
+        map->function == Function::Cast || map->function == Function::Complex || map->function == Function::Where;
     return plumbing ? "" : std::string(name_of(map->function));
   }
   return expression.as<Fold>() ? "sum" : expression.as<op::Root>() ? "twiddle" : "";
@@ -25,9 +26,11 @@ std::string name_of(const Expression& expression, const Pipeline& pipeline) {
 
 std::string name_of(const kernel::Step& step, const Pipeline& pipeline) {
   if (const auto* store = step.as<Store>()) return "store " + pipeline.tensors[store->tensor].name;
-  if (const auto* reduce = step.as<Reduce>()) return fmt::format("{} of {}", name_of(reduce->reduction), step.extent);
+  if (const auto* reduce = step.as<Reduce>())
+    return fmt::format("{} of {}", name_of(reduce->reduction), step.extent);
   const auto [inverse, rows] = *step.as<Transform>();
-  const std::string size = rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent);
+  const std::string size =
+      rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent);
   return (inverse ? "ifft " : "fft ") + size;
 }
 
@@ -58,7 +61,8 @@ int64_t bytes_moved(const Kernel& kernel, const Pipeline& pipeline, double lines
     const bool folded = access.store == nullptr && !kernel.expressions[access.expression].operands.empty();
     double reach = 1;
     for (size_t axis = 0; axis < access.at.size(); ++axis) {
-      reach *= static_cast<double>(std::min(access.at[axis].bounds().size(), pipeline.tensors[access.tensor].shape[axis]));
+      reach *= static_cast<double>(
+          std::min(access.at[axis].bounds().size(), pipeline.tensors[access.tensor].shape[axis]));
     }
     elements[access.tensor] += folded ? reach : std::min(reach, lines * static_cast<double>(access.extent));
   }
@@ -72,9 +76,14 @@ int64_t bytes_moved(const Kernel& kernel, const Pipeline& pipeline, double lines
 
 }  // namespace
 
-KernelPlan describe(const Kernel& kernel, const Pipeline& pipeline, const std::vector<Interval>& lines, const scalar::Code& code) {
-  KernelPlan plan{.name = code.name, .fused = summarize(kernel, pipeline), .threads = code.threads, .lines = kernel.schedule.lines()};
-  std::ranges::copy_if(kernel.schedule.radices, std::back_inserter(plan.radices), [](const auto& radices) { return !radices.empty(); });
+KernelPlan describe(const Kernel& kernel, const Pipeline& pipeline, const std::vector<Interval>& lines,
+                    const scalar::Code& code) {
+  KernelPlan plan{.name = code.name,
+                  .fused = summarize(kernel, pipeline),
+                  .threads = code.threads,
+                  .lines = kernel.schedule.lines()};
+  std::ranges::copy_if(kernel.schedule.radices, std::back_inserter(plan.radices),
+                       [](const auto& radices) { return !radices.empty(); });
   double count = 1;
   for (const Interval range : lines) count *= static_cast<double>(range.size());
   plan.shared_bytes = 4 * static_cast<int64_t>(code.shared_words);

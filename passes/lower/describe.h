@@ -7,7 +7,7 @@
 namespace faltung {
 
 /// The plan's entry for a dispatch of some of a kernel's lines, but for its place in the program.
-KernelPlan describe(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const std::vector<Interval>& lines,
-                    const scalar::Code& code);
+KernelPlan describe(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
+                    const std::vector<Interval>& lines, const scalar::Code& code);
 
 }  // namespace faltung

@@ -30,11 +30,12 @@ std::vector<Number> Exchange::read(Tile& tile, const Indices& positions) {
   return values;
 }
 
-// Each round moves `shared_width` words of each element in one stretch of the line. Where the stretches line up with
-// the registers, as they do between the stages of a transform, no thread needs a predicate or a choice.
+// Each round moves `shared_width` words of each element in one stretch of the line. Where the stretches line up
+// with the registers, as they do between the stages of a transform, no thread needs a predicate or a choice.
 void Exchange::fetch(Tile& tile, const Indices& positions) {
   int64_t reach = 0;
-  for (const Index& position : positions) reach = std::max(reach, std::min(position.bounds().high + 1, tile.length));
+  for (const Index& position : positions)
+    reach = std::max(reach, std::min(position.bounds().high + 1, tile.length));
   const int64_t length = round_length(2 * reach <= tile.length ? reach : tile.length);
   const Padding padding = choose_padding(tile, positions.back(), length);
   const int width = schedule_.shared_width;
@@ -63,7 +64,8 @@ void Exchange::fetch(Tile& tile, const Indices& positions) {
       for (size_t i = 0; i < positions.size(); ++i) {
         const Condition here = in_round(positions[i]);
         if (here.never()) continue;
-        const auto loaded = builder_.load(scalar::shared_memory, indices_.inside(place(positions[i] - start, padding), capacity), width);
+        const auto loaded = builder_.load(scalar::shared_memory,
+                                          indices_.inside(place(positions[i] - start, padding), capacity), width);
         for (int k = 0; k < width; ++k) {
           Scalar& held = received[i][word + k];
           held = held.builder == nullptr ? loaded[k] : select(indices_.test({here}), loaded[k], held);
@@ -72,7 +74,8 @@ void Exchange::fetch(Tile& tile, const Indices& positions) {
     }
   }
   const size_t words = to_words(tile.known.begin()->second).size();
-  for (size_t i = 0; i < positions.size(); ++i) tile.known[positions[i]] = from_words(std::span(received[i]).first(words), tile.type);
+  for (size_t i = 0; i < positions.size(); ++i)
+    tile.known[positions[i]] = from_words(std::span(received[i]).first(words), tile.type);
 }
 
 int64_t Exchange::round_length(int64_t length) const {
@@ -110,7 +113,8 @@ int64_t Exchange::conflicts(const std::vector<int64_t>& positions, const Padding
     std::array<int64_t, banks> last{};
     for (int thread = first; thread < std::min<int64_t>(first + together, std::ssize(positions)); ++thread) {
       const int64_t i = positions[thread];
-      const int64_t at = (i + i / padding.period * padding.gap) * abreast + thread % abreast + thread / (abreast * schedule_.team) * padding.pitch;
+      const int64_t at = (i + i / padding.period * padding.gap) * abreast + thread % abreast +
+                         thread / (abreast * schedule_.team) * padding.pitch;
       if (load[at % together] == 0 || last[at % together] != at) ++load[at % together];
       last[at % together] = at;
     }
@@ -139,7 +143,8 @@ Exchange::Padding Exchange::choose_padding(const Tile& tile, const Index& read, 
   };
   consider(1, 0);
   for (int64_t gap = 1; gap < together && tile.period > 0; ++gap) {
-    for (int64_t period = tile.period; period < length && period <= std::max<int64_t>(tile.period, banks); period *= 2) {
+    for (int64_t period = tile.period; period < length && period <= std::max<int64_t>(tile.period, banks);
+         period *= 2) {
       if (gap * 4 <= period) consider(period, gap);
     }
   }

@@ -1,5 +1,5 @@
-// Evaluates an expression for all of a thread's registers at once, so that a tile is exchanged once for all of them,
-// and only for the registers that a Where leaves in play.
+// Evaluates an expression for all of a thread's registers at once, so that a tile is exchanged once for all of
+// them, and only for the registers that a Where leaves in play.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -63,9 +63,13 @@ class Evaluator {
             [&](const Literal& literal) { return same(constant(builder_, literal.value, type)); },
             [&](const op::Param& param) { return same({builder_.push(param.param, type)}); },
             [&](const op::Coordinate& coordinate) {
-              return each([&](int i) { return Number{convert(lowering_.indices.value(resolve(coordinate.index, i)), kind_of(type))}; });
+              return each([&](int i) {
+                return Number{convert(lowering_.indices.value(resolve(coordinate.index, i)), kind_of(type))};
+              });
             },
-            [&](const op::Root& root) { return each([&](int i) { return turn(resolve(root.turns, i), root.period, type); }); },
+            [&](const op::Root& root) {
+              return each([&](int i) { return turn(resolve(root.turns, i), root.period, type); });
+            },
             [&](const op::Map& map) { return each([&](int i) { return apply(map.function, expression, i); }); },
             [&](const Test& test) { return each([&](int i) { return check(test.guard, i); }); },
             [&](const Load& load) { return fetch(load, subset); },
@@ -74,7 +78,9 @@ class Evaluator {
               for (const int i : subset) positions.push_back(resolve(read.position, i));
               return lowering_.exchange.read(lowering_.tiles[read.step], positions);
             },
-            [&](const Bound& bound) { return each([&](int i) { return bind(id, values_[expression.operands[0]][i].re, bound.extent, i); }); },
+            [&](const Bound& bound) {
+              return each([&](int i) { return bind(id, values_[expression.operands[0]][i].re, bound.extent, i); });
+            },
             [&](const auto&) { return same({builder_.integer(0)}); },  // A Counter has its value in the points.
         },
         expression.operation);
@@ -112,7 +118,8 @@ class Evaluator {
 
   Number bind(int id, Scalar index, int64_t extent, int i) {
     const Scalar above = builder_.apply(scalar::Op::Max, {index, builder_.integer(0)});
-    const Scalar inside = builder_.apply(scalar::Op::Min, {above, builder_.integer(std::min<int64_t>(extent - 1, INT32_MAX))});
+    const Scalar inside =
+        builder_.apply(scalar::Op::Min, {above, builder_.integer(std::min<int64_t>(extent - 1, INT32_MAX))});
     points_[i][value_id(id)] = lowering_.indices.variable(inside, {0, extent - 1});
     return {inside};
   }
@@ -162,7 +169,8 @@ class Evaluator {
     return totals;
   }
 
-  void add_terms(std::vector<Number>& totals, const Expression& sum, const Subset& subset, const Index& first, int64_t count) {
+  void add_terms(std::vector<Number>& totals, const Expression& sum, const Subset& subset, const Index& first,
+                 int64_t count) {
     std::vector<Number> sums(subset.size(), constant(builder_, 0, sum.type));
     for (int64_t k = 0; k < count; ++k) {
       std::vector<Point> points;
@@ -193,12 +201,14 @@ class Evaluator {
   Lowering& lowering_;
   scalar::Builder& builder_;
   std::vector<Point> points_;
-  std::map<int, std::vector<Number>> values_;  ///< By expression and point. A Number without a builder is not yet known.
+  std::map<int, std::vector<Number>>
+      values_;  ///< By expression and point. A Number without a builder is not yet known.
 };
 
 }  // namespace
 
-std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions, const Indices& positions) {
+std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions,
+                                          const Indices& positions) {
   std::vector<Point> points;
   for (const Index& position : positions) points.push_back({{position_id, position}});
   Evaluator evaluator(lowering, std::move(points));
@@ -210,7 +220,9 @@ std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<
 
 Index on_line(const Lowering& lowering, const Index& index) {
   const Indices& line = lowering.team.line();
-  return index.substitute([&](int id) { return id >= line_id(0) && id < line_id(static_cast<int>(line.size())) ? &line[id - line_id(0)] : nullptr; });
+  return index.substitute([&](int id) {
+    return id >= line_id(0) && id < line_id(static_cast<int>(line.size())) ? &line[id - line_id(0)] : nullptr;
+  });
 }
 
 Indices positions_of(const std::vector<Slot>& slots) {

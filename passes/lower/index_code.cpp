@@ -27,12 +27,15 @@ Index IndexCode::variable(Scalar value, Interval range) {
 Scalar IndexCode::value(const Index& index) { return value(index, kind_for(index.bounds())); }
 
 Scalar IndexCode::value(const Index& index, Kind kind) {
-  const auto number = [&](int64_t n) { return builder_.integer(kind == Kind::I32 ? static_cast<int32_t>(n) : n, kind); };
+  const auto number = [&](int64_t n) {
+    return builder_.integer(kind == Kind::I32 ? static_cast<int32_t>(n) : n, kind);
+  };
   Scalar total = number(0);
   for (const auto& [factor, atom] : index.terms()) {
     // NVIDIA's driver 580 gets a widened integer times the constant 2^31 wrong, so it is not shown that constant.
     const bool hidden = kind == Kind::I64 && std::abs(factor) == int64_t{1} << 31;
-    total = total + convert(value(*atom), kind) * (hidden ? number(factor) + convert(opaque_zero_, kind) : number(factor));
+    total = total +
+            convert(value(*atom), kind) * (hidden ? number(factor) + convert(opaque_zero_, kind) : number(factor));
   }
   return total + number(index.offset());
 }
@@ -64,7 +67,8 @@ Scalar IndexCode::test(const Guard& guard) {
     const Kind kind = std::max(kind_for(index.bounds()), kind_for({0, extent}));
     // With one end known to hold, the offset moves to the other side, and the registers of a thread share the rest.
     const Index rest = index - index.offset();
-    const bool movable = kind == Kind::I32 && kind_for(rest.bounds()) == kind && std::abs(index.offset()) + extent < INT32_MAX;
+    const bool movable =
+        kind == Kind::I32 && kind_for(rest.bounds()) == kind && std::abs(index.offset()) + extent < INT32_MAX;
     if (movable && index.bounds().low >= 0) {
       all = all & builder_.apply(Op::Less, {wrapped(rest), builder_.integer(extent - index.offset())});
     } else if (movable && index.bounds().high < extent) {

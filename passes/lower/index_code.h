@@ -13,12 +13,14 @@ class IndexCode {
  public:
   /// `layers` is the size of the dispatch along its third axis.
   IndexCode(scalar::Builder& builder, int64_t layers)
-      : builder_(builder), opaque_zero_(builder.apply(scalar::Op::UDiv, {builder.group(2), builder.integer(layers)})) {}
+      : builder_(builder),
+        opaque_zero_(builder.apply(scalar::Op::UDiv, {builder.group(2), builder.integer(layers)})) {}
 
   /// A zero that the driver does not know for one.
   scalar::Scalar opaque_zero() const { return opaque_zero_; }
 
-  /// A variable that stands for an integer known to lie in `range`. The same value and range give the same variable.
+  /// A variable that stands for an integer known to lie in `range`. The same value and range give the same
+  /// variable.
   Index variable(scalar::Scalar value, Interval range);
 
   /// As an I32, or an I64 if it needs that.

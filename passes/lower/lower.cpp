@@ -29,8 +29,14 @@ struct Part {
 /// Cuts one kernel's work into dispatches that keep to the limits.
 class Dispatcher {
  public:
-  Dispatcher(const Kernel& kernel, const Pipeline& pipeline, const Options& options, Tables& tables, Lowered& result)
-      : kernel_(kernel), pipeline_(pipeline), options_(options), tables_(tables), result_(result), accesses_(accesses_of(kernel)) {}
+  Dispatcher(const Kernel& kernel, const Pipeline& pipeline, const Options& options, Tables& tables,
+             Lowered& result)
+      : kernel_(kernel),
+        pipeline_(pipeline),
+        options_(options),
+        tables_(tables),
+        result_(result),
+        accesses_(accesses_of(kernel)) {}
 
   void run(std::vector<Step>& steps, std::vector<KernelPlan>& plans, int loop_depth) {
     tables_.begin_kernel();
@@ -42,7 +48,8 @@ class Dispatcher {
         plans.push_back(describe(kernel_, pipeline_, part.lines, lowered->code));
         plans.back().groups = grid.groups;
         plans.back().loop_depth = loop_depth;
-        steps.emplace_back(Dispatch{static_cast<int>(result_.code.size()), *grid.fold(options_.limits), lowered->bindings});
+        steps.emplace_back(
+            Dispatch{static_cast<int>(result_.code.size()), *grid.fold(options_.limits), lowered->bindings});
         result_.program.shaders.push_back({lowered->code.name, lowered->code.push_constants, {}});
         result_.code.push_back(std::move(lowered->code));
       } else {
@@ -67,7 +74,8 @@ class Dispatcher {
     std::vector<int> stores;
     for (int index = 0; index < std::ssize(kernel_.steps); ++index) {
       const auto* store = kernel_.steps[index].as<kernel::Store>();
-      if (store != nullptr && std::ranges::count(part.targets, pipeline_.owner(store->tensor), &Piece::owner) > 0) stores.push_back(index);
+      if (store != nullptr && std::ranges::count(part.targets, pipeline_.owner(store->tensor), &Piece::owner) > 0)
+        stores.push_back(index);
     }
     return stores;
   }
@@ -83,7 +91,8 @@ class Dispatcher {
       for (const int id : kernel_.reachable(kernel_.steps[index].values)) {
         const kernel::Expression& expression = kernel_.expressions[id];
         if (expression.as<op::Param>()) needs.params.insert(id);
-        if (const auto* load = expression.as<kernel::Load>()) needs.loads.merge(footprint({load->tensor, load->at, 1}, part.lines, pipeline_, options_));
+        if (const auto* load = expression.as<kernel::Load>())
+          needs.loads.merge(footprint({load->tensor, load->at, 1}, part.lines, pipeline_, options_));
       }
     }
     return needs;
@@ -99,26 +108,32 @@ class Dispatcher {
     }
     if (result_.code.size() >= most_dispatches) refuse(fmt::format("more than {} dispatches", most_dispatches));
     const auto writable = [&](int buffer, int piece) {
-      return std::ranges::any_of(part.targets, [&](Piece target) { return pipeline_.tensors[target.owner].buffer == buffer && target.number == piece; });
+      return std::ranges::any_of(part.targets, [&](Piece target) {
+        return pipeline_.tensors[target.owner].buffer == buffer && target.number == piece;
+      });
     };
-    LoweredKernel lowered = lower_kernel(fmt::format("kernel{}", result_.code.size()), kernel_, {part.lines, stores_of(part), writable},
-                                         pipeline_, result_.program.buffers, tables_, limits);
+    LoweredKernel lowered =
+        lower_kernel(fmt::format("kernel{}", result_.code.size()), kernel_, {part.lines, stores_of(part), writable},
+                     pipeline_, result_.program.buffers, tables_, limits);
     return std::ssize(lowered.bindings) <= limits.max_bindings ? std::optional(std::move(lowered)) : std::nullopt;
   }
 
   Part narrowed(const Part& part, size_t axis, Interval range) const {
     Part half{part.lines, {}};
     half.lines[axis] = range;
-    std::ranges::set_intersection(part.targets, pieces(half.lines, true), std::inserter(half.targets, half.targets.end()));
+    std::ranges::set_intersection(part.targets, pieces(half.lines, true),
+                                  std::inserter(half.targets, half.targets.end()));
     return half;
   }
 
   /// Then no line may run twice.
   bool overwrites() const {
-    return std::ranges::any_of(accesses_, [](const Access& access) { return access.store != nullptr && access.store->overwrites; });
+    return std::ranges::any_of(
+        accesses_, [](const Access& access) { return access.store != nullptr && access.store->overwrites; });
   }
 
-  /// Halves the lines where that spares the most pieces. If it spares none, and the loads leave room, halves the stores.
+  /// Halves the lines where that spares the most pieces. If it spares none, and the loads leave room, halves the
+  /// stores.
   std::pair<Part, Part> split(const Part& part) const {
     const auto load = [&](const Part& half) { return needs_of(half).loads.size(); };
     std::optional<std::pair<Part, Part>> best;
@@ -127,28 +142,36 @@ class Dispatcher {
       const Interval range = part.lines[axis];
       if (range.size() == 1) continue;
       const int64_t block = kernel_.schedule.block[axis];
-      const int64_t middle = range.low + (range.size() > block ? round_up(range.size() / 2, block) : range.size() / 2);
+      const int64_t middle =
+          range.low + (range.size() > block ? round_up(range.size() / 2, block) : range.size() / 2);
       std::pair halves{narrowed(part, axis, {range.low, middle - 1}), narrowed(part, axis, {middle, range.high})};
-      const std::tuple score(load(halves.first) + load(halves.second), halves.first.targets.size() + halves.second.targets.size(), -range.size());
+      const std::tuple score(load(halves.first) + load(halves.second),
+                             halves.first.targets.size() + halves.second.targets.size(), -range.size());
       if (!best || score < least) std::tie(best, least) = std::pair(std::move(halves), score);
     }
     const Needs needs = needs_of(part);
-    const bool spares = best && std::get<0>(least) + std::get<1>(least) < 2 * (needs.loads.size() + part.targets.size());
-    const bool loads_fit = std::ssize(needs.loads) + table_bindings(kernel_, pipeline_, options_.limits) < options_.limits.max_bindings;
+    const bool spares =
+        best && std::get<0>(least) + std::get<1>(least) < 2 * (needs.loads.size() + part.targets.size());
+    const bool loads_fit = std::ssize(needs.loads) + table_bindings(kernel_, pipeline_, options_.limits) <
+                           options_.limits.max_bindings;
     const bool several_tensors = part.targets.begin()->owner != part.targets.rbegin()->owner;
     const bool must_cut_lines = !Grid(kernel_.schedule, part.lines).fold(options_.limits) || overwrites();
     if (!spares && !must_cut_lines && part.targets.size() > 1 && (loads_fit || several_tensors || !best)) {
       const auto middle = std::next(part.targets.begin(), std::ssize(part.targets) / 2);
       return {{part.lines, {part.targets.begin(), middle}}, {part.lines, {middle, part.targets.end()}}};
     }
-    if (!best) refuse(fmt::format("{} buffers for a single line", needs.loads.size() + table_bindings(kernel_, pipeline_, options_.limits) + 1));
+    if (!best)
+      refuse(fmt::format("{} buffers for a single line",
+                         needs.loads.size() + table_bindings(kernel_, pipeline_, options_.limits) + 1));
     return *best;
   }
 
   [[noreturn]] void refuse(const std::string& need) const {
-    throw Error(Fault::Program, fmt::format("a kernel needs {}, because its arrays are cut into buffers of {} bytes and it may bind "
-                                            "only {}; raise max_binding_bytes or max_bindings, or use smaller arrays",
-                                            need, piece_bytes(options_.limits), options_.limits.max_bindings));
+    throw Error(
+        Fault::Program,
+        fmt::format("a kernel needs {}, because its arrays are cut into buffers of {} bytes and it may bind "
+                    "only {}; raise max_binding_bytes or max_bindings, or use smaller arrays",
+                    need, piece_bytes(options_.limits), options_.limits.max_bindings));
   }
 
   const Kernel& kernel_;
@@ -161,7 +184,8 @@ class Dispatcher {
 
 int64_t bytes_with_role(const std::vector<Buffer>& buffers, Role role) {
   int64_t bytes = 0;
-  for (const Buffer& buffer : buffers) bytes += buffer.role == role ? std::reduce(buffer.pieces.begin(), buffer.pieces.end()) : 0;
+  for (const Buffer& buffer : buffers)
+    bytes += buffer.role == role ? std::reduce(buffer.pieces.begin(), buffer.pieces.end()) : 0;
   return bytes;
 }
 
@@ -170,8 +194,8 @@ int64_t bytes_with_role(const std::vector<Buffer>& buffers, Role role) {
 Lowered lower(const Pipeline& pipeline, std::vector<Buffer> buffers, const Options& options) {
   Lowered result{{pipeline.ports, pipeline.params, std::move(buffers)}};
   Tables tables(result.program.buffers, options.limits);
-  const auto lower_stages = [&](const auto& self, const std::vector<kernel::Stage>& stages, std::vector<KernelPlan>& plans,
-                                int depth) -> std::vector<Step> {
+  const auto lower_stages = [&](const auto& self, const std::vector<kernel::Stage>& stages,
+                                std::vector<KernelPlan>& plans, int depth) -> std::vector<Step> {
     std::vector<Step> steps;
     for (const auto& [number, count, body] : stages) {
       if (number >= 0) {
@@ -185,7 +209,8 @@ Lowered lower(const Pipeline& pipeline, std::vector<Buffer> buffers, const Optio
   result.program.setup = lower_stages(lower_stages, pipeline.setup, result.plan.setup_kernels, 0);
   result.program.run = lower_stages(lower_stages, pipeline.run, result.plan.kernels, 0);
   result.plan.scratch_bytes = bytes_with_role(result.program.buffers, Role::Scratch);
-  result.plan.setup_bytes = bytes_with_role(result.program.buffers, Role::Setup) + bytes_with_role(result.program.buffers, Role::Table);
+  result.plan.setup_bytes =
+      bytes_with_role(result.program.buffers, Role::Setup) + bytes_with_role(result.program.buffers, Role::Table);
   return result;
 }
 

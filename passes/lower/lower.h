@@ -5,8 +5,8 @@
 
 namespace faltung {
 
-/// Turns scheduled kernels over allocated tensors into dispatches of scalar code. A kernel takes several dispatches if
-/// it has too many workgroups, bindings or params for one.
+/// Turns scheduled kernels over allocated tensors into dispatches of scalar code. A kernel takes several dispatches
+/// if it has too many workgroups, bindings or params for one.
 Lowered lower(const kernel::Pipeline& pipeline, std::vector<Buffer> buffers, const Options& options);
 
 }  // namespace faltung

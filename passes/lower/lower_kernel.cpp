@@ -39,7 +39,8 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
   const std::vector<Number> values = evaluate(lowering, step.values, positions_of(slots))[0];
   const Type type = lowering.kernel.expressions[step.values[0]].type;
   for (size_t i = 0; i < slots.size(); ++i) {
-    lowering.memory.store(tensor, address.substitute(position_id, slots[i].position), slots[i].active, values[i], type);
+    lowering.memory.store(tensor, address.substitute(position_id, slots[i].position), slots[i].active, values[i],
+                          type);
   }
 }
 
@@ -50,13 +51,14 @@ bool loads_overwritten(const Lowering& lowering, const kernel::Step& step) {
   return std::ranges::any_of(lowering.kernel.reachable(step.values), [&](int id) {
     const auto* load = lowering.kernel.expressions[id].as<Load>();
     return load != nullptr && std::ranges::any_of(lowering.kernel.steps, [&](const kernel::Step& other) {
-             return overwrites(other) && lowering.pipeline.owner(other.as<Store>()->tensor) == lowering.pipeline.owner(load->tensor);
+             return overwrites(other) &&
+                    lowering.pipeline.owner(other.as<Store>()->tensor) == lowering.pipeline.owner(load->tensor);
            });
   });
 }
 
-/// Stores wait for their neighbours, but not past the next tile, which needs their registers. Those that overwrite wait
-/// to the end, and until every thread of the line has done its loads.
+/// Stores wait for their neighbours, but not past the next tile, which needs their registers. Those that overwrite
+/// wait to the end, and until every thread of the line has done its loads.
 void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
   const bool in_place = std::ranges::any_of(lowering.kernel.steps, overwrites);
   bool loads_in_flight = false;
@@ -83,11 +85,13 @@ std::vector<Binding> compact_slots(scalar::Code& code, const std::vector<Binding
   std::vector<int64_t> numbers;
   for (size_t slot = 0; slot < all.size(); ++slot) {
     numbers.push_back(std::ssize(used));
-    if (code.slots[slot].read || code.slots[slot].written) used.push_back({all[slot].buffer, all[slot].piece, code.slots[slot].written});
+    if (code.slots[slot].read || code.slots[slot].written)
+      used.push_back({all[slot].buffer, all[slot].piece, code.slots[slot].written});
   }
   std::erase_if(code.slots, [](const scalar::Slot& slot) { return !slot.read && !slot.written; });
   for (scalar::Instruction& instruction : code.instructions) {
-    if (is_access(instruction.op) && instruction.number != scalar::shared_memory) instruction.number = numbers[instruction.number];
+    if (is_access(instruction.op) && instruction.number != scalar::shared_memory)
+      instruction.number = numbers[instruction.number];
   }
   return used;
 }
@@ -108,15 +112,18 @@ std::vector<int> steps_for(const Kernel& kernel, const std::vector<int>& stores)
   return steps;
 }
 
-LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const Share& share, const Pipeline& pipeline,
-                           const std::vector<Buffer>& buffers, Tables& tables, const Limits& limits) {
+LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const Share& share,
+                           const Pipeline& pipeline, const std::vector<Buffer>& buffers, Tables& tables,
+                           const Limits& limits) {
   scalar::Builder builder(name, kernel.schedule.threads());
   IndexCode indices(builder, Grid(kernel.schedule, share.lines).fold(limits)->back());
   Team team(builder, indices, kernel.schedule, share.lines, limits);
-  const bool transforms = std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
+  const bool transforms =
+      std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
   Memory memory(builder, indices, buffers, share.writable, transforms ? indices.opaque_zero() : builder.integer(0));
   Exchange exchange(builder, indices, team, kernel.schedule);
-  Lowering lowering{pipeline, kernel, tables, builder, indices, memory, team, exchange, std::vector<Tile>(kernel.steps.size())};
+  Lowering lowering{
+      pipeline, kernel, tables, builder, indices, memory, team, exchange, std::vector<Tile>(kernel.steps.size())};
   lower_steps(lowering, steps_for(kernel, share.stores));
   LoweredKernel lowered{std::move(builder).finish(), {}};
   lowered.bindings = compact_slots(lowered.code, memory.bindings());

@@ -21,7 +21,8 @@ struct LoweredKernel {
 /// The steps that the stores need, themselves included, in order.
 std::vector<int> steps_for(const kernel::Kernel& kernel, const std::vector<int>& stores);
 
-LoweredKernel lower_kernel(const std::string& name, const kernel::Kernel& kernel, const Share& share, const kernel::Pipeline& pipeline,
-                           const std::vector<Buffer>& buffers, Tables& tables, const Limits& limits);
+LoweredKernel lower_kernel(const std::string& name, const kernel::Kernel& kernel, const Share& share,
+                           const kernel::Pipeline& pipeline, const std::vector<Buffer>& buffers, Tables& tables,
+                           const Limits& limits);
 
 }  // namespace faltung

@@ -19,7 +19,8 @@ bool Memory::allows(int buffer, int unit) const {
 }
 
 int Memory::slot(int buffer, int piece) {
-  const auto known = std::ranges::find_if(bindings_, [&](Binding b) { return b.buffer == buffer && b.piece == piece; });
+  const auto known =
+      std::ranges::find_if(bindings_, [&](Binding b) { return b.buffer == buffer && b.piece == piece; });
   if (known != bindings_.end()) return static_cast<int>(known - bindings_.begin());
   bindings_.push_back({buffer, piece});
   const std::string& name = buffers_[buffer].name;
@@ -29,7 +30,8 @@ int Memory::slot(int buffer, int piece) {
 std::vector<Memory::Landing> Memory::landings(int buffer, const Index& unit_index, int unit, Interval bytes) const {
   const std::vector<int64_t>& pieces = buffers_[buffer].pieces;
   const Interval reach = (unit_index * unit).bounds();
-  const Interval under = pieces_under(pieces, {std::clamp(reach.low, bytes.low, bytes.high), std::clamp(reach.high, bytes.low, bytes.high)});
+  const Interval under = pieces_under(
+      pieces, {std::clamp(reach.low, bytes.low, bytes.high), std::clamp(reach.high, bytes.low, bytes.high)});
   int64_t start = std::reduce(pieces.begin(), pieces.begin() + under.low);
   std::vector<Landing> result;
   for (int64_t piece = under.low; piece <= under.high; start += pieces[piece++]) {
@@ -47,8 +49,10 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   const Index within = byte % unit;
   const int64_t first = within.is_constant() ? within.offset() / 4 : 0;
   std::vector<Scalar> words;
-  for (const auto& [piece, inside] : landings(tensor.buffer, byte / unit, unit, {tensor.offset * bytes, tensor.bytes() - 1})) {
-    const std::vector<Scalar> loaded = builder_.load(slot(tensor.buffer, piece), indices_.inside(inside.index, inside.extent), unit / 4);
+  for (const auto& [piece, inside] :
+       landings(tensor.buffer, byte / unit, unit, {tensor.offset * bytes, tensor.bytes() - 1})) {
+    const std::vector<Scalar> loaded =
+        builder_.load(slot(tensor.buffer, piece), indices_.inside(inside.index, inside.extent), unit / 4);
     const bool fallback = words.empty();
     words.resize(std::max(bytes / 4, 1));
     for (size_t i = 0; i < words.size(); ++i) {
@@ -59,7 +63,8 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   return {widen(builder_.apply(Op::Shr, {words[0], indices_.wrapped(within % 4 * 8)}), tensor.storage)};
 }
 
-void Memory::store(const kernel::Tensor& tensor, const Index& address, const Guard& guard, Number value, Type type) {
+void Memory::store(const kernel::Tensor& tensor, const Index& address, const Guard& guard, Number value,
+                   Type type) {
   const int bytes = bytes_of(tensor.storage);
   const Type stored = type_of(tensor.storage);
   std::vector<Scalar> words;
@@ -93,7 +98,8 @@ void Memory::flush() {
 void Memory::flush_units(int unit) {
   std::map<std::tuple<int, Index, Guard>, std::vector<Pending*>> units;
   for (Pending& store : pending_) {
-    if (store.done || store.bytes > unit || !allows(store.buffer, unit) || !(store.byte % unit).is_constant()) continue;
+    if (store.done || store.bytes > unit || !allows(store.buffer, unit) || !(store.byte % unit).is_constant())
+      continue;
     std::vector<Pending*>& parts = units[{store.buffer, store.byte / unit, store.guard}];
     parts.push_back(&store);
     if (std::ssize(parts) * store.bytes < unit) continue;
@@ -107,7 +113,8 @@ void Memory::flush_units(int unit) {
       }
       part->done = true;
     }
-    for_each_target(store, unit, [&](int to, Scalar predicate, Scalar index) { builder_.store(to, predicate, index, words); });
+    for_each_target(store, unit,
+                    [&](int to, Scalar predicate, Scalar index) { builder_.store(to, predicate, index, words); });
   }
 }
 

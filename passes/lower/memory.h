@@ -1,4 +1,5 @@
-// A kernel's loads and stores. This is the one place that knows about split buffers, narrow types and wide accesses.
+// A kernel's loads and stores. This is the one place that knows about split buffers, narrow types and wide
+// accesses.
 #pragma once
 
 #include <map>
@@ -14,10 +15,15 @@ using Writable = std::function<bool(int buffer, int piece)>;
 
 class Memory {
  public:
-  /// `opaque_zero` is added to the address of each store. A driver that sees a store go where a load came from keeps
-  /// the address in registers all the while, which can take as many as the values do.
-  Memory(scalar::Builder& builder, IndexCode& indices, const std::vector<Buffer>& buffers, Writable writable, scalar::Scalar opaque_zero)
-      : builder_(builder), indices_(indices), buffers_(buffers), writable_(std::move(writable)), opaque_zero_(opaque_zero) {}
+  /// `opaque_zero` is added to the address of each store. A driver that sees a store go where a load came from
+  /// keeps the address in registers all the while, which can take as many as the values do.
+  Memory(scalar::Builder& builder, IndexCode& indices, const std::vector<Buffer>& buffers, Writable writable,
+         scalar::Scalar opaque_zero)
+      : builder_(builder),
+        indices_(indices),
+        buffers_(buffers),
+        writable_(std::move(writable)),
+        opaque_zero_(opaque_zero) {}
 
   /// `address` counts elements. Outside the tensor the result is arbitrary, but the load stays inside its buffer.
   Number load(const kernel::Tensor& tensor, const Index& address);

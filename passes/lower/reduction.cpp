@@ -1,4 +1,5 @@
-// Pairwise over a thread's registers, then over the team a few threads at a time. Every thread ends with the result.
+// Pairwise over a thread's registers, then over the team a few threads at a time. Every thread ends with the
+// result.
 #include "passes/reduction.h"
 
 #include "compiler/arithmetic.h"
@@ -12,7 +13,8 @@ using Term = std::vector<Number>;
 
 class Reducer {
  public:
-  Reducer(Lowering& lowering, const kernel::Step& step) : lowering_(lowering), reduction_(step.as<kernel::Reduce>()->reduction) {
+  Reducer(Lowering& lowering, const kernel::Step& step)
+      : lowering_(lowering), reduction_(step.as<kernel::Reduce>()->reduction) {
     for (const int value : step.values) types_.push_back(lowering.kernel.expressions[value].type);
     identity_.push_back(constant(lowering.builder, identity_of(reduction_, types_[0]), types_[0]));
     identity_.push_back(constant(lowering.builder, INT32_MAX, Type::I32));
@@ -23,7 +25,8 @@ class Reducer {
     std::vector<Term> terms(slots.size());
     for (size_t i = 0; i < slots.size(); ++i) {
       const scalar::Scalar active = lowering_.indices.test(slots[i].active);
-      for (size_t part = 0; part < types_.size(); ++part) terms[i].push_back(select(active, columns[part][i], identity_[part]));
+      for (size_t part = 0; part < types_.size(); ++part)
+        terms[i].push_back(select(active, columns[part][i], identity_[part]));
     }
     const auto apply = [](Function function, Type type, const std::vector<Number>& operands) {
       return lower_function(function, type, operands);

@@ -18,7 +18,8 @@ std::vector<uint32_t> encode(const HostArray& values, Storage storage) {
     std::memcpy(out, &value, sizeof(value));
     out += sizeof(value);
   };
-  for (const int64_t n : values.integers) storage == Storage::Bool ? put(static_cast<uint8_t>(n)) : put(static_cast<int32_t>(n));
+  for (const int64_t n : values.integers)
+    storage == Storage::Bool ? put(static_cast<uint8_t>(n)) : put(static_cast<int32_t>(n));
   for (const std::complex<double> z : values.numbers) {
     switch (storage) {
       case Storage::F32: put(static_cast<float>(z.real())); break;
@@ -46,7 +47,8 @@ const kernel::Tensor& Tables::place(const kernel::Tensor& table) {
     return table;
   }
   auto entry = placed_.find(table.values.get());
-  if (entry == placed_.end()) entry = placed_.emplace(table.values.get(), append(table, std::max(bytes_of(table.storage), 4))).first;
+  if (entry == placed_.end())
+    entry = placed_.emplace(table.values.get(), append(table, std::max(bytes_of(table.storage), 4))).first;
   return entry->second;
 }
 

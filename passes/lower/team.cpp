@@ -8,7 +8,8 @@ namespace faltung {
 
 Grid::Grid(const kernel::Schedule& schedule, const std::vector<Interval>& lines) : digits(schedule.grid) {
   Shape remaining;
-  for (size_t axis = 0; axis < lines.size(); ++axis) remaining.push_back(ceil_div(lines[axis].size(), schedule.block[axis]));
+  for (size_t axis = 0; axis < lines.size(); ++axis)
+    remaining.push_back(ceil_div(lines[axis].size(), schedule.block[axis]));
   for (auto& [axis, count] : digits) {
     count = count == 0 ? remaining[axis] : std::min(count, remaining[axis]);
     remaining[axis] = ceil_div(remaining[axis], count);
@@ -28,8 +29,8 @@ std::optional<std::array<uint32_t, 3>> Grid::fold(const Limits& limits) const {
   return rest == 1 ? std::optional(size) : std::nullopt;
 }
 
-Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule, const std::vector<Interval>& lines,
-           const Limits& limits)
+Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
+           const std::vector<Interval>& lines, const Limits& limits)
     : builder_(builder), indices_(indices), schedule_(schedule) {
   const Index thread = indices.variable(builder.thread(), {0, schedule.threads() - 1});
   inner_ = name(thread % schedule.abreast);
@@ -40,11 +41,14 @@ Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule&
   locate(grid, *grid.fold(limits), lines);
 }
 
-Index Team::name(const Index& index) { return index.is_constant() ? index : indices_.variable(indices_.value(index), index.bounds()); }
+Index Team::name(const Index& index) {
+  return index.is_constant() ? index : indices_.variable(indices_.value(index), index.bounds());
+}
 
 void Team::locate(const Grid& grid, const std::array<uint32_t, 3>& size, const std::vector<Interval>& lines) {
   Index group = 0;
-  for (int axis = 2; axis >= 0; --axis) group = group * size[axis] + indices_.variable(builder_.group(axis), {0, size[axis] - 1});
+  for (int axis = 2; axis >= 0; --axis)
+    group = group * size[axis] + indices_.variable(builder_.group(axis), {0, size[axis] - 1});
   require(line_exists_, {group, grid.groups});
 
   Shape weights = schedule_.block;

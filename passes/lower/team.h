@@ -9,7 +9,8 @@
 
 namespace faltung {
 
-/// A register of every thread of a team. A thread that is not `active` repeats a neighbour's work and stores nothing.
+/// A register of every thread of a team. A thread that is not `active` repeats a neighbour's work and stores
+/// nothing.
 struct Slot {
   Index position;
   Guard active;
@@ -28,8 +29,8 @@ struct Grid {
 /// Thread (outer * team + member) * abreast + inner works on line outer * abreast + inner of its workgroup.
 class Team {
  public:
-  Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule, const std::vector<Interval>& lines,
-       const Limits& limits);
+  Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
+       const std::vector<Interval>& lines, const Limits& limits);
 
   int size() const { return schedule_.team; }
   const Index& member() const { return member_; }

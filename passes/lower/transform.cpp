@@ -1,6 +1,6 @@
-// Stockham stages. With `done` the product of the earlier radices, butterfly j of a stage of radix R takes the positions
-// j + r N / R, and gives the positions (j / done) done R + j % done + r done. So the first stage takes, and the last
-// gives, positions that are neighbours from thread to thread.
+// Stockham stages. With `done` the product of the earlier radices, butterfly j of a stage of radix R takes the
+// positions j + r N / R, and gives the positions (j / done) done R + j % done + r done. So the first stage takes,
+// and the last gives, positions that are neighbours from thread to thread.
 //
 // A plane's stages run down its columns and then along its rows, whose twiddles ignore the digits of the columns.
 #include <algorithm>
@@ -12,17 +12,24 @@
 namespace faltung {
 namespace {
 
-/// The twiddles of one stage, for w = exp(-2 pi i k / (count radix)) with k < count. An entry of 16 bytes holds one or
-/// two of them for one k, and neighbouring k are neighbours in memory.
+/// The twiddles of one stage, for w = exp(-2 pi i k / (count radix)) with k < count. An entry of 16 bytes holds one
+/// or two of them for one k, and neighbouring k are neighbours in memory.
 class StageTwiddles {
  public:
-  // An inverse has a copy of its own. Were it the same table, the driver would keep the forward twiddles in registers.
+  // An inverse has a copy of its own. Were it the same table, the driver would keep the forward twiddles in
+  // registers.
   StageTwiddles(Lowering& lowering, int radix, int64_t count, bool inverse, Type type)
-      : lowering_(lowering), names_(twiddles_of(radix)), count_(count), packed_(is_double(type) || names_.size() == 1 ? 1 : 2),
-        table_(lowering.tables.twiddles({radix, count, inverse ? 1 : 0}, type, static_cast<int>(packed_) * bytes_of(storage_of(type)), [&] { return tabulate(radix); })) {}
+      : lowering_(lowering),
+        names_(twiddles_of(radix)),
+        count_(count),
+        packed_(is_double(type) || names_.size() == 1 ? 1 : 2),
+        table_(lowering.tables.twiddles({radix, count, inverse ? 1 : 0}, type,
+                                        static_cast<int>(packed_) * bytes_of(storage_of(type)),
+                                        [&] { return tabulate(radix); })) {}
 
   Number load(Twiddle twiddle, const Index& k) const {
-    const Number w = lowering_.memory.load(table_, place(std::ranges::find(names_, twiddle) - names_.begin(), k) + table_.offset);
+    const Number w = lowering_.memory.load(
+        table_, place(std::ranges::find(names_, twiddle) - names_.begin(), k) + table_.offset);
     return {lowering_.builder.finite(w.re), lowering_.builder.finite(w.im)};
   }
 
@@ -36,7 +43,8 @@ class StageTwiddles {
     std::vector<std::complex<double>> values(round_up(std::ssize(names_), packed_) * count_);
     for (int64_t column = 0; column < std::ssize(names_); ++column) {
       const auto [power, turns] = names_[column];
-      for (int64_t k = 0; k < count_; ++k) values[place(column, k)] = root_of_unity(power * k + turns * count_, count_ * radix);
+      for (int64_t k = 0; k < count_; ++k)
+        values[place(column, k)] = root_of_unity(power * k + turns * count_, count_ * radix);
     }
     return values;
   }
@@ -70,7 +78,8 @@ Tile lower_transform(Lowering& lowering, int index) {
   for (const int radix : lowering.kernel.schedule.radices[index]) {
     const std::vector<Slot> butterflies = lowering.team.deal(step.extent / radix);
     const Indices inputs = butterfly_inputs(butterflies, step.extent, radix);
-    std::vector<Number> values = done == 1 ? evaluate(lowering, step.values, inputs)[0] : lowering.exchange.read(tile, inputs);
+    std::vector<Number> values =
+        done == 1 ? evaluate(lowering, step.values, inputs)[0] : lowering.exchange.read(tile, inputs);
     if (inverse) std::ranges::for_each(values, swap_parts);
 
     const int64_t ignored = done < rows ? 1 : rows;
