@@ -97,6 +97,9 @@ class Runner {
     const std::scoped_lock lock(mutex_);
     running_.erase(number);
     shaders_ += bench.shaders;
+    compile_ms_ += bench.compile_ms;
+    load_ms_ += bench.load_ms;
+    total_ms_ += ms;
     slowest_ = std::max(slowest_, {ms, number});
     if (!bench.group.empty()) {
       Worst& worst = worst_[bench.group];
@@ -130,6 +133,8 @@ class Runner {
     fmt::print("{} on {}: {} passed, {} failed; {} shaders in {:.0f} s; slowest case {}, {:.1f} s\n",
                settings_.suite, device_ ? device_->info().name : settings_.simulate ? "the simulator" : "no device", passed_, failed_.size(), shaders_,
                stopwatch_.elapsed_ms() / 1000, slowest_.second, slowest_.first / 1000);
+    fmt::print("the threads spent {:.0f} s compiling, {:.0f} s loading, and {:.0f} s running and checking\n", compile_ms_ / 1000,
+               load_ms_ / 1000, (total_ms_ - compile_ms_ - load_ms_) / 1000);
     if (!unstarted_.empty()) {
       fmt::print("time ran out with {} cases left; go on with --first {}\n", unstarted_.size(),
                  *unstarted_.begin());
@@ -150,6 +155,7 @@ class Runner {
   std::pair<double, int64_t> slowest_;
   int64_t passed_ = 0;
   int64_t shaders_ = 0;
+  double compile_ms_ = 0, load_ms_ = 0, total_ms_ = 0;
 };
 
 void expect_within(const Lowered& lowered, const Limits& limits) {
@@ -179,16 +185,21 @@ Lowered Bench::compile(Graph graph, Options options) {
       std::fflush(stdout);
     };
   }
+  const Stopwatch stopwatch;
   Lowered lowered = run_passes(std::move(graph), options);
   for (size_t i = 0; i < lowered.code.size(); ++i) lowered.program.shaders[i].spirv = emit_spirv(lowered.code[i]);
   shaders += std::ssize(lowered.code);
+  compile_ms += stopwatch.elapsed_ms();
   expect_within(lowered, options.limits);
   return lowered;
 }
 
-std::unique_ptr<Machine> Bench::load(const Lowered& lowered) const {
+std::unique_ptr<Machine> Bench::load(const Lowered& lowered) {
   if (settings.compile_only) return nullptr;
-  return device ? machine_on(*device, lowered.program) : simulator_of(lowered);
+  const Stopwatch stopwatch;
+  auto machine = device ? machine_on(*device, lowered.program) : simulator_of(lowered);
+  load_ms += stopwatch.elapsed_ms();
+  return machine;
 }
 
 void Bench::hold(std::string name, double measured, double tolerance) {

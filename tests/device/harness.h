@@ -44,13 +44,14 @@ struct Bench {
   std::string group;     ///< The summary gives the worst error in each.
   double error = 0;
   int64_t shaders = 0;
+  double compile_ms = 0, load_ms = 0;
 
   /// The profile's limits, within the device's.
   Limits limits(std::string_view profile = "nvidia") const;
   /// Also fails if a dispatch is over a limit.
   Lowered compile(Graph graph, Options options);
   /// Null if cases are only compiled.
-  std::unique_ptr<Machine> load(const Lowered& lowered) const;
+  std::unique_ptr<Machine> load(const Lowered& lowered);
   /// Records an error, and fails if it is over the tolerance or NaN.
   void hold(std::string name, double measured, double tolerance);
 };
@@ -67,6 +68,8 @@ Graph graph_of(const std::string& text);
 int run_cases(const std::vector<Case>& cases, const Settings& settings);
 
 std::vector<Case> sweep_cases(uint64_t seed);
+/// One c64 transform, checked as in the sweep.
+Case fourier_case(int64_t length);
 std::vector<Case> random_cases(uint64_t seed, int64_t count);
 std::vector<Case> large_cases();
 std::vector<Case> fixed_cases();

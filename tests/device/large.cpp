@@ -164,6 +164,29 @@ void wide_image(Bench& bench, ConvolveMethod method, int64_t size) {
   bench.hold(fmt::format("image, {0} x {0} taps", size), worst_error<float>(bench, *executable, answer), 6e-7);
 }
 
+/// Squares beyond 32 bits, modulo constants, as in Bluestein's chirps. Drivers turn each divisor into other code.
+void wide_remainders(Bench& bench) {
+  const Shape shape{1 << 20};
+  const Index i = coordinates_of(shape)[0];
+  const std::vector<int64_t> divisors{1897978, 1897942, 2000006, 15872638, 92702, 1048583, 2147483647};
+  Graph graph;
+  for (const int64_t divisor : divisors) {
+    graph.outputs.push_back({static_cast<int>(graph.ports.size()), graph.add(op::Coordinate{i * i % divisor}, {}, Type::I32, shape)});
+    graph.ports.push_back({fmt::format("y{}", divisor), Role::Output, Storage::I32, shape});
+  }
+  const Lowered compiled = bench.compile(std::move(graph), {bench.limits()});
+  const std::unique_ptr<Machine> machine = bench.load(compiled);
+  if (!machine) return;
+  machine->run({});
+  std::vector<int32_t> got(shape[0]);
+  for (size_t port = 0; port < divisors.size(); ++port) {
+    machine->read(compiled.program.ports[port].buffer, std::as_writable_bytes(std::span(got)));
+    for (int64_t k = 0; k < shape[0]; ++k) {
+      if (got[k] != k * k % divisors[port]) throw Failure(fmt::format("{} squared, modulo {}, is not {}", k, divisors[port], got[k]));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Case> large_cases() {
@@ -174,6 +197,9 @@ std::vector<Case> large_cases() {
       {"batch of over 2^32 elements", [](Bench& bench) { long_batch(bench, (1 << 22) + 4099); }},
       {"line of 2^30", [](Bench& bench) { long_line(bench, 1 << 30); }},
       {"6 GiB image, in tiles", [](Bench& bench) { wide_image<32768, 49152>(bench, Tiles, 17); }},
+      {"wide remainders", wide_remainders},
+      fourier_case(948989),
+      fourier_case(948971),
       // The same checks at a size that any device can run.
       {"small image", [](Bench& bench) { wide_image<96, 160>(bench, Padded, 31); }},
       {"small batch", [](Bench& bench) { long_batch(bench, 5); }},

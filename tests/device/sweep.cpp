@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/arithmetic.h"
 #include "tests/device/elements.h"
@@ -137,8 +138,19 @@ class Reference {
   Line spectrum_;
 };
 
+/// The share of the squared error in each sixteenth of a line, which tells which of a thread's registers is at fault.
+template <class Line>
+std::string profile_of(const Line& errors) {
+  std::array<double, 16> sums{};
+  for (size_t i = 0; i < errors.size(); ++i) sums[i * sums.size() / errors.size()] += std::norm(errors[i]);
+  const double total = std::reduce(sums.begin(), sums.end());
+  std::string text;
+  for (const double sum : sums) text += fmt::format(" {:.3f}", sum / total);
+  return text + "\n";
+}
+
 template <class Real>
-double measure_error(const Problem& p, const std::vector<Port>& ports, Machine& machine, Random& random) {
+double measure_error(std::string& details, const Problem& p, const std::vector<Port>& ports, Machine& machine, Random& random) {
   std::vector<std::complex<Real>> filter;
   if (p.kind == Kind::Cyclic || p.kind == Kind::Linear) {
     Lines k{ports[1]};
@@ -156,11 +168,14 @@ double measure_error(const Problem& p, const std::vector<Port>& ports, Machine& 
     machine.read(y.port.buffer, y.bytes);
     for (int64_t line = 0; line < x.count(); ++line) {
       const auto wanted = reference(x.line<Real>(line));
-      const auto got = y.line<Real>(line);
-      for (size_t i = 0; i < got.size(); ++i) {
-        errors += std::norm(got[i] - wanted[i]);
+      auto difference = y.line<Real>(line);
+      for (size_t i = 0; i < difference.size(); ++i) {
+        errors += std::norm(difference[i] -= wanted[i]);
         squares += std::norm(wanted[i]);
       }
+      if (!details.empty() || errors <= 1e-8 * squares) continue;
+      details = fmt::format("# errors along line {}:{}", line, profile_of(difference));
+      if (p.kind == Kind::Fft) details += "# their spectrum:" + profile_of(reference(difference));
     }
   }
   return static_cast<double>(std::sqrt(errors / squares));
@@ -173,8 +188,8 @@ void check(Bench& bench, const Problem& p, uint64_t seed) {
   const std::vector<Port>& ports = compiled.program.ports;
   Random random(seed);
   // Short lengths take long double even for f32, so that they never wait while a long one is planned.
-  const double error = p.f64 || p.length <= every_length_to ? measure_error<long double>(p, ports, *machine, random)
-                                                            : measure_error<double>(p, ports, *machine, random);
+  const double error = p.f64 || p.length <= every_length_to ? measure_error<long double>(bench.details, p, ports, *machine, random)
+                                                            : measure_error<double>(bench.details, p, ports, *machine, random);
   bench.hold(class_of(p), error, tolerance_of(p));
 }
 
@@ -236,6 +251,11 @@ class Families {
 };
 
 }  // namespace
+
+Case fourier_case(int64_t length) {
+  const Problem p{Kind::Fft, length};
+  return {name_of(p), [p](Bench& bench) { check(bench, p, bench.settings.seed); }};
+}
 
 std::vector<Case> sweep_cases(uint64_t seed) {
   Random random(seed);
