@@ -1,0 +1,1 @@
+"""Runs the lessons, checks their results, and draws them."""
