@@ -70,7 +70,9 @@ class Pipeline:
         self._upload(buffer, data)
 
     def read(self, name: str) -> NDArray[Any]:
-        return self._view(name, np.concatenate([piece.get() for piece in self.buffers[self.arrays[name]["buffer"]]]))
+        return self._view(
+            name, np.concatenate([piece.get() for piece in self.buffers[self.arrays[name]["buffer"]]])
+        )
 
     def _launch(self, steps: list[dict[str, Any]]) -> None:
         """A stream runs its kernels in order, which is all that a barrier asks."""
