@@ -78,6 +78,13 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
   return formula;
 }
 
+/// Like the products of a direct convolution, it has many more elements than what it is made from.
+bool multiplies_out(const Graph& graph, const Node& node) {
+  return node.as<op::Map>() && std::ranges::all_of(node.operands, [&](NodeId id) {
+           return graph[id].as<op::View>() && element_count(node.shape) >= 2 * element_count(graph[graph[id].operands[0]].shape);
+         });
+}
+
 bool is_costly(const Node& node, const Formula& formula, const Demands& demands) {
   if (!formula.computes) return false;
   Demand total{0, 0};
@@ -128,7 +135,7 @@ Graph store_costly(const Graph& graph) {
   for (const Output& output : graph.outputs) demands[output.value].merge(whole(graph.size(), graph[output.value]));
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    store[id] = store[id] || is_costly(node, formulas[id], demands[id]);
+    store[id] = store[id] || (is_costly(node, formulas[id], demands[id]) && !multiplies_out(graph, node));
     const bool inlined = is_inlined(graph, node);
     const Demands passed = inlined ? pass_on(graph, node, store[id] ? whole(id, node) : demands[id]) : Demands{};
     for (const NodeId operand : node.operands) {

@@ -152,6 +152,13 @@ std::vector<Trial> regressions() {
        {},
        {},
        "minimal"},
+      {"the terms of a direct convolution are not stored",
+       "input x: f32[500]\nconst k: f32[15]\ndef blur(v) = convolve(v, k, \"same\") / 4\noutput y = blur(blur(sin(blur(x))))\n",
+       {},
+       {},
+       [](const Lowered& compiled) { expect(compiled.plan.scratch_bytes <= 4096, "it uses too much scratch memory"); },
+       "nvidia",
+       ConvolveMethod::Direct},
       // REGRESSIONS
   };
 }
