@@ -158,6 +158,16 @@ class Runner {
   double compile_ms_ = 0, load_ms_ = 0, total_ms_ = 0;
 };
 
+/// The instructions that all threads run, with each loop's body once.
+int64_t work_of(const Lowered& lowered) {
+  int64_t work = 0;
+  for (const Dispatch* dispatch : dispatches_of(lowered.program)) {
+    const scalar::Code& code = lowered.code[dispatch->shader];
+    work += std::ssize(code.instructions) * code.threads * dispatch->groups[0] * dispatch->groups[1] * dispatch->groups[2];
+  }
+  return work;
+}
+
 void expect_within(const Lowered& lowered, const Limits& limits) {
   for (const Dispatch* dispatch : dispatches_of(lowered.program)) {
     const scalar::Code& code = lowered.code[dispatch->shader];
@@ -195,7 +205,7 @@ Lowered Bench::compile(Graph graph, Options options) {
 }
 
 std::unique_ptr<Machine> Bench::load(const Lowered& lowered) {
-  if (settings.compile_only) return nullptr;
+  if (settings.compile_only || work_of(lowered) > settings.most_work) return nullptr;
   const Stopwatch stopwatch;
   auto machine = device ? machine_on(*device, lowered.program) : simulator_of(lowered);
   load_ms += stopwatch.elapsed_ms();

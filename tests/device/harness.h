@@ -16,6 +16,7 @@ struct Settings {
   int64_t count = INT64_MAX;
   int64_t stride = 1;           ///< Takes every so many cases, to share a suite among processes.
   int64_t largest = INT64_MAX;  ///< Leaves out cases of a greater `Case::size`.
+  int64_t most_work = INT64_MAX;  ///< Only compiles a program that would run more instructions.
   std::string match;            ///< Leaves out cases without this in their names.
   double seconds = 0;           ///< No case starts after this long. 0 for no limit.
   int threads = 0;
@@ -50,7 +51,7 @@ struct Bench {
   Limits limits(std::string_view profile = "nvidia") const;
   /// Also fails if a dispatch is over a limit.
   Lowered compile(Graph graph, Options options);
-  /// Null if cases are only compiled.
+  /// Null if the program is only to be compiled.
   std::unique_ptr<Machine> load(const Lowered& lowered);
   /// Records an error, and fails if it is over the tolerance or NaN.
   void hold(std::string name, double measured, double tolerance);

@@ -21,6 +21,7 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
   --stride N      take every Nth case
   --match TEXT    only cases with this in their names
   --largest N     only sweep cases of at most N elements
+  --most-work N   only compile a program that would run more than N instructions
   --seconds N     start no case after this long
   --threads N     cases at a time (one a core)
   --device N      as numbered by `faltung devices`
@@ -63,6 +64,7 @@ Settings parse(const std::vector<std::string>& words) {
       {"--stride", [&] { s.stride = std::max<int64_t>(number(), 1); }},
       {"--match", [&] { s.match = text(); }},
       {"--largest", [&] { s.largest = number(); }},
+      {"--most-work", [&] { s.most_work = number(); }},
       {"--seconds", [&] { s.seconds = number(); }},
       {"--threads", [&] { s.threads = number(); }},
       {"--device", [&] { s.device.index = number(); }},
