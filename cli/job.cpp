@@ -35,6 +35,7 @@ double parse_param(const dsl::Declaration& param, const std::string& text) {
 
 Error unknown_name(const Signature& signature, const std::string& name) {
   std::vector<std::string> names;
+  names.reserve(signature.declarations.size() + signature.free_sizes.size());
   for (const dsl::Declaration& declaration : signature.declarations) names.push_back(declaration.name);
   names.insert(names.end(), signature.free_sizes.begin(), signature.free_sizes.end());
   return {Fault::Usage, fmt::format("{} has no name `{}`{}", signature.path, name, suggestion(name, names))};
@@ -114,8 +115,9 @@ Job open_program(const Invocation& invocation) {
   const std::string& path = invocation.program;
   std::error_code no_folder;
   if (invocation.command == Command::Run && std::filesystem::is_directory(path, no_folder)) {
-    ExportedFolder folder(path);
-    return {.signature = signature_of(folder.manifest().program, path), .folder = std::move(folder)};
+    Job job{.folder = ExportedFolder(path)};
+    job.signature = signature_of(job.folder->manifest().program, path);
+    return job;
   }
   const dsl::Module module = read_module(path);
   return {.signature = signature_of(module), .module = module};
