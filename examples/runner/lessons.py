@@ -102,7 +102,8 @@ def wiener(tool: Tool) -> Array:
 
 def richardson_lucy(tool: Tool) -> Array:
     [sky] = tool.run("data/galaxy", "sky", H=tool.size(224, 48))
-    y, x = np.ogrid[-10:11, -10:11]
+    reach = tool.size(10, 3)
+    y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
     psf = (1 + ((x + 0.3 * y - 0.4) ** 2 + y**2) / 7) ** -2.5
     psf /= psf.sum()
     observed = np.random.default_rng(0).poisson(signal.fftconvolve(sky, psf, "same")).astype(float)
