@@ -1,0 +1,385 @@
+// One test for each pass, in the order in which they run: what it should change, and what it should leave alone.
+#include <fmt/format.h>
+
+#include "trace.h"
+
+namespace faltung::testing {
+namespace {
+
+std::string lines(std::initializer_list<std::string_view> parts) {
+  return fmt::format("{}\n", fmt::join(parts, "\n"));
+}
+
+/// The line that contains `part`.
+std::string line_with(const std::string& text, std::string_view part) {
+  const size_t at = text.find(part);
+  REQUIRE_MESSAGE(at != text.npos, text);
+  const size_t begin = text.rfind('\n', at) + 1;
+  return text.substr(begin, text.find('\n', at) - begin);
+}
+
+const std::string one_transform = "input x: c64[4, 8]\noutput y = fft(x)";
+const std::string plane_filter = "input x: c64[600, 700]\ninput k: c64[600, 700]\noutput y = ifft2(fft2(x) * k)";
+
+TEST_CASE("fold") {
+  CHECK(Trace("input x: c64[8]\noutput y = conj(conj(x)) * 2 * 3").after("fold") == lines({
+                                                                                        "%0: c64[8] = x",
+                                                                                        "%1: c64[] = 6",
+                                                                                        "%2: c64[8] = %1[]",
+                                                                                        "%3: c64[8] = mul(%0, %2)",
+                                                                                        "output y = %3",
+                                                                                    }));
+  CHECK(Trace("input x: c64[8]\noutput y = x * fft(f32(arange(8)))").after("fold") ==
+        lines({
+            "%0: c64[8] = x",
+            "%1: c64[8] = table",
+            "%2: c64[8] = mul(%0, %1)",
+            "output y = %2",
+        }));
+  // The first product may overflow, and zero times NaN is NaN.
+  CHECK(occurrences(Trace("input x: f32[8]\noutput y = x * 1e20 * 1e-20").after("fold"), "mul(") == 2);
+  CHECK(has(Trace("input x: f32[8]\noutput y = x * 0").after("fold"), "mul("));
+  CHECK_FALSE(Trace(one_transform).changed_by("fold"));
+}
+
+TEST_CASE("expand-convolutions") {
+  Options options = options_for();
+  options.convolve = ConvolveMethod::Direct;
+  const Trace direct("input x: f32[16]\ninput k: f32[3]\noutput y = convolve(x, k)", options);
+  CHECK(direct.after("expand-convolutions") == lines({
+                                                   "%0: f32[16] = x",
+                                                   "%1: f32[3] = k",
+                                                   "%2: f32[18, 3] = %0[i0 - i1] if 0 <= i0 - i1 < 16",
+                                                   "%3: f32[18, 3] = %1[i1]",
+                                                   "%4: f32[18, 3] = mul(%2, %3)",
+                                                   "%5: f32[18, 1] = sum(%4, axes 1)",
+                                                   "%6: f32[18] = %5[i0, 0]",
+                                                   "output y = %6",
+                                               }));
+  const Trace cropped("input x: f32[16]\ninput k: f32[3]\noutput y = convolve(x, k)[4:9]", options);
+  CHECK(has(cropped.after("expand-convolutions"), "f32[5, 3] = mul("));
+  CHECK_FALSE(Trace(one_transform).changed_by("expand-convolutions"));
+}
+
+TEST_CASE("order-axes") {
+  CHECK(Trace("input x: c64[4, 8]\noutput y = ifft2(conj(fft2(x)), norm=\"forward\")").after("order-axes") ==
+        lines({
+            "%0: c64[4, 8] = x",
+            "%1: c64[4, 8] = fft(%0, axis 1)",
+            "%2: c64[4, 8] = fft(%1, axis 0)",
+            "%3: c64[4, 8] = conj(%2)",
+            "%4: c64[4, 8] = ifft(%3, axis 0)",
+            "%5: c64[4, 8] = ifft(%4, axis 1)",
+            "output y = %5",
+        }));
+  CHECK(Trace("input x: c64[4, 8]\noutput y = fft(fft(x, axis=0), axis=1)").changed_by("order-axes"));
+  // Here the first transform's result is wanted too.
+  CHECK_FALSE(
+      Trace("input x: c64[4, 8]\noutput z = fft(x, axis=0)\noutput y = fft(z, axis=1)").changed_by("order-axes"));
+}
+
+TEST_CASE("trim-transforms") {
+  CHECK(Trace("input x: c64[4, 8]\noutput y = fft(pad(x, ((0, 4), (0, 0))))").after("trim-transforms") ==
+        lines({
+            "%0: c64[4, 8] = x",
+            "%1: c64[4, 8] = fft(%0, axis 1)",
+            "%2: c64[8, 8] = %1[i0, i1] if 0 <= i0 < 4",
+            "output y = %2",
+        }));
+  CHECK(Trace("input x: c64[4, 8]\noutput y = fft(x)[1:3]").after("trim-transforms") ==
+        lines({
+            "%0: c64[4, 8] = x",
+            "%1: c64[2, 8] = %0[i0 + 1, i1]",
+            "%2: c64[2, 8] = fft(%1, axis 1)",
+            "output y = %2",
+        }));
+  // Zeros and crops along a line spare no line.
+  CHECK_FALSE(Trace("input x: c64[4, 8]\noutput y = fft(x, 16)[:, :3]").changed_by("trim-transforms"));
+}
+
+TEST_CASE("rotate-loops") {
+  const auto loop = [](const char* count, const char* body) {
+    return Trace(fmt::format("input x: c64[40, 80]\nv = x\nrepeat {} {{\n v = {}\n}}\noutput y = v", count, body));
+  };
+  // The rows' inverse transform and the next round's forward one share a kernel.
+  const Trace rotated = loop("50", "ifft2(conj(fft2(v))) * x");
+  CHECK(occurrences(rotated.before("rotate-loops"), "carried(") == 1);
+  CHECK(occurrences(rotated.after("rotate-loops"), "carried(") == 2);
+  CHECK(std::ranges::count(rotated.plan().kernels, 1, &KernelPlan::loop_depth) == 2);
+  CHECK(transforms_in(rotated.plan().kernels, 1) == 4);
+  CHECK_FALSE(loop("50", "v * x + 1").changed_by("rotate-loops"));
+}
+
+TEST_CASE("split-reductions") {
+  const Trace large("input x: f32[1000, 1000]\noutput y = sum(x)");
+  CHECK(has(large.before("split-reductions"), "axes 0 1)"));
+  CHECK_FALSE(has(large.after("split-reductions"), "axes 0 1)"));
+  CHECK(occurrences(large.after("split-reductions"), "sum(") >= 2);
+
+  const Trace transformed("input x: c64[300, 256]\noutput y = max(abs2(fft(x)))");
+  CHECK(has(transformed.after("split-reductions"), "f32[300, 1] = max("));
+  CHECK_FALSE(Trace("input x: f32[50, 200]\noutput y = sum(x, 1, keepdims=True)").changed_by("split-reductions"));
+}
+
+TEST_CASE("expand-cosines") {
+  for (const char* function : {"dct", "dst"}) {
+    for (int type = 1; type <= 4; ++type) {
+      const Trace trace(fmt::format("input x: f32[3, 12]\noutput y = {}(x, {})", function, type));
+      INFO(trace.before("expand-cosines"), trace.after("expand-cosines"));
+      CHECK(has(trace.before("expand-cosines"), function));
+      CHECK_FALSE(has(trace.after("expand-cosines"), function));
+      CHECK(occurrences(trace.after("expand-cosines"), "fft(") == 1);
+    }
+  }
+  CHECK_FALSE(Trace("input x: f32[12]\noutput y = rfft(x)").changed_by("expand-cosines"));
+}
+
+TEST_CASE("expand-real") {
+  const auto transform_in = [](const std::string& text) {
+    return line_with(Trace(text).after("expand-real"), "fft(");
+  };
+  // An even length is packed into half as many complex numbers.
+  CHECK(has(transform_in("input x: f32[400]\noutput y = rfft(x)"), "c64[200] = fft("));
+  CHECK(has(transform_in("input x: c64[201]\noutput y = irfft(x)"), "c64[200] = ifft("));
+  CHECK(has(transform_in("input x: f32[45]\noutput y = rfft(x)"), "c64[45] = fft("));
+  CHECK_FALSE(Trace(one_transform).changed_by("expand-real"));
+}
+
+TEST_CASE("expand-lengths") {
+  const Trace long_line("input x: c64[1048576]\noutput y = fft(x)");
+  CHECK(occurrences(long_line.after("expand-lengths"), "= fft(") >= 2);
+  CHECK_FALSE(has(long_line.after("expand-lengths"), "c64[1048576] = fft("));
+  CHECK(has(long_line.plan().choices.at(0), "four-step"));
+
+  const Trace prime("input x: c64[1021]\noutput y = fft(x)");
+  CHECK_FALSE(has(prime.after("expand-lengths"), "c64[1021] = fft("));
+  CHECK(transforms_in(prime.plan().kernels) == 2);
+  CHECK_FALSE(Trace("input x: c64[1000]\noutput y = fft(x)").changed_by("expand-lengths"));
+}
+
+TEST_CASE("split-gathers") {
+  // Any index may fall in any of 16 pieces, and a kernel binds 8.
+  const std::string text = "input x: f32[262144]\ninput at: i32[100]\noutput y = take(x, at, 0)";
+  Options options = options_for("minimal");
+  CHECK_FALSE(Trace(text, options).changed_by("split-gathers"));
+  lower_limit(options.limits, "max_binding_bytes", 1 << 16);
+  const Trace split(text, options);
+  CHECK(occurrences(split.after("split-gathers"), "stored(") >= 2);
+  CHECK(split.plan().kernels.size() >= 2);
+}
+
+TEST_CASE("fold-tables") {
+  // Bluestein's chirp is transformed on the host.
+  Options options = options_for();
+  options.primes = PrimeMethod::Bluestein;
+  const Trace trace("input x: c64[4, 211]\noutput y = fft(x)", options);
+  CHECK(occurrences(trace.before("fold-tables"), "fft(") == 3);
+  CHECK(occurrences(trace.after("fold-tables"), "fft(") == 2);
+  CHECK(trace.plan().setup_kernels.empty());
+  CHECK_FALSE(Trace(one_transform).changed_by("fold-tables"));
+}
+
+TEST_CASE("hoist-setup") {
+  CHECK(Trace("input x: c64[4, 16]\nconst k: c64[16]\noutput y = x * fft(k)").after("hoist-setup") ==
+        lines({
+            "%0: c64[4, 16] = x",
+            "%1: c64[16] = k",
+            "%2: c64[16] = fft(%1, axis 0)",
+            "%3: c64[16] = stored(%2)",
+            "%4: c64[4, 16] = %3[i1]",
+            "%5: c64[4, 16] = mul(%0, %4)",
+            "output y = %5",
+        }));
+  CHECK_FALSE(Trace("input x: c64[4, 16]\ninput k: c64[16]\noutput y = x * fft(k)").changed_by("hoist-setup"));
+  CHECK_FALSE(Trace("const k: c64[16]\nparam a = 1.0\noutput y = fft(k + a)").changed_by("hoist-setup"));
+  // Conjugating costs less than a copy of the filter.
+  CHECK_FALSE(Trace("input x: c64[4, 16]\nconst k: c64[16]\noutput y = x * conj(k)").changed_by("hoist-setup"));
+}
+
+TEST_CASE("store-costly") {
+  // Inlined, each round of this stencil would triple the text of the kernel.
+  std::string stencil = "input x: f32[1000]\nv = x\n";
+  for (int round = 0; round < 12; ++round) stencil += "v = v + roll(v, 1) * roll(v, -1)\n";
+  const Trace repeated(stencil + "output y = v");
+  CHECK(has(repeated.after("store-costly"), "stored("));
+  CHECK(repeated.plan().kernels.size() < 12);
+
+  const std::string arrays = "input x: f32[4096, 65536]\ninput k: f32[65536]\n";
+  CHECK(Trace(arrays + "output y = x * tanh(log(sin(k)))").changed_by("store-costly"));
+  CHECK_FALSE(Trace(arrays + "output y = x * (k + 1)").changed_by("store-costly"));
+  CHECK_FALSE(Trace(arrays + "output y = tanh(log(sin(x)))").changed_by("store-costly"));
+}
+
+TEST_CASE("fuse") {
+  const Trace filter("input x: c64[4, 16]\nconst k: c64[16]\noutput y = ifft(fft(x) * fft(k), norm=\"forward\")");
+  CHECK(filter.after("fuse") == lines({
+                                    "x: c64[4, 16]",
+                                    "k: c64[16]",
+                                    "y: c64[4, 16]",
+                                    "t0: c64[16]",
+                                    "setup",
+                                    "  kernel 0 for l < []",
+                                    "    %0 = k[p]",
+                                    "    tile0 = fft(%0 for p < 16)",
+                                    "    %1 = tile0[p]",
+                                    "    t0[p] = %1 for p < 16",
+                                    "run",
+                                    "  kernel 1 for l < [4]",
+                                    "    %0 = x[l0, p]",
+                                    "    tile0 = fft(%0 for p < 16)",
+                                    "    %1 = tile0[p]",
+                                    "    %2 = t0[p]",
+                                    "    %3 = mul(%1, %2)",
+                                    "    tile1 = ifft(%3 for p < 16)",
+                                    "    %4 = tile1[p]",
+                                    "    y[l0, p] = %4 for p < 16",
+                                }));
+  const std::string x = "input x: c64[600, 700]\n";
+  CHECK(Trace(x + "output y = transpose(fftshift(abs(fft(flip(x), 1024))))[3:]").plan().kernels.size() == 1);
+  CHECK(Trace(x + "output y = argmax(abs2(fft(x)), 1)").plan().kernels.size() == 1);
+  // A line of the second transform needs every line of the first.
+  CHECK(Trace(x + "output y = fft2(x)").plan().kernels.size() == 2);
+}
+
+TEST_CASE("place-ports") {
+  Options options = options_for();
+  options.placements["y"] = {.strides = {1, 5}, .offset_bytes = 16};
+  const Trace placed(one_transform, options);
+  CHECK(line_with(placed.after("place-ports"), "y: ") == "y: c64[4, 8] at i0 + 5*i1 + 2");
+  CHECK(placed.program().ports.at(0).strides == Shape{8, 1});
+  CHECK(placed.program().ports.at(1).strides == Shape{1, 5});
+  CHECK_FALSE(Trace(one_transform).changed_by("place-ports"));
+
+  options.placements["y"] = {.strides = {1, 3}};
+  CHECK_THROWS_WITH_AS(Trace(one_transform, options), "cannot place 'y': its strides make its elements overlap",
+                       Error);
+}
+
+TEST_CASE("keep-setup-results") {
+  const auto buffers = [](const char* role, Role kind) {
+    const Trace trace(fmt::format("input x: c64[600, 700]\n{} k: c64[600, 700]\noutput y = x * fft2(k)", role));
+    return std::ranges::count(trace.program().buffers, kind, &Buffer::role);
+  };
+  // The spectrum must outlast setup, but what lies between its two transforms need not.
+  CHECK(buffers("const", Role::Setup) == 1);
+  CHECK(buffers("const", Role::Scratch) == 1);
+  CHECK(buffers("input", Role::Setup) == 0);
+}
+
+TEST_CASE("protect-overwrites") {
+  Options options = options_for();
+  options.placements["y"].replaces = "x";
+  const Trace crossing("input x: c64[512, 512]\noutput y = transpose(fft(x))", options);
+  CHECK(has(crossing.after("protect-overwrites"), "y_new"));
+  CHECK(crossing.plan().kernels.size() == 2);
+
+  // Each line is stored where it was loaded from.
+  const Trace in_place("input x: c64[512, 512]\noutput y = fft(x)", options);
+  CHECK_FALSE(in_place.changed_by("protect-overwrites"));
+  CHECK(in_place.plan().scratch_bytes == 0);
+  CHECK(in_place.program().ports.at(0).buffer == in_place.program().ports.at(1).buffer);
+}
+
+TEST_CASE("schedule") {
+  for (const char* profile : {"nvidia", "metal", "d3d12", "minimal"}) {
+    for (const int length : {2, 143, 360, 1024}) {
+      INFO(profile, " ", length);
+      const Trace trace(fmt::format("input x: c64[999, {}]\noutput y = fft(x)", length), options_for(profile));
+      CHECK_FALSE(has(trace.before("schedule"), "by radices"));
+      CHECK(has(trace.after("schedule"), "by radices"));
+      const KernelPlan& kernel = trace.plan().kernels.at(0);
+      int product = 1;
+      for (const int radix : kernel.radices.at(0)) product *= radix;
+      CHECK(product == length);
+      CHECK(kernel.groups * kernel.lines >= 999);
+    }
+  }
+  // What the caller prefers is left as it is.
+  Options options = options_for();
+  options.tuning.kernels[0] = {.radices = {5, 8, 9}};
+  const Trace preferred("input x: c64[999, 360]\noutput y = fft(x)", options);
+  CHECK(preferred.plan().kernels.at(0).radices.at(0) == std::vector{5, 8, 9});
+}
+
+TEST_CASE("lay-out") {
+  const Trace trace(plane_filter);
+  CHECK(line_with(trace.before("lay-out"), "t0: ") == "t0: c64[600, 700]");
+  CHECK(has(line_with(trace.after("lay-out"), "t0: "), " at "));
+  for (const std::string port : {"x: ", "k: ", "y: "}) {
+    CHECK(line_with(trace.after("lay-out"), port) == port + "c64[600, 700]");
+  }
+  // A const that the columns' kernel reads across is copied once into that kernel's order.
+  const Trace constant("input x: c64[600, 700]\nconst k: c64[600, 700]\noutput y = ifft2(fft2(x) * k)");
+  CHECK(has(constant.after("lay-out"), "k_tiled"));
+  CHECK(constant.plan().setup_kernels.size() == 1);
+  CHECK_FALSE(Trace("input x: c64[600, 700]\nconst k: c64[700]\noutput y = fft(x) * k").changed_by("lay-out"));
+}
+
+TEST_CASE("stage-wide-loads") {
+  // The array is in 16 pieces, and a kernel binds 8.
+  Options options = options_for("minimal");
+  lower_limit(options.limits, "max_binding_bytes", 1 << 16);
+  const Trace columns("input x: c64[128, 1024]\noutput y = fft(x, axis=0)", options);
+  CHECK(has(columns.after("stage-wide-loads"), "x_lines"));
+  CHECK_FALSE(Trace("input x: c64[1024, 128]\noutput y = fft(x)", options).changed_by("stage-wide-loads"));
+}
+
+TEST_CASE("boost-registers") {
+  // A line of 64 KiB passes through less shared memory than that, a part at a time.
+  const std::string text = "input x: c64[64, 8192]\noutput y = fft(x)";
+  const Trace trace(text);
+  CHECK(trace.changed_by("boost-registers"));
+  REQUIRE(trace.plan().kernels.size() == 1);
+  CHECK(trace.plan().kernels[0].shared_bytes > 0);
+
+  Options options = options_for();
+  options.tuning.kernels[0].shared_bytes = 9000;
+  CHECK(Trace(text, options).plan().kernels.at(0).shared_bytes <= 9000);
+  CHECK(Trace("input x: f32[9999]\noutput y = x + 1").plan().kernels.at(0).shared_bytes == 0);
+}
+
+TEST_CASE("allocate") {
+  const auto scratch_buffers = [](const Trace& trace) {
+    return std::ranges::count(trace.program().buffers, Role::Scratch, &Buffer::role);
+  };
+  // The middle kernel writes over what it reads.
+  const Trace once(plane_filter);
+  CHECK(has(once.after("allocate"), "t1: "));
+  CHECK(scratch_buffers(once) == 1);
+
+  std::string chain = "input x: c64[600, 700]\nv = x\n";
+  for (int link = 0; link < 4; ++link) chain += "v = ifft2(fft2(v) * x) + x\n";
+  CHECK(scratch_buffers(Trace(chain + "output y = v")) <= 2);
+
+  // Here the columns' kernel reads two temporaries, so they stay apart.
+  CHECK(scratch_buffers(Trace("input x: c64[600, 700]\ninput k: c64[600, 700]\noutput y = fft2(x) * fft2(k)")) ==
+        2);
+}
+
+TEST_CASE("lower") {
+  const Trace map("input x: f32[4096]\nparam a = 2.0\noutput y = x * a");
+  CHECK(has(map.after("lower"), "load[x]"));
+  CHECK(has(map.after("lower"), "store[y]"));
+  CHECK_FALSE(has(map.after("lower"), "barrier"));
+  CHECK(map.program().shaders.at(0).push_constants.size() == 1);
+  CHECK(has(Trace("input x: c64[4096]\noutput y = fft(x)").after("lower"), "barrier"));
+
+  // Zeros of padding take no arithmetic.
+  const auto additions = [](const char* text) { return occurrences(Trace(text).after("lower"), "f32 = add"); };
+  CHECK(additions("input x: c64[4, 2]\noutput y = fft(x, 8)") < additions("input x: c64[4, 8]\noutput y = fft(x)"));
+
+  Options options = options_for();
+  lower_limit(options.limits, "max_groups", 2);
+  CHECK(Trace("input x: c64[1000, 1024]\noutput y = fft(x)", options).plan().kernels.size() > 1);
+}
+
+TEST_CASE("what the limits cannot hold is refused") {
+  CHECK_THROWS_WITH_AS(Trace("input x: c128[8]\noutput y = fft(x)", options_for("metal")),
+                       doctest::Contains("this needs f64"), Error);
+  Options options = options_for();
+  lower_limit(options.limits, "memory_bytes", 1 << 20);
+  CHECK_THROWS_WITH_AS(Trace(plane_filter, options), doctest::Contains("run it on smaller batches"), Error);
+}
+
+}  // namespace
+}  // namespace faltung::testing

@@ -1,0 +1,211 @@
+// What the passes promise together: few kernels, little memory, and no work done twice.
+#include <fmt/format.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "trace.h"
+
+namespace faltung::testing {
+namespace {
+
+struct Row {
+  std::string name;
+  std::string program;  ///< In bench/rows.
+  std::map<std::string, int64_t> sizes;
+  size_t most_kernels;
+};
+
+const std::vector<Row> rows{
+    {"pulse-1024", "pulse", {{"B", 65536}, {"N", 1024}}, 1},
+    {"pulse-4096", "pulse", {{"B", 16384}, {"N", 4096}}, 1},
+    {"pulse-16384", "pulse", {{"B", 4096}, {"N", 16384}}, 1},
+    {"pulse-1m", "pulse", {{"B", 64}, {"N", 1048576}}, 3},
+    {"linear-4096", "linear", {{"B", 32}, {"C", 768}, {"L", 4096}}, 1},
+    {"causal-4096", "causal", {{"B", 32}, {"C", 768}, {"L", 4096}}, 1},
+    {"fir-1025", "fir", {{"N", 67107840}, {"K", 1025}}, 1},
+    {"optics-1024", "optics", {{"B", 64}, {"H", 1024}, {"W", 1024}}, 3},
+    {"optics-4096", "optics", {{"B", 4}, {"H", 4096}, {"W", 4096}}, 3},
+    {"optics-pad", "optics_padded", {{"B", 4}, {"H", 2048}, {"W", 2048}}, 3},
+    {"wiener-4096", "wiener", {{"B", 8}, {"H", 4096}, {"W", 4096}}, 3},
+    {"bloom-4k", "lens", {{"H", 2160}, {"W", 3840}, {"K", 513}}, 3},
+    {"blur-8192", "blur", {{"H", 8192}, {"W", 8192}, {"K", 31}}, 1},
+    {"volume-256", "volume", {{"B", 4}, {"D", 256}, {"H", 256}, {"W", 256}}, 5},
+    {"demag", "demag", {{"D", 64}, {"H", 256}, {"W", 256}}, 5},
+    {"c2c-256", "fft", {{"B", 262144}, {"N", 256}}, 1},
+    {"c2c-1000", "fft", {{"B", 65536}, {"N", 1000}}, 1},
+    {"c2c-1024", "fft", {{"B", 65536}, {"N", 1024}}, 1},
+    {"c2c-2187", "fft", {{"B", 32768}, {"N", 2187}}, 1},
+    {"c2c-3003", "fft", {{"B", 16384}, {"N", 3003}}, 1},
+    {"c2c-4096", "fft", {{"B", 16384}, {"N", 4096}}, 1},
+    {"c2c-8192", "fft", {{"B", 8192}, {"N", 8192}}, 1},
+    {"c2c-16384", "fft", {{"B", 4096}, {"N", 16384}}, 1},
+    {"c2c-1m", "fft", {{"B", 64}, {"N", 1048576}}, 2},
+    {"c2c-1021", "fft", {{"B", 65536}, {"N", 1021}}, 1},
+    {"c2c-4099", "fft", {{"B", 16384}, {"N", 4099}}, 1},
+    {"r2c-4096", "rfft", {{"B", 32768}, {"N", 4096}}, 1},
+    {"z2z-1024", "double", {{"B", 32768}, {"N", 1024}}, 1},
+    {"z2z-4096", "double", {{"B", 8192}, {"N", 4096}}, 1},
+    {"c2c-2d-4096", "planes", {{"B", 4}, {"H", 4096}, {"W", 4096}}, 2},
+    {"c2c-2d-8192", "planes", {{"B", 1}, {"H", 8192}, {"W", 8192}}, 3},
+    {"r2c-2d-1080p", "real_planes", {{"B", 64}, {"H", 1080}, {"W", 1920}}, 2},
+    {"c2c-3d-256", "cubes", {{"B", 4}, {"N", 256}}, 3},
+    {"bloom-written-out", "bloom", {{"H", 1080}, {"W", 1920}, {"K", 257}}, 3},
+    {"gated-4096", "gated", {{"B", 32}, {"C", 768}, {"L", 4096}}, 1},
+    {"register-2048", "register", {{"B", 16}, {"H", 2048}, {"W", 2048}}, 4},
+    {"lucy-512", "richardson_lucy", {{"D", 128}, {"H", 512}, {"W", 512}}, 11},
+    {"logmel-30s", "spectrogram", {{"B", 64}, {"N", 480000}}, 2},
+    {"ctf-360", "ctf", {{"B", 1024}, {"N", 360}}, 3},
+};
+
+Plan plan_of(const Row& row) {
+  std::ostringstream text;
+  text << std::ifstream(FALTUNG_SOURCE_DIR "/bench/rows/" + row.program + ".fal").rdbuf();
+  return compile_checked(text.str(), options_for(), {.sizes = row.sizes}).plan;
+}
+
+Plan plan_of_row(const std::string& name) {
+  const auto row = std::ranges::find(rows, name, &Row::name);
+  REQUIRE(row != rows.end());
+  return plan_of(*row);
+}
+
+TEST_CASE("the benchmark's rows take few kernels") {
+  for (const Row& row : rows) {
+    INFO(row.name);
+    const size_t kernels = plan_of(row).kernels.size();
+    CHECK(kernels >= 1);
+    CHECK(kernels <= row.most_kernels);
+  }
+}
+
+TEST_CASE("convolutions need one padded spectrum of scratch, or none") {
+  constexpr int64_t spectrum = 3 * (2160 + 512) * ((3840 + 512) / 2 + 1) * 8;
+  CHECK(plan_of_row("bloom-4k").scratch_bytes <= spectrum);
+  CHECK(plan_of_row("fir-1025").scratch_bytes == 0);
+  CHECK(plan_of_row("blur-8192").scratch_bytes == 0);
+}
+
+TEST_CASE("a const filter is transformed in setup") {
+  const auto plan = [](const char* role) {
+    return Trace(fmt::format("input x: f32[64, 1000]\n{} k: f32[1000]\noutput y = convolve(x, k)", role)).plan();
+  };
+  CHECK(transforms_in(plan("const").setup_kernels) == 1);
+  CHECK(transforms_in(plan("const").kernels) == 2);
+  CHECK(transforms_in(plan("input").setup_kernels) == 0);
+  CHECK(transforms_in(plan("input").kernels) == 3);
+}
+
+TEST_CASE("one input under many filters is transformed once") {
+  for (const int filters : {2, 5, 40}) {
+    INFO(filters);
+    const Trace trace(fmt::format(
+        "input x: c64[300, 512]\nconst bank: c64[{}, 300, 512]\noutput y = ifft2(fft2(x) * bank)", filters));
+    // The lines of a plane are transformed forward along one axis and then the other: 300 and 512 of them.
+    int64_t forward_lines = 0;
+    std::istringstream pipeline(trace.after("fuse"));
+    int64_t lines = 0;
+    for (std::string line; std::getline(pipeline, line);) {
+      if (has(line, "for l < [")) {
+        std::istringstream extents(line.substr(line.find('[') + 1));
+        lines = 1;
+        for (int64_t extent = 0; extents >> extent; extents.ignore()) lines *= extent;
+      }
+      if (has(line, "= fft(")) forward_lines += lines;
+    }
+    CHECK(forward_lines == 300 + 512);
+  }
+}
+
+TEST_CASE("a real filter is stored real") {
+  const auto setup_bytes = [](const char* filter) {
+    const char* arrays = "input x: c64[512, 512]\nconst k: c64[512, 512]\n";
+    return Trace(fmt::format("{}output y = ifft2(fft2(x) * {})", arrays, filter)).plan().setup_bytes;
+  };
+  constexpr int64_t real_plane = 512 * 512 * 4;
+  CHECK(setup_bytes("abs2(fft2(k))") / real_plane == 1);
+  CHECK(setup_bytes("fft2(k)") / real_plane == 2);
+}
+
+TEST_CASE("a filter given by a cheap formula is not stored") {
+  const Plan plan = plan_of_row("ctf-360");
+  CHECK(plan.setup_bytes <= 360 * 360 * 8);
+  CHECK(plan.scratch_bytes < 2 * 1024 * 360 * 360 * 4);
+}
+
+Trace filter_loop(const std::string& count) {
+  return Trace(
+      fmt::format("input x: c64[300, 400]\ninput k: c64[300, 400]\nparam n: i32 = 3\nv = x\n"
+                  "repeat {} {{\n v = ifft2(fft2(v) * fft2(k)) * x\n}}\noutput y = v",
+                  count));
+}
+
+TEST_CASE("a loop's invariants are outside it") {
+  const Trace trace = filter_loop("20");
+  CHECK(transforms_in(trace.plan().kernels, 1) == 4);
+  for (const KernelPlan& kernel : trace.plan().kernels) {
+    if (kernel.loop_depth > 0) CHECK(std::ranges::count(kernel.fused, "load k") == 0);
+  }
+}
+
+TEST_CASE("a plan does not grow with a loop's count") {
+  const Trace few = filter_loop("20");
+  for (const char* count : {"1000000", "n"}) {
+    const Trace many = filter_loop(count);
+    CHECK(many.after("lower") == few.after("lower"));
+    CHECK(many.program().run.size() == few.program().run.size());
+    CHECK(many.plan().kernels.size() == few.plan().kernels.size());
+    CHECK(many.plan().scratch_bytes == few.plan().scratch_bytes);
+  }
+}
+
+TEST_CASE("a forced method of convolution is the one taken") {
+  for (const char* arrays :
+       {"input x: f32[100000]\nconst k: f32[33]", "input x: f32[700, 900]\nconst k: f32[7, 5]"}) {
+    INFO(std::string(arrays));
+    const auto plan = [&](ConvolveMethod method, const char* words) {
+      Options options = options_for();
+      options.convolve = method;
+      Plan result = Trace(fmt::format("{}\noutput y = convolve(x, k, \"same\")", arrays), options).plan();
+      const std::string& choice = result.choices.at(0);
+      CHECK_MESSAGE(has(choice.substr(0, choice.find(", as asked;")), words), choice);
+      CHECK(has(choice, ", as asked;"));
+      return result;
+    };
+    CHECK(transforms_in(plan(ConvolveMethod::Direct, "a direct sum").kernels) == 0);
+    const Plan tiles = plan(ConvolveMethod::Tiles, "overlap-save tiles");
+    CHECK(tiles.kernels.size() == 1);
+    CHECK(transforms_in(tiles.kernels) >= 2);
+    const Plan padded = plan(ConvolveMethod::Padded, "one transform padded");
+    CHECK(padded.kernels.size() >= 3);
+    CHECK(padded.scratch_bytes > 0);
+  }
+}
+
+TEST_CASE("a forced method for primes is the one taken") {
+  for (const int prime : {257, 1019}) {
+    INFO(prime);
+    const auto trace = [&](PrimeMethod method) {
+      Options options = options_for();
+      options.primes = method;
+      return Trace(fmt::format("input x: c64[{}]\noutput y = fft(x)", prime), options);
+    };
+    const auto chose = [&](const Trace& result, const char* words) {
+      const std::string start = fmt::format("length {}: {}", prime, words);
+      return std::ranges::any_of(result.plan().choices,
+                                 [&](const std::string& line) { return line.starts_with(start); });
+    };
+    const Trace rader = trace(PrimeMethod::Rader);
+    CHECK(chose(rader, "Rader"));
+    CHECK(has(rader.after("expand-lengths"), fmt::format("c64[{}]", prime - 1)));
+
+    const Trace bluestein = trace(PrimeMethod::Bluestein);
+    CHECK(chose(bluestein, "Bluestein"));
+    int length = 1;
+    for (const int radix : bluestein.plan().kernels.at(0).radices.at(0)) length *= radix;
+    CHECK(length >= 2 * prime - 2);
+  }
+}
+
+}  // namespace
+}  // namespace faltung::testing
