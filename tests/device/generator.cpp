@@ -60,7 +60,7 @@ class Generator {
         budget_(random.among({300, 3000, 3000, 20000, 20000, 100000})) {}
 
   Text program() {
-    define(array(first_shape(), random_.chance(0.5), "input"));
+    define(array(first_shape(), random_.chance(0.5), random_.chance(0.9) ? "input" : "const"));
     steps(random_.among({1, 2, 3, 3, 4, 5, 6, 9}), 0);
     output(values_.back());
     while (random_.chance(0.3)) output(any());
@@ -205,7 +205,7 @@ class Generator {
 
   Text combine(const Value& x) {
     if (random_.chance(0.1)) {
-      return fill("where($0 > 15, $1, $2)", {declare(role(), "i32", x.shape), x.name, partner(x)});
+      return fill(among({"where($0 > 15, $1, $2)", "where(($0 % 3 == 0) | ($0 < 9), $2, $1)", "$1 * ($0 // 8 - 2) / 2 + 0.5 * $2"}), {declare(role(), "i32", x.shape), x.name, partner(x)});
     }
     return fill(
         among({"$0 * $1", "$0 * $1", "$0 * conj($1)", "0.7 * ($0 + $1)", "$0 - 0.5 * $1", "$0 / (1 + abs2($1))"}),
@@ -379,7 +379,7 @@ class Generator {
     std::swap(values_.back(), values_[values_.size() - carried.size()]);
     const std::vector<Value> outside = values_;
     body_ += fill("repeat $0 {\n",
-                  {random_.chance(0.3) ? Word(param(true, random_.between(0, 2))) : Word(random_.between(0, 3))});
+                  {random_.chance(0.3) ? Word(param(true, random_.between(0, 2))) : Word(random_.between(0, 4))});
     steps(random_.between(1, 3), depth + 1);
     Value next = values_.back();
     for (const Value& variable : carried) {
@@ -398,19 +398,18 @@ class Generator {
     using G = Generator;
     while (count > 0) {
       const Value x = random_.chance(0.85) ? values_.back() : any();
-      if (depth < 2 && random_.chance(0.08)) {
+      if (depth < 2 && random_.chance(0.11)) {
         loop(x, depth);
         --count;
         continue;
       }
-      const auto step =
-          x.rank() == 0
-              ? &G::combine
-              : random_.among({&G::map,     &G::map,    &G::combine, &G::combine,   &G::fourier,  &G::fourier,
-                               &G::fourier, &G::cosine, &G::filter,  &G::filter,    &G::convolve, &G::convolve,
-                               &G::shift,   &G::slice,  &G::pad,     &G::rearrange, &G::join,     &G::gather,
-                               &G::frames,  &G::reduce, &G::reduce,  &G::einsum});
-      const Generator::Draft draft{declarations_, body_, unrolled_, values_};
+      auto step = random_.among({&G::map, &G::map, &G::combine, &G::combine, &G::fourier, &G::fourier, &G::fourier, &G::cosine,
+          &G::filter, &G::filter, &G::convolve, &G::convolve, &G::shift, &G::slice, &G::pad, &G::rearrange, &G::join, &G::gather,
+          &G::frames, &G::reduce, &G::reduce, &G::einsum});
+      // Loops most often keep their shapes, and so do programs that run in place.
+      if (random_.chance(depth > 0 ? 0.6 : 0.1)) step = random_.among({&G::filter, &G::filter, &G::combine, &G::shift});
+      if (x.rank() == 0) step = &G::combine;
+      const Draft draft{declarations_, body_, unrolled_, values_};
       if (define((this->*step)(x))) {
         --count;
       } else {
@@ -427,6 +426,9 @@ class Generator {
                        "output $0: u16 = 9000 * $1 + 30000\n", "output $0: i16 = 50 * $1 - 100\n"});
     }
     outputs_ += fill(pattern, {fresh("y"), x.name});
+    if (random_.chance(0.04)) {
+      outputs_ += fill(among({"output $0 = $1 > 20\n", "output $0 = sum($1 * $1)\n"}), {fresh("y"), declare(role(), "i32", x.shape)});
+    }
     if (random_.chance(0.04)) {
       const Value ties{declare("input", "u8", x.shape), Type::F32, x.shape};
       outputs_ += fill("output $0 = argmax($1, $2)\n",

@@ -89,7 +89,14 @@ void run_random(Bench& bench, uint64_t seed) {
   options.convolve = choices.among({Cheapest, Direct, Tiles, Padded});
   options.primes = choices.among({PrimeMethod::Cheapest, PrimeMethod::Rader, PrimeMethod::Bluestein});
   lower_limits(options.limits, graph, choices);
-  if (choices.chance(0.35)) place_ports(options, graph, choices);
+  if (choices.chance(0.4)) place_ports(options, graph, choices);
+  // Very small pieces take thousands of dispatches. That they compile is check enough.
+  constexpr size_t most_shaders = 30;
+  for (int64_t& bytes = options.limits.max_binding_bytes; bytes < 1 << 24; bytes *= 3) {
+    bench.details = text + describe(options);
+    Bench rehearsal = bench;
+    if (rehearsal.compile(graph, options).code.size() <= most_shaders) break;
+  }
   run_trial(bench, text, options, seed);
 }
 

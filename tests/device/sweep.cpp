@@ -211,10 +211,11 @@ class Families {
     }
   }
 
-  /// One from each family in turn, so that any stretch of the first cases has them all.
-  std::vector<Problem> interleaved() const {
+  /// One from each family in each round, so that any stretch or stride of the first cases has them all.
+  std::vector<Problem> interleaved() {
     std::vector<Problem> all;
     for (size_t i = 0; i < every_length_to; ++i) {
+      random_.shuffle(families_);
       for (const std::vector<Problem>& family : families_) {
         if (i < family.size()) all.push_back(family[i]);
       }

@@ -15,23 +15,6 @@ using Complex = std::complex<double>;
 /// The bytes of the caller's buffers, by number.
 using Images = std::map<int, std::vector<std::byte>>;
 
-std::string describe(const Options& options) {
-  const Limits& limits = options.limits;
-  constexpr std::array convolve{"cheapest", "direct", "tiles", "padded"};
-  constexpr std::array primes{"cheapest", "Rader", "Bluestein"};
-  std::string text = fmt::format(
-      "# shared_bytes={} threads={} max_groups={} max_binding_bytes={} max_bindings={} subgroup={} f64={}; "
-      "convolve {}, primes {}\n",
-      limits.shared_bytes, limits.threads, limits.max_groups[0], limits.max_binding_bytes, limits.max_bindings,
-      limits.subgroup, limits.f64, convolve[static_cast<int>(options.convolve)],
-      primes[static_cast<int>(options.primes)]);
-  for (const auto& [name, place] : options.placements) {
-    text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}'\n", name, to_string(place.strides),
-                        place.offset_bytes, to_string(place.pieces), place.replaces);
-  }
-  return text;
-}
-
 int64_t offset_of(const Port& port, int64_t element) {
   int64_t place = 0;
   for (size_t axis = port.shape.size(); axis-- > 0; element /= port.shape[axis]) {
@@ -143,6 +126,23 @@ bool is_all_double(const Graph& graph) {
 }
 
 }  // namespace
+
+std::string describe(const Options& options) {
+  const Limits& limits = options.limits;
+  constexpr std::array convolve{"cheapest", "direct", "tiles", "padded"};
+  constexpr std::array primes{"cheapest", "Rader", "Bluestein"};
+  std::string text = fmt::format(
+      "# shared_bytes={} threads={} max_groups={} max_binding_bytes={} max_bindings={} subgroup={} f64={}; "
+      "convolve {}, primes {}\n",
+      limits.shared_bytes, limits.threads, limits.max_groups[0], limits.max_binding_bytes, limits.max_bindings,
+      limits.subgroup, limits.f64, convolve[static_cast<int>(options.convolve)],
+      primes[static_cast<int>(options.primes)]);
+  for (const auto& [name, place] : options.placements) {
+    text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}'\n", name, to_string(place.strides),
+                        place.offset_bytes, to_string(place.pieces), place.replaces);
+  }
+  return text;
+}
 
 Lowered run_trial(Bench& bench, const std::string& text, const Options& options, uint64_t seed) {
   bench.details = text + describe(options);
