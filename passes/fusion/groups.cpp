@@ -13,6 +13,7 @@
 #include "passes/costs.h"
 #include "passes/fusion/roster.h"
 #include "passes/graph/rewrite.h"
+#include "passes/kernel/accesses.h"
 
 namespace faltung {
 namespace {
@@ -75,6 +76,10 @@ class Grouper {
     return std::visit(Overloaded{
                           [&](const op::Argument& argument) { return in_memory(id, argument.port); },
                           [&](const op::Param&) { return Needs{.reads = {id}}; },
+                          [&](const op::Table&) {
+                            const bool pooled = bytes_in(id) <= static_cast<double>(largest_pooled(options_.limits));
+                            return pooled ? Needs{} : Needs{.reads = {id}};
+                          },
                           [&](const op::View& view) {
                             return combine(id, {{node.operands[0], view.at}});
                           },

@@ -127,7 +127,7 @@ std::vector<int64_t> pieces_of(const Pipeline& pipeline, int tensor, const Optio
 }
 
 bool is_pooled(const Tensor& tensor, const Limits& limits) {
-  return tensor.role == Role::Table && tensor.bytes() <= piece_bytes(limits) / 4;
+  return tensor.role == Role::Table && tensor.bytes() <= largest_pooled(limits);
 }
 
 int64_t table_bindings(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits) {

@@ -34,7 +34,8 @@ std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits);
 /// The sizes of the pieces that a tensor's memory comes in.
 std::vector<int64_t> pieces_of(const kernel::Pipeline& pipeline, int tensor, const Options& options);
 
-/// Whether it is a table small enough to share a buffer with other tables and the twiddles.
+/// A table of up to this many bytes shares a buffer with other tables and the twiddles.
+inline int64_t largest_pooled(const Limits& limits) { return piece_bytes(limits) / 4; }
 bool is_pooled(const kernel::Tensor& tensor, const Limits& limits);
 /// With so few bindings each kernel has one pool of tables to itself. Otherwise all share one for each width of
 /// load.

@@ -159,6 +159,14 @@ std::vector<Trial> regressions() {
        [](const Lowered& compiled) { expect(compiled.plan.scratch_bytes <= 4096, "it uses too much scratch memory"); },
        "nvidia",
        ConvolveMethod::Direct},
+      {"large tables behind a gather",
+       "input x: f32[3, 6280]\nv = dct(x, axis=0, norm=\"ortho\")\noutput y = irfft(rfft(v, norm=\"ortho\") + v[:, :3141], norm=\"ortho\")\n",
+       {{"max_binding_bytes", 25120}},
+       {},
+       {},
+       "minimal",
+       {},
+       PrimeMethod::Rader},
       // REGRESSIONS
   };
 }
