@@ -66,6 +66,12 @@ std::vector<Access> accesses_of(const Kernel& kernel) {
   return accesses;
 }
 
+bool depends_on_data(const Access& access) {
+  return std::ranges::any_of(access.at, [](const Index& index) {
+    return !index.is_constant() && index.variables().back() >= value_id(0);
+  });
+}
+
 int64_t slope(const Index& index, int id) {
   if (!index.depends_on(id)) return 0;
   std::vector<Interval> ranges;

@@ -17,6 +17,9 @@ struct Access {
 
 std::vector<Access> accesses_of(const kernel::Kernel& kernel);
 
+/// Whether where it lands depends on a Bound or a Counter, and so not on the line and the position alone.
+bool depends_on_data(const Access& access);
+
 /// How much an index grows, at a typical point, when a variable grows by one.
 int64_t slope(const Index& index, int id);
 

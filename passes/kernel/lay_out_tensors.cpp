@@ -154,6 +154,7 @@ struct Usage {
   std::optional<Walk> writer;
   std::optional<Walk> reader;  ///< The first in a run, else the first in setup.
   bool read_in_run = false;
+  bool gathered = false;
 };
 
 std::vector<Usage> study_usage(const Pipeline& pipeline) {
@@ -163,6 +164,7 @@ std::vector<Usage> study_usage(const Pipeline& pipeline) {
       for (const Access& access : accesses_of(pipeline.kernels[number])) {
         Usage& use = usage[access.tensor];
         use.read_in_run = use.read_in_run || (!setup && access.store == nullptr);
+        use.gathered = use.gathered || depends_on_data(access);
         std::optional<Walk>& walk = access.store != nullptr ? use.writer : use.reader;
         if (walk) continue;
         walk = walk_of(pipeline.kernels[number], access);
@@ -233,6 +235,8 @@ void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const
 void lay_out_tensors(Pipeline& pipeline, const Options& options) {
   const std::vector<Usage> usage = study_usage(pipeline);
   for (int id = 0; id < std::ssize(usage); ++id) {
+    // In another order than C's, one line of a gather could run through all the pieces.
+    if (usage[id].gathered && pipeline.tensors[id].bytes() > options.limits.max_binding_bytes) continue;
     const auto layout = choose_layout(pipeline.tensors[id], usage[id], options.tuning);
     if (!layout) continue;
     if (pipeline.tensors[id].role == Role::Const) {

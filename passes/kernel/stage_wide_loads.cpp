@@ -13,12 +13,6 @@ namespace {
 using namespace kernel;
 using Loads = std::vector<Access>;
 
-bool depends_on_data(const Access& access) {
-  return std::ranges::any_of(access.at, [](const Index& index) {
-    return !index.is_constant() && index.variables().back() >= value_id(0);
-  });
-}
-
 /// The most pieces that any one line is taken to need for these loads of one tensor: the most among a few lines,
 /// and one more for a line that straddles two.
 int64_t pieces_per_line(const Loads& loads, const Kernel& kernel, const Pipeline& pipeline,

@@ -167,6 +167,13 @@ std::vector<Trial> regressions() {
        "minimal",
        {},
        PrimeMethod::Rader},
+      {"a gather from a tiled temporary",
+       "input x: c64[4, 415]\nv = fft2(x, norm=\"ortho\")\noutput y = take(v, [414, 0, 207], 1)\n"
+       "output z = ifft2(v, norm=\"ortho\")[:, :3]\n",
+       {{"max_binding_bytes", 2213}},
+       {},
+       {},
+       "minimal"},
       // REGRESSIONS
   };
 }
