@@ -59,6 +59,7 @@ std::string describe(const HostArray& values) {
 
 std::string describe(const Graph& graph, const Node& node) {
   std::vector<std::string> names;
+  names.reserve(node.operands.size());
   for (const NodeId operand : node.operands) names.push_back(fmt::format("%{}", operand));
   const auto call = [&](std::string_view name, const std::string& detail = "") {
     return fmt::format("{}({}{}{})", name, fmt::join(names, ", "), detail.empty() ? "" : ", ", detail);

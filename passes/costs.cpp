@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compiler/arithmetic.h"
 
@@ -11,12 +12,12 @@ namespace {
 /// Packs the prime factors into radices of at most 16, largest first.
 int stage_count(const std::vector<int64_t>& primes) {
   std::vector<int64_t> radices;
-  for (auto prime = primes.rbegin(); prime != primes.rend(); ++prime) {
-    const auto room = std::ranges::find_if(radices, [&](int64_t radix) { return radix * *prime <= 16; });
+  for (const int64_t prime : std::views::reverse(primes)) {
+    const auto room = std::ranges::find_if(radices, [&](int64_t radix) { return radix * prime <= 16; });
     if (room == radices.end()) {
-      radices.push_back(*prime);
+      radices.push_back(prime);
     } else {
-      *room *= *prime;
+      *room *= prime;
     }
   }
   return static_cast<int>(radices.size());

@@ -246,15 +246,8 @@ Kernel write_pointwise(Context& context, const Group& group) {
     narrowest = std::min(narrowest, bytes_of(context.grouping.pipeline.tensors[sink.tensor].storage));
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
-  const auto count = [&]<class Op>(Op) {
-    return std::ranges::count_if(kernel.expressions,
-                                 [](const kernel::Expression& e) { return e.as<Op>() != nullptr; });
-  };
-  if (count(kernel::Fold{}) > 0)
-    return write_pointwise(context, group, plan_blocks(shape, 8, narrowest > 4 ? 2 : 4));
-  const bool stencil = count(kernel::Load{}) > 6 && count(kernel::Load{}) < 80 && narrowest == 4 &&
-                       !shape.empty() && shape.back() >= 32;
-  return stencil ? write_pointwise(context, group, plan_blocks(shape, 2, 4)) : kernel;
+  const auto block = better_block(kernel, context.grouping.pipeline, shape, narrowest);
+  return block ? write_pointwise(context, group, plan_blocks(shape, block->first, block->second)) : kernel;
 }
 
 Kernel write_tiled(Context& context, const Group& group) {

@@ -73,37 +73,38 @@ class Grouper {
  private:
   Needs derive(NodeId id) {
     const Node& node = graph_[id];
-    return std::visit(Overloaded{
-                          [&](const op::Argument& argument) { return in_memory(id, argument.port); },
-                          [&](const op::Param&) { return Needs{.reads = {id}}; },
-                          [&](const op::Table&) {
-                            const bool pooled = bytes_in(id) <= static_cast<double>(largest_pooled(options_.limits));
-                            return pooled ? Needs{} : Needs{.reads = {id}};
-                          },
-                          [&](const op::View& view) {
-                            return combine(id, {{node.operands[0], view.at}});
-                          },
-                          [&](const op::Gather& gather) { return derive_gather(id, gather); },
-                          [&](const op::Transform& transform) { return derive_tile(id, transform.axis); },
-                          [&](const op::Reduce& reduce) {
-                            return is_serial_reduction(graph_, node) ? derive_serial(id, reduce.axes[0])
-                                                                     : derive_tile(id, reduce.axes[0]);
-                          },
-                          [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
-                          [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
-                          [&](const op::Result& result) {
-                            Needs needs =
-                                in_memory(id, result_.homes[graph_[node.operands[0]].operands[result.slot]].tensor);
-                            needs.after = needs_[node.operands[0]].after;
-                            return needs;
-                          },
-                          [&](const auto&) { return combine(id, plain_uses(node)); },
-                      },
-                      node.operation);
+    return std::visit(
+        Overloaded{
+            [&](const op::Argument& argument) { return in_memory(id, argument.port); },
+            [&](const op::Param&) { return Needs{.reads = {id}}; },
+            [&](const op::Table&) {
+              const bool pooled = bytes_in(id) <= static_cast<double>(largest_pooled(options_.limits));
+              return pooled ? Needs{} : Needs{.reads = {id}};
+            },
+            [&](const op::View& view) {
+              return combine(id, {{node.operands[0], view.at}});
+            },
+            [&](const op::Gather& gather) { return derive_gather(id, gather); },
+            [&](const op::Transform& transform) { return derive_tile(id, transform.axis); },
+            [&](const op::Reduce& reduce) {
+              return is_serial_reduction(graph_, node) ? derive_serial(id, reduce.axes[0])
+                                                       : derive_tile(id, reduce.axes[0]);
+            },
+            [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
+            [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
+            [&](const op::Result& result) {
+              Needs needs = in_memory(id, result_.homes[graph_[node.operands[0]].operands[result.slot]].tensor);
+              needs.after = needs_[node.operands[0]].after;
+              return needs;
+            },
+            [&](const auto&) { return combine(id, plain_uses(node)); },
+        },
+        node.operation);
   }
 
   static std::vector<Use> plain_uses(const Node& node) {
     std::vector<Use> uses;
+    uses.reserve(node.operands.size());
     for (const NodeId operand : node.operands) uses.push_back({operand});
     return uses;
   }

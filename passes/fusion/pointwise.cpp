@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
+#include "passes/kernel/accesses.h"
 
 namespace faltung {
 namespace {
@@ -21,6 +22,25 @@ PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
   const Indices at = unflatten(flat, shape);
   for (int axis = 0; axis < std::ssize(at); ++axis) part.define(axis, at[axis]);
   return {lines, {run, {part}}};
+}
+
+std::optional<std::pair<int, int>> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
+                                                const Shape& shape, int element_bytes) {
+  int loads = 0;
+  bool strides = false;
+  for (const kernel::Expression& expression : kernel.expressions) {
+    if (expression.as<kernel::Fold>()) return std::pair(8, element_bytes > 4 ? 2 : 4);
+    const auto* load = expression.as<kernel::Load>();
+    if (load == nullptr) continue;
+    ++loads;
+    const kernel::Tensor& tensor = pipeline.tensors[load->tensor];
+    strides = strides || std::abs(slope(tensor.address(load->at), kernel::position_id)) >= 16;
+  }
+  if (element_bytes < 4 || shape.empty() || shape.back() < 32) return std::nullopt;
+  // A thread's column is a whole sector of the transposed array.
+  if (strides && loads <= 6) return std::pair(32 / element_bytes, 16 / element_bytes);
+  if (loads > 6 && loads < 80 && element_bytes == 4) return std::pair(2, 4);
+  return std::nullopt;
 }
 
 PointwisePlan plan_blocks(const Shape& shape, int64_t rows, int64_t columns) {

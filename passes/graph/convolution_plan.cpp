@@ -140,6 +140,22 @@ std::string describe(const ConvolutionPlan& plan) {
 
 }  // namespace
 
+int64_t choose_step(const ConvolvedAxis& axis, int64_t size, bool trim) {
+  constexpr int64_t alignment = 32;
+  constexpr double guards = 0.12;  // On every register, as a share of a block's cost.
+  const auto cost = [&](int64_t step) {
+    const int64_t blocks = ceil_div(axis.count, step);
+    return static_cast<double>(blocks) *
+           (1 + guards * static_cast<double>(blocks * step - axis.count) / static_cast<double>(size));
+  };
+  const int64_t longest = size - axis.taps + 1;
+  int64_t best = longest;
+  for (int64_t step = longest / alignment * alignment; trim && step > longest - longest / 16; step -= alignment) {
+    if (cost(step) < cost(best)) best = step;
+  }
+  return best;
+}
+
 ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options) {
   const Planner planner(problem, options.limits);
   const std::array<std::pair<double, ConvolutionPlan>, 3> plans{

@@ -34,6 +34,10 @@ struct ConvolutionPlan {
   std::string reason;
 };
 
+/// How far apart overlapping blocks of `size` start. With `trim`, a little less than they could, if the last block
+/// then ends nearer the signal's end: each register that may lie past it costs a guard in every block.
+int64_t choose_step(const ConvolvedAxis& axis, int64_t size, bool trim);
+
 ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options);
 
 }  // namespace faltung

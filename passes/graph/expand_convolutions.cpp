@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/arithmetic.h"
 #include "passes/graph/convolution_plan.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/phases.h"
@@ -118,17 +119,19 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
   Shape steps;
   Shape starts;
   Shape shape = c.items();
+  std::vector<Blocking> blocking = plan.axes;
   std::vector<Blocking> once = plan.axes;
   for (int i = 0; i < c.rank(); ++i) {
     const ConvolvedAxis& a = c.axes[i];
     const bool overlaps = plan.axes[i].blocks > 1 || plan.axes[i].size < a.start + a.count;
-    steps.push_back(overlaps ? plan.axes[i].size - a.taps + 1 : a.count);
+    steps.push_back(overlaps ? choose_step(a, plan.axes[i].size, c.rank() == 1) : a.count);
+    blocking[i].blocks = ceil_div(a.count, steps[i]);
     starts.push_back(overlaps ? a.start - a.taps + 1 : 0);
     shape.push_back(a.count);
     once[i].blocks = 1;
   }
   const Array y = Cyclic(c.rank(), plan.plane)
-                      .convolve(cut_blocks(c.signal, plan.axes, steps, starts),
+                      .convolve(cut_blocks(c.signal, blocking, steps, starts),
                                 cut_blocks(c.kernel, once, steps, Shape(c.rank())));
   Indices at = coordinates_of(shape);
   for (int i = 0; i < c.rank(); ++i) {

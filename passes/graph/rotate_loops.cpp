@@ -76,6 +76,7 @@ class Rotator {
   Array extend(Array x, const op::Loop& operation) {
     const Loop& loop = loops_.at(operation.loop);
     std::vector<Array> operands;
+    operands.reserve(2 * (variables(loop) + loop.added.size()));
     for (int i = 0; i < 2 * variables(loop); ++i) operands.push_back(x.operand(i));
     for (const auto& [variable, nodes] : loop.added) {
       operands.insert(operands.begin() + std::ssize(operands) / 2, variable);

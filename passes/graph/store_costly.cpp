@@ -29,6 +29,7 @@ struct Formula {
 struct Demand {
   double elements = 0;
   double copies = 1;  ///< In the kernel's text.
+  double spent = 0;   ///< The instructions that the node's users have already repeated on the way to it.
 };
 using Demands = std::map<size_t, Demand>;
 
@@ -81,20 +82,31 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
 /// Like the products of a direct convolution, it has many more elements than what it is made from.
 bool multiplies_out(const Graph& graph, const Node& node) {
   return node.as<op::Map>() && std::ranges::all_of(node.operands, [&](NodeId id) {
-           return graph[id].as<op::View>() && element_count(node.shape) >= 2 * element_count(graph[graph[id].operands[0]].shape);
+           return graph[id].as<op::View>() &&
+                  element_count(node.shape) >= 2 * element_count(graph[graph[id].operands[0]].shape);
          });
 }
 
-bool is_costly(const Node& node, const Formula& formula, const Demands& demands) {
-  if (!formula.computes) return false;
-  Demand total{0, 0};
-  for (const auto& [way, demand] : demands)
-    total = {total.elements + demand.elements, total.copies + demand.copies};
-  const auto size = static_cast<double>(element_count(node.shape));
+Demand total_of(const Demands& demands) {
+  Demand total{0, 0, 0};
+  for (const auto& [way, demand] : demands) {
+    total = {total.elements + demand.elements, total.copies + demand.copies, std::max(total.spent, demand.spent)};
+  }
+  return total;
+}
+
+/// The text that has been repeated once this node's own is. Its operands answer for theirs.
+double spent_with(const Graph& graph, const Node& node, const Demand& total) {
+  const auto* map = node.as<op::Map>();
+  const double terms = node.as<op::Reduce>() ? std::min<double>(terms_of(graph, node), short_reduction) : 0;
+  return total.spent + (total.copies - 1) * (map != nullptr ? function_cost(map->function, node.type) : 3 * terms);
+}
+
+bool is_costly(const Graph& graph, const Node& node, const Formula& formula, const Demand& total) {
   // A view that repeats elements is never stored: its operand is.
-  if (node.as<op::View>()) return false;
-  if (total.copies > most_copies) return true;
-  if (total.copies > 1 && total.copies * formula.instructions > most_copied_instructions) return true;
+  if (!formula.computes || node.as<op::View>() || multiplies_out(graph, node)) return false;
+  if (total.copies > most_copies || spent_with(graph, node, total) > most_copied_instructions) return true;
+  const auto size = static_cast<double>(element_count(node.shape));
   const double storing = 2 * size * element_bytes(node.type) * byte_cost + dispatch_cost;
   constexpr double reading_back = 6;
   return !formula.reads_tile && (total.elements - size) * (formula.instructions - reading_back) > storing;
@@ -102,16 +114,16 @@ bool is_costly(const Node& node, const Formula& formula, const Demands& demands)
 
 /// What a node's demands become on its operands.
 Demands pass_on(const Graph& graph, const Node& node, const Demands& demands) {
-  if (node.as<op::Map>()) return demands;
   size_t step = node.operation.index();
   if (const auto* view = node.as<op::View>()) {
     for (const Index& index : view->at) step = hash_combine(step, index.hash());
   }
   const double terms = node.as<op::Reduce>() ? terms_of(graph, node) : 1;
+  const double spent = spent_with(graph, node, total_of(demands));
   Demands result;
   for (const auto& [way, demand] : demands) {
-    result[hash_combine(way, step)] = {demand.elements * terms,
-                                       demand.copies * std::min<double>(terms, short_reduction)};
+    result[node.as<op::Map>() ? way : hash_combine(way, step)] = {
+        demand.elements * terms, demand.copies * std::min<double>(terms, short_reduction), spent};
   }
   return result;
 }
@@ -135,7 +147,7 @@ Graph store_costly(const Graph& graph) {
   for (const Output& output : graph.outputs) demands[output.value].merge(whole(graph.size(), graph[output.value]));
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    store[id] = store[id] || (is_costly(node, formulas[id], demands[id]) && !multiplies_out(graph, node));
+    store[id] = store[id] || is_costly(graph, node, formulas[id], total_of(demands[id]));
     const bool inlined = is_inlined(graph, node);
     const Demands passed = inlined ? pass_on(graph, node, store[id] ? whole(id, node) : demands[id]) : Demands{};
     for (const NodeId operand : node.operands) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "passes/kernel/accesses.h"
@@ -31,16 +32,16 @@ std::set<int> overwritten_by(const Kernel& kernel) {
 void protect(Pipeline& pipeline, std::vector<Stage>& stages, const Options& options) {
   std::vector<Stage> copies;
   std::set<int> read_later;
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    protect(pipeline, stage->body, options);
-    for (const int target : stage->kernel < 0 ? std::set<int>() : overwritten_by(pipeline.kernels[stage->kernel])) {
+  for (Stage& stage : std::views::reverse(stages)) {
+    protect(pipeline, stage.body, options);
+    for (const int target : stage.kernel < 0 ? std::set<int>() : overwritten_by(pipeline.kernels[stage.kernel])) {
       const int old = pipeline.owner(target);
-      const Kernel& kernel = pipeline.kernels[stage->kernel];
+      const Kernel& kernel = pipeline.kernels[stage.kernel];
       const bool safe = !read_later.contains(old) && runs_once(kernel, pipeline, options) &&
                         stores_over_own_loads(kernel, pipeline, old, target);
-      if (!safe) copies.push_back(divert(pipeline, stage->kernel, target));
+      if (!safe) copies.push_back(divert(pipeline, stage.kernel, target));
     }
-    for (const int number : kernels_in({*stage})) {
+    for (const int number : kernels_in({stage})) {
       for (const Access& access : accesses_of(pipeline.kernels[number])) {
         if (access.store == nullptr) read_later.insert(access.tensor);
       }

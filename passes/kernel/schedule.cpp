@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
@@ -80,6 +81,14 @@ const kernel::Step* longest_transform(const Kernel& kernel) {
   return longest;
 }
 
+/// As a real transform does, which then holds both what it computed and what it fetched.
+bool reads_tile_twice(const Kernel& kernel) {
+  std::set<int> read;
+  return std::ranges::any_of(kernel.expressions, [&](const Expression& expression) {
+    return expression.as<Read>() != nullptr && !read.insert(expression.as<Read>()->step).second;
+  });
+}
+
 int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
 }
@@ -117,7 +126,8 @@ class Scheduler {
   /// even if then only one workgroup fits a multiprocessor, and two if several do.
   int64_t lines_abreast() const {
     if (!traffic_.across) return 1;
-    const int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
+    int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
+    if (reads_tile_twice(kernel_)) fitting = std::max(fitting / 2, std::min<int64_t>(fitting, 4));
     // A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows.
     const int64_t tiled_bytes =
         is_busy(kernel_) && fitting * traffic_.element_bytes <= 2 * sector_bytes ? sector_bytes / 2 : sector_bytes;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "compiler/arithmetic.h"
@@ -144,12 +145,12 @@ class Deriver {
 
 std::vector<Twiddle> twiddles_of(int radix) {
   std::vector<Twiddle> twiddles;
-  std::vector<int64_t> primes = prime_factors(radix);
+  const std::vector<int64_t> primes = prime_factors(radix);
   int n = 1;
-  for (auto p = primes.rbegin(); p != primes.rend(); ++p) {
-    const int m = std::exchange(n, n * static_cast<int>(*p));
+  for (const int64_t p : std::views::reverse(primes)) {
+    const int m = std::exchange(n, n * static_cast<int>(p));
     for (int k = 0; k < m; ++k) {
-      for (int j = 1; j < *p; ++j) {
+      for (int j = 1; j < p; ++j) {
         const Twiddle twiddle = reduce_turns({radix / n * j, k * j * (radix / n)}, radix).second;
         if (std::ranges::count(twiddles, twiddle) == 0) twiddles.push_back(twiddle);
       }
