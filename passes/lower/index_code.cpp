@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "compiler/arithmetic.h"
+#include "passes/lower/residues.h"
 
 namespace faltung {
 namespace {
@@ -46,7 +47,10 @@ Scalar IndexCode::value(const Atom& atom) {
     // Unsigned division rounds down once the dividend is lifted above zero.
     const int64_t lift = std::max<int64_t>(0, ceil_div(-atom.left.bounds().low, atom.number));
     const Index dividend = atom.left + lift * atom.number;
-    const Kind kind = dividend.bounds().high <= UINT32_MAX && atom.number <= INT32_MAX ? Kind::I32 : Kind::I64;
+    const Kind kind = kind_for({0, std::max(dividend.bounds().high, atom.number)});
+    if (kind == Kind::I64 && atom.kind == AtomKind::Remainder && Residues::can_reduce(atom.left, atom.number)) {
+      return Residues(builder_, atom.number, [&](const Index& index) { return wrapped(index); }).of(atom.left);
+    }
     const Op op = atom.kind == AtomKind::Quotient ? Op::UDiv : Op::URem;
     const Scalar result = builder_.apply(op, {value(dividend, kind), builder_.integer(atom.number, kind)});
     return op == Op::UDiv ? result - builder_.integer(lift, kind) : result;
