@@ -64,6 +64,8 @@ Lowered run_passes(Graph graph, const Options& options) {
   run("boost-registers", boost_registers);
   std::vector<Buffer> buffers = allocate_buffers(pipeline, options);
   inspect("allocate", pipeline, options);
+  // Its second names for memory would mislead the allocator.
+  run("split-copies", split_copies);
 
   Lowered lowered = lower(pipeline, std::move(buffers), options);
   for (const scalar::Code& code : lowered.code) inspect("lower", code, options);

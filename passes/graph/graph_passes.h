@@ -36,7 +36,7 @@ Graph expand_lengths(const Graph& graph, const Options& options, Choices& choice
 /// Leaves only reductions over one axis that one workgroup can do, the first along its operand's transform.
 Graph split_reductions(const Graph& graph, const Limits& limits);
 
-/// Leaves only gathers whose axis runs through few enough pieces of a buffer to bind them all.
+/// Leaves only gathers and looped sums whose axis runs through few enough pieces of a buffer to bind them all.
 Graph split_gathers(const Graph& graph, const Limits& limits);
 
 /// Marks as Stored the constant values that runs should read from setup instead of computing.

@@ -31,4 +31,7 @@ void boost_registers(kernel::Pipeline& pipeline, const Options& options);
 /// Gives every tensor but the tables a buffer. Temporaries that are never live together share one.
 std::vector<Buffer> allocate_buffers(kernel::Pipeline& pipeline, const Options& options);
 
+/// Makes a copy several times, for a few pieces of its source each, if slices of its lines would not keep to a few.
+void split_copies(kernel::Pipeline& pipeline, const Options& options);
+
 }  // namespace faltung

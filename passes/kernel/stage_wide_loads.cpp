@@ -1,5 +1,5 @@
 // A kernel that touches too many pieces is dispatched in slices of its lines, and again for each few pieces that it
-// stores to. That leaves the case where a single line loads from too many, as a column of a split image does.
+// stores to. That leaves the case where even a small slice loads from too many, as a column of a split image does.
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
@@ -13,36 +13,21 @@ namespace {
 using namespace kernel;
 using Loads = std::vector<Access>;
 
-/// The most pieces that any one line is taken to need for these loads of one tensor: the most among a few lines,
-/// and one more for a line that straddles two.
-int64_t pieces_per_line(const Loads& loads, const Kernel& kernel, const Pipeline& pipeline,
-                        const Options& options) {
-  constexpr int64_t samples = 8;
-  int64_t most = 0;
-  for (int64_t sample = 0; sample <= samples; ++sample) {
-    std::vector<Interval> line;
-    for (const int64_t extent : kernel.lines)
-      line.push_back({(extent - 1) * sample / samples, (extent - 1) * sample / samples});
-    std::set<Piece> pieces;
-    for (const Access& load : loads) pieces.merge(footprint(load, line, pipeline, options));
-    most = std::max<int64_t>(most, std::ssize(pieces));
-  }
-  return std::min<int64_t>(most + 1, std::ssize(pieces_of(pipeline, loads[0].tensor, options)));
-}
-
 int64_t longest_extent(const Loads& loads) { return std::ranges::max(loads, {}, &Access::extent).extent; }
 
 /// The loads to stage, by type: those of the widest tensors, as many as it takes or as help.
 std::map<Type, Loads> choose_loads(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+  Loads all = accesses_of(kernel);
+  std::erase_if(all, [&](const Access& access) {
+    return access.store != nullptr || is_pooled(pipeline.tensors[access.tensor], options.limits);
+  });
   std::map<int, Loads> by_tensor;
-  for (const Access& access : accesses_of(kernel)) {
-    if (access.store == nullptr && !is_pooled(pipeline.tensors[access.tensor], options.limits))
-      by_tensor[access.tensor].push_back(access);
-  }
+  for (const Access& load : all) by_tensor[load.tensor].push_back(load);
+  const Shape slice = smallest_slice(kernel, all, pipeline, options);
   int64_t unstaged = table_bindings(kernel, pipeline, options.limits) + 1;  // With one for a store.
   std::multimap<int64_t, int, std::greater<>> by_width;
   for (const auto& [tensor, loads] : by_tensor) {
-    const int64_t pieces = pieces_per_line(loads, kernel, pipeline, options);
+    const int64_t pieces = pieces_per_slice(kernel, slice, loads, pipeline, options);
     unstaged += pieces;
     if (std::ranges::none_of(loads, depends_on_data)) by_width.emplace(pieces, tensor);
   }
