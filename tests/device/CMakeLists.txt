@@ -10,8 +10,13 @@ target_link_libraries(faltung-verify PRIVATE faltung_api ${FFTW_STATIC} ${FFTW_L
 set_source_files_properties(fixed.cpp generator.cpp harness.cpp machine.cpp main.cpp random.cpp PROPERTIES COMPILE_OPTIONS -O0)
 faltung_warnings(faltung-verify)
 
-add_test(NAME fixed COMMAND faltung-verify fixed --validate)
-add_test(NAME sweep COMMAND faltung-verify sweep --validate --count 22 --largest 100000)
-add_test(NAME random COMMAND faltung-verify random --validate --count 30)
-add_test(NAME random_compiles COMMAND faltung-verify random --compile-only --first 30 --count 200)
-add_test(NAME large COMMAND faltung-verify large --validate --match planes)
+add_test(NAME layouts COMMAND faltung-verify fixed --validate --match layout:)
+add_test(NAME limits COMMAND faltung-verify fixed --validate --match limit:)
+add_test(NAME sweep COMMAND faltung-verify sweep --validate --count 11 --largest 5000)
+add_test(NAME random COMMAND faltung-verify random --validate --count 16 --most-work 1000000)
+add_test(NAME split_planes COMMAND faltung-verify large --validate --match planes)
+
+# A software driver takes seconds over a kernel, so the wider slices are simulated.
+add_test(NAME fixed_simulated COMMAND faltung-verify fixed --simulate)
+add_test(NAME sweep_simulated COMMAND faltung-verify sweep --simulate --count 300 --largest 12000)
+add_test(NAME random_simulated COMMAND faltung-verify random --simulate --count 700 --most-work 2000000)

@@ -1,6 +1,5 @@
 // Chosen layouts, limits and refusals, and programs that once failed.
 #include <algorithm>
-#include <numeric>
 
 #include "tests/device/trial.h"
 
@@ -135,7 +134,10 @@ std::vector<Trial> regressions() {
   return {
       {"a reduction read under a guard",
        "input x: f32[3, 100]\noutput y = pad(sum(x, 1, True), ((0, 0), (1, 2))) / 10\n"},
-      {"wider elements in place", "input x: f32[7, 9]\noutput y = rfft(x[:, :4])\n", {}, {{"y", {.replaces = "x"}}}},
+      {"wider elements in place",
+       "input x: f32[7, 9]\noutput y = rfft(x[:, :4])\n",
+       {},
+       {{"y", {.replaces = "x"}}}},
       {"tables in many pieces",
        "input x: c64[1031]\noutput y = fft(x, norm=\"ortho\")\n",
        {{"max_binding_bytes", 4096}},
@@ -153,14 +155,18 @@ std::vector<Trial> regressions() {
        {},
        "minimal"},
       {"the terms of a direct convolution are not stored",
-       "input x: f32[500]\nconst k: f32[15]\ndef blur(v) = convolve(v, k, \"same\") / 4\noutput y = blur(blur(sin(blur(x))))\n",
+       "input x: f32[500]\nconst k: f32[15]\ndef blur(v) = convolve(v, k, \"same\") / 4\noutput y = "
+       "blur(blur(sin(blur(x))))\n",
        {},
        {},
-       [](const Lowered& compiled) { expect(compiled.plan.scratch_bytes <= 4096, "it uses too much scratch memory"); },
+       [](const Lowered& compiled) {
+         expect(compiled.plan.scratch_bytes <= 4096, "it uses too much scratch memory");
+       },
        "nvidia",
        ConvolveMethod::Direct},
       {"large tables behind a gather",
-       "input x: f32[3, 6280]\nv = dct(x, axis=0, norm=\"ortho\")\noutput y = irfft(rfft(v, norm=\"ortho\") + v[:, :3141], norm=\"ortho\")\n",
+       "input x: f32[3, 6280]\nv = dct(x, axis=0, norm=\"ortho\")\noutput y = irfft(rfft(v, norm=\"ortho\") + v[:, "
+       ":3141], norm=\"ortho\")\n",
        {{"max_binding_bytes", 25120}},
        {},
        {},
@@ -174,7 +180,18 @@ std::vector<Trial> regressions() {
        {},
        {},
        "minimal"},
-      // REGRESSIONS
+      {"a product with an array in many pieces",
+       "input x: f32[40, 600]\nconst m: f32[8, 40]\noutput y = einsum(\"ab,bc->ac\", m, x) / 6\n",
+       {{"max_binding_bytes", 10240}},
+       {},
+       {},
+       "minimal"},
+      {"a reordering across many pieces",
+       "input x: f32[65536]\noutput y = dct(x, norm=\"ortho\")\n",
+       {{"max_binding_bytes", 32768}},
+       {},
+       [](const Lowered& compiled) { expect(compiled.code.size() < 200, "it takes too many dispatches"); },
+       "minimal"},
   };
 }
 
@@ -183,9 +200,9 @@ std::vector<Trial> regressions() {
 std::vector<Case> fixed_cases() {
   std::vector<Case> cases{
       {"no f64", refuses_f64}, {"memory_bytes", keeps_to_memory_bytes}, {"bad placements", refuses_bad_placements}};
-  for (const std::vector<Trial>& trials : {layouts(), limits(), regressions()}) {
-    for (const Trial& trial : trials) cases.push_back({trial.name, trial});
-  }
+  for (const Trial& trial : layouts()) cases.push_back({"layout: " + trial.name, trial});
+  for (const Trial& trial : limits()) cases.push_back({"limit: " + trial.name, trial});
+  for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   return cases;
 }
 

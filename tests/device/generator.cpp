@@ -205,7 +205,9 @@ class Generator {
 
   Text combine(const Value& x) {
     if (random_.chance(0.1)) {
-      return fill(among({"where($0 > 15, $1, $2)", "where(($0 % 3 == 0) | ($0 < 9), $2, $1)", "$1 * ($0 // 8 - 2) / 2 + 0.5 * $2"}), {declare(role(), "i32", x.shape), x.name, partner(x)});
+      return fill(among({"where($0 > 15, $1, $2)", "where(($0 % 3 == 0) | ($0 < 9), $2, $1)",
+                         "$1 * ($0 // 8 - 2) / 2 + 0.5 * $2"}),
+                  {declare(role(), "i32", x.shape), x.name, partner(x)});
     }
     return fill(
         among({"$0 * $1", "$0 * $1", "$0 * conj($1)", "0.7 * ($0 + $1)", "$0 - 0.5 * $1", "$0 / (1 + abs2($1))"}),
@@ -403,11 +405,13 @@ class Generator {
         --count;
         continue;
       }
-      auto step = random_.among({&G::map, &G::map, &G::combine, &G::combine, &G::fourier, &G::fourier, &G::fourier, &G::cosine,
-          &G::filter, &G::filter, &G::convolve, &G::convolve, &G::shift, &G::slice, &G::pad, &G::rearrange, &G::join, &G::gather,
-          &G::frames, &G::reduce, &G::reduce, &G::einsum});
+      auto step = random_.among({&G::map,     &G::map,    &G::combine, &G::combine,   &G::fourier,  &G::fourier,
+                                 &G::fourier, &G::cosine, &G::filter,  &G::filter,    &G::convolve, &G::convolve,
+                                 &G::shift,   &G::slice,  &G::pad,     &G::rearrange, &G::join,     &G::gather,
+                                 &G::frames,  &G::reduce, &G::reduce,  &G::einsum});
       // Loops most often keep their shapes, and so do programs that run in place.
-      if (random_.chance(depth > 0 ? 0.6 : 0.1)) step = random_.among({&G::filter, &G::filter, &G::combine, &G::shift});
+      if (random_.chance(depth > 0 ? 0.6 : 0.1))
+        step = random_.among({&G::filter, &G::filter, &G::combine, &G::shift});
       if (x.rank() == 0) step = &G::combine;
       const Draft draft{declarations_, body_, unrolled_, values_};
       if (define((this->*step)(x))) {
@@ -427,7 +431,8 @@ class Generator {
     }
     outputs_ += fill(pattern, {fresh("y"), x.name});
     if (random_.chance(0.04)) {
-      outputs_ += fill(among({"output $0 = $1 > 20\n", "output $0 = sum($1 * $1)\n"}), {fresh("y"), declare(role(), "i32", x.shape)});
+      outputs_ += fill(among({"output $0 = $1 > 20\n", "output $0 = sum($1 * $1)\n"}),
+                       {fresh("y"), declare(role(), "i32", x.shape)});
     }
     if (random_.chance(0.04)) {
       const Value ties{declare("input", "u8", x.shape), Type::F32, x.shape};

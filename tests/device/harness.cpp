@@ -19,7 +19,7 @@ namespace faltung::verification {
 namespace {
 
 /// How long a case may go on after the time is up.
-constexpr double grace_seconds = 25;
+constexpr double grace_seconds = 10;
 
 thread_local std::string_view last_words;
 
@@ -130,11 +130,14 @@ class Runner {
     for (const auto& [group, worst] : worst_) {
       fmt::print("{:<32} {:>5} cases, worst {:.3g} in {}\n", group, worst.cases, worst.error, worst.name);
     }
-    fmt::print("{} on {}: {} passed, {} failed; {} shaders in {:.0f} s; slowest case {}, {:.1f} s\n",
-               settings_.suite, device_ ? device_->info().name : settings_.simulate ? "the simulator" : "no device", passed_, failed_.size(), shaders_,
-               stopwatch_.elapsed_ms() / 1000, slowest_.second, slowest_.first / 1000);
-    fmt::print("the threads spent {:.0f} s compiling, {:.0f} s loading, and {:.0f} s running and checking\n", compile_ms_ / 1000,
-               load_ms_ / 1000, (total_ms_ - compile_ms_ - load_ms_) / 1000);
+    fmt::print(
+        "{} on {}: {} passed, {} failed; {} shaders in {:.0f} s; slowest case {}, {:.1f} s\n", settings_.suite,
+        device_              ? device_->info().name
+        : settings_.simulate ? "the simulator"
+                             : "no device",
+        passed_, failed_.size(), shaders_, stopwatch_.elapsed_ms() / 1000, slowest_.second, slowest_.first / 1000);
+    fmt::print("the threads spent {:.0f} s compiling, {:.0f} s loading, and {:.0f} s running and checking\n",
+               compile_ms_ / 1000, load_ms_ / 1000, (total_ms_ - compile_ms_ - load_ms_) / 1000);
     if (!unstarted_.empty()) {
       fmt::print("time ran out with {} cases left; go on with --first {}\n", unstarted_.size(),
                  *unstarted_.begin());
@@ -163,7 +166,8 @@ int64_t work_of(const Lowered& lowered) {
   int64_t work = 0;
   for (const Dispatch* dispatch : dispatches_of(lowered.program)) {
     const scalar::Code& code = lowered.code[dispatch->shader];
-    work += std::ssize(code.instructions) * code.threads * dispatch->groups[0] * dispatch->groups[1] * dispatch->groups[2];
+    work += std::ssize(code.instructions) * code.threads * dispatch->groups[0] * dispatch->groups[1] *
+            dispatch->groups[2];
   }
   return work;
 }

@@ -14,11 +14,11 @@ struct Settings {
   uint64_t seed = 1;
   int64_t first = 0;
   int64_t count = INT64_MAX;
-  int64_t stride = 1;           ///< Takes every so many cases, to share a suite among processes.
-  int64_t largest = INT64_MAX;  ///< Leaves out cases of a greater `Case::size`.
+  int64_t stride = 1;             ///< Takes every so many cases, to share a suite among processes.
+  int64_t largest = INT64_MAX;    ///< Leaves out cases of a greater `Case::size`.
   int64_t most_work = INT64_MAX;  ///< Only compiles a program that would run more instructions.
-  std::string match;            ///< Leaves out cases without this in their names.
-  double seconds = 0;           ///< No case starts after this long. 0 for no limit.
+  std::string match;              ///< Leaves out cases without this in their names.
+  double seconds = 0;             ///< No case starts after this long. 0 for no limit.
   int threads = 0;
   DeviceOptions device;
   bool compile_only = false;

@@ -171,7 +171,8 @@ void wide_remainders(Bench& bench) {
   const std::vector<int64_t> divisors{1897978, 1897942, 2000006, 15872638, 92702, 1048583, 2147483647};
   Graph graph;
   for (const int64_t divisor : divisors) {
-    graph.outputs.push_back({static_cast<int>(graph.ports.size()), graph.add(op::Coordinate{i * i % divisor}, {}, Type::I32, shape)});
+    graph.outputs.push_back(
+        {static_cast<int>(graph.ports.size()), graph.add(op::Coordinate{i * i % divisor}, {}, Type::I32, shape)});
     graph.ports.push_back({fmt::format("y{}", divisor), Role::Output, Storage::I32, shape});
   }
   const Lowered compiled = bench.compile(std::move(graph), {bench.limits()});
@@ -182,7 +183,8 @@ void wide_remainders(Bench& bench) {
   for (size_t port = 0; port < divisors.size(); ++port) {
     machine->read(compiled.program.ports[port].buffer, std::as_writable_bytes(std::span(got)));
     for (int64_t k = 0; k < shape[0]; ++k) {
-      if (got[k] != k * k % divisors[port]) throw Failure(fmt::format("{} squared, modulo {}, is not {}", k, divisors[port], got[k]));
+      if (got[k] != k * k % divisors[port])
+        throw Failure(fmt::format("{} squared, modulo {}, is not {}", k, divisors[port], got[k]));
     }
   }
 }

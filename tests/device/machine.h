@@ -28,8 +28,9 @@ Executable load_poisoned(const Device& device, const Program& program, int threa
 
 std::unique_ptr<Machine> machine_on(const Device& device, const Program& program);
 
-/// Interprets the scalar code, which is far quicker than having a software driver compile it. Runs take the workgroups
-/// and threads forwards and backwards in turn, so a race gives different results. An access out of range is a Failure.
+/// Interprets the scalar code, which is far quicker than having a software driver compile it. Runs take the
+/// workgroups and threads forwards and backwards in turn, so a race gives different results. An access out of range
+/// is a Failure.
 std::unique_ptr<Machine> simulator_of(Lowered lowered);
 
 }  // namespace faltung::verification

@@ -23,7 +23,8 @@ int64_t bits_of(double x) { return std::bit_cast<int64_t>(x); }
 
 template <class Number>
 int64_t converted(Number x, Kind kind) {
-  if (scalar::is_float(kind)) return kind == Kind::F32 ? bits_of(static_cast<float>(x)) : bits_of(static_cast<double>(x));
+  if (scalar::is_float(kind))
+    return kind == Kind::F32 ? bits_of(static_cast<float>(x)) : bits_of(static_cast<double>(x));
   return std::abs(static_cast<double>(x)) < 0x1p63 ? static_cast<int64_t>(x) : poison;
 }
 
@@ -149,7 +150,8 @@ class Workgroup {
   }
 
   int64_t compute(const Instruction& instruction, const Thread& thread, int number) const {
-    const int64_t a = operand(thread, instruction, 0), b = operand(thread, instruction, 1), c = operand(thread, instruction, 2);
+    const int64_t a = operand(thread, instruction, 0), b = operand(thread, instruction, 1),
+                  c = operand(thread, instruction, 2);
     switch (instruction.op) {
       case Op::Thread: return number;
       case Op::Group: return group_[instruction.number];
@@ -171,7 +173,8 @@ class Workgroup {
     const bool loads = instruction.op == Op::Load;
     if (!loads && operand(thread, instruction, 0) == 0) return;
     const Words memory = instruction.number == scalar::shared_memory ? shared_ : slots_[instruction.number];
-    const size_t first = static_cast<uint32_t>(operand(thread, instruction, loads ? 0 : 1)) * size_t{instruction.width};
+    const size_t first =
+        static_cast<uint32_t>(operand(thread, instruction, loads ? 0 : 1)) * size_t{instruction.width};
     if (first + instruction.width > memory.size()) throw Failure(code_.name + " reaches outside its memory");
     for (size_t i = 0; i < instruction.width; ++i) {
       uint32_t& word = memory[first + i];
@@ -225,8 +228,12 @@ class Simulator : public Machine {
     }
   }
 
-  void write(int buffer, std::span<const std::byte> data) override { std::memcpy(memory_[buffer].data(), data.data(), data.size()); }
-  void read(int buffer, std::span<std::byte> data) override { std::memcpy(data.data(), memory_[buffer].data(), data.size()); }
+  void write(int buffer, std::span<const std::byte> data) override {
+    std::memcpy(memory_[buffer].data(), data.data(), data.size());
+  }
+  void read(int buffer, std::span<std::byte> data) override {
+    std::memcpy(data.data(), memory_[buffer].data(), data.size());
+  }
 
   void run(const std::vector<double>& params) override {
     if (runs_ == 0) perform(program_.setup, {});
@@ -242,7 +249,8 @@ class Simulator : public Machine {
     for (const Step& step : steps) {
       if (const auto* repeat = std::get_if<Repeat>(&step)) {
         const auto [fixed, param] = repeat->count;
-        for (auto n = param < 0 ? fixed : static_cast<int64_t>(params.at(param)); n > 0; --n) perform(repeat->body, params);
+        for (auto n = param < 0 ? fixed : static_cast<int64_t>(params.at(param)); n > 0; --n)
+          perform(repeat->body, params);
       } else {
         dispatch(std::get<Dispatch>(step), params);
       }

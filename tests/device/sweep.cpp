@@ -138,7 +138,8 @@ class Reference {
   Line spectrum_;
 };
 
-/// The share of the squared error in each sixteenth of a line, which tells which of a thread's registers is at fault.
+/// The share of the squared error in each sixteenth of a line, which tells which of a thread's registers is at
+/// fault.
 template <class Line>
 std::string profile_of(const Line& errors) {
   std::array<double, 16> sums{};
@@ -150,7 +151,8 @@ std::string profile_of(const Line& errors) {
 }
 
 template <class Real>
-double measure_error(std::string& details, const Problem& p, const std::vector<Port>& ports, Machine& machine, Random& random) {
+double measure_error(std::string& details, const Problem& p, const std::vector<Port>& ports, Machine& machine,
+                     Random& random) {
   std::vector<std::complex<Real>> filter;
   if (p.kind == Kind::Cyclic || p.kind == Kind::Linear) {
     Lines k{ports[1]};
@@ -188,8 +190,9 @@ void check(Bench& bench, const Problem& p, uint64_t seed) {
   const std::vector<Port>& ports = compiled.program.ports;
   Random random(seed);
   // Short lengths take long double even for f32, so that they never wait while a long one is planned.
-  const double error = p.f64 || p.length <= every_length_to ? measure_error<long double>(bench.details, p, ports, *machine, random)
-                                                            : measure_error<double>(bench.details, p, ports, *machine, random);
+  const double error = p.f64 || p.length <= every_length_to
+                           ? measure_error<long double>(bench.details, p, ports, *machine, random)
+                           : measure_error<double>(bench.details, p, ports, *machine, random);
   bench.hold(class_of(p), error, tolerance_of(p));
 }
 
