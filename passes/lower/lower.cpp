@@ -126,6 +126,17 @@ class Dispatcher {
     return half;
   }
 
+  /// The bytes that the loads from split arrays run through. It may shrink some cuts before their pieces do.
+  int64_t reach(const Lines& lines) const {
+    int64_t bytes = 0;
+    for (const Access& access : accesses_) {
+      if (access.store != nullptr || pieces_of(pipeline_, access.tensor, options_).size() == 1) continue;
+      const kernel::Tensor& tensor = pipeline_.tensors[access.tensor];
+      bytes += bounds_over(tensor.address(access.at), lines).size() * bytes_of(tensor.storage);
+    }
+    return bytes;
+  }
+
   /// Then no line may run twice.
   bool overwrites() const {
     return std::ranges::any_of(
@@ -137,7 +148,7 @@ class Dispatcher {
   std::pair<Part, Part> split(const Part& part) const {
     const auto load = [&](const Part& half) { return needs_of(half).loads.size(); };
     std::optional<std::pair<Part, Part>> best;
-    std::tuple<size_t, size_t, int64_t> least;
+    std::tuple<size_t, size_t, int64_t, int64_t> least;
     for (size_t axis = 0; axis < part.lines.size(); ++axis) {
       const Interval range = part.lines[axis];
       if (range.size() == 1) continue;
@@ -146,7 +157,8 @@ class Dispatcher {
           range.low + (range.size() > block ? round_up(range.size() / 2, block) : range.size() / 2);
       std::pair halves{narrowed(part, axis, {range.low, middle - 1}), narrowed(part, axis, {middle, range.high})};
       const std::tuple score(load(halves.first) + load(halves.second),
-                             halves.first.targets.size() + halves.second.targets.size(), -range.size());
+                             halves.first.targets.size() + halves.second.targets.size(),
+                             reach(halves.first.lines), -range.size());
       if (!best || score < least) std::tie(best, least) = std::pair(std::move(halves), score);
     }
     const Needs needs = needs_of(part);
