@@ -118,6 +118,7 @@ class Grouper {
     const Node& node = graph_[id];
     const auto& tie = needs_[node.operands[0]].tie;
     if (tie && tie->uses(gather.axis)) cut(node.operands[0]);
+    if (is_too_wide_to_gather(node.operands[0])) keep_in_memory(node.operands[0]);
     Needs needs = combine(id, {{node.operands[0], gather.at}, {node.operands[1]}});
     if (needs.tie) needs.tie->position.reset();
     return needs;
@@ -251,10 +252,25 @@ class Grouper {
       if (graph_[id].as<op::Param>()) {
         push_bytes += sizeof(double);
       } else {
-        bindings += bytes_in(id) > static_cast<double>(options_.limits.max_binding_bytes) ? 2 : 1;
+        bindings += std::min<int64_t>(pieces_in(id), 2);
       }
     }
     return bindings <= options_.limits.max_bindings && push_bytes <= push_constant_bytes;
+  }
+
+  /// The pieces that a value's memory would come in.
+  int64_t pieces_in(NodeId id) const {
+    const int tensor = result_.homes[id].tensor;
+    if (tensor >= 0 && tensor < std::ssize(graph_.ports))
+      return std::ssize(pieces_of(result_.pipeline, tensor, options_));
+    return static_cast<int64_t>(std::ceil(bytes_in(id) / static_cast<double>(piece_bytes(options_.limits))));
+  }
+
+  /// A gather may have to bind every piece that its source is computed from.
+  bool is_too_wide_to_gather(NodeId id) const {
+    int64_t pieces = 0;
+    for (const NodeId read : needs_[id].reads) pieces += pieces_in(read);
+    return pieces > options_.limits.max_bindings - 3 && pieces > pieces_in(id) + 2;
   }
 
   double bytes_in(NodeId id) const {

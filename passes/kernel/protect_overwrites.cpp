@@ -34,12 +34,17 @@ void protect(Pipeline& pipeline, std::vector<Stage>& stages, const Options& opti
   std::set<int> read_later;
   for (Stage& stage : std::views::reverse(stages)) {
     protect(pipeline, stage.body, options);
-    for (const int target : stage.kernel < 0 ? std::set<int>() : overwritten_by(pipeline.kernels[stage.kernel])) {
-      const int old = pipeline.owner(target);
+    while (stage.kernel >= 0) {
+      // A diverted store takes more bindings, which may leave another unsafe.
       const Kernel& kernel = pipeline.kernels[stage.kernel];
-      const bool safe = !read_later.contains(old) && runs_once(kernel, pipeline, options) &&
-                        stores_over_own_loads(kernel, pipeline, old, target);
-      if (!safe) copies.push_back(divert(pipeline, stage.kernel, target));
+      const std::set<int> targets = overwritten_by(kernel);
+      const auto unsafe = std::ranges::find_if(targets, [&](int target) {
+        const int old = pipeline.owner(target);
+        return read_later.contains(old) || !runs_once(kernel, pipeline, options) ||
+               !stores_over_own_loads(kernel, pipeline, old, target);
+      });
+      if (unsafe == targets.end()) break;
+      copies.push_back(divert(pipeline, stage.kernel, *unsafe));
     }
     for (const int number : kernels_in({stage})) {
       for (const Access& access : accesses_of(pipeline.kernels[number])) {
