@@ -29,7 +29,8 @@ void add_compiler_options(CLI::App& command, Invocation& invocation) {
   command.add_option("--device", invocation.device, "Use this device of `faltung devices`, not the best")
       ->type_name("N");
   command.add_option("--profile", invocation.profile, "Plan for a named set of limits, such as nvidia or minimal")
-      ->type_name("NAME");
+      ->type_name("NAME")
+      ->take_last();
   command.add_option("--limit", invocation.limits, "Lower one limit; may be repeated")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
