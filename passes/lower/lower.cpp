@@ -157,8 +157,8 @@ class Dispatcher {
           range.low + (range.size() > block ? round_up(range.size() / 2, block) : range.size() / 2);
       std::pair halves{narrowed(part, axis, {range.low, middle - 1}), narrowed(part, axis, {middle, range.high})};
       const std::tuple score(load(halves.first) + load(halves.second),
-                             halves.first.targets.size() + halves.second.targets.size(),
-                             reach(halves.first.lines), -range.size());
+                             halves.first.targets.size() + halves.second.targets.size(), reach(halves.first.lines),
+                             -range.size());
       if (!best || score < least) std::tie(best, least) = std::pair(std::move(halves), score);
     }
     const Needs needs = needs_of(part);
