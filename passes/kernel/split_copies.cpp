@@ -4,6 +4,7 @@
 
 #include "passes/kernel/footprint.h"
 #include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/replace_kernels.h"
 
 namespace faltung {
 namespace {
@@ -53,23 +54,14 @@ std::vector<Stage> split_copy(Pipeline& pipeline, const Stage& stage, const Opti
   return stages;
 }
 
-void split_all(Pipeline& pipeline, std::vector<Stage>& stages, const Options& options) {
-  std::vector<Stage> result;
-  for (Stage& stage : stages) {
-    split_all(pipeline, stage.body, options);
-    const bool copies = stage.kernel >= 0 && is_copy(pipeline.kernels[stage.kernel]) &&
-                        !runs_once(pipeline.kernels[stage.kernel], pipeline, options);
-    for (Stage& part : copies ? split_copy(pipeline, stage, options) : std::vector{stage})
-      result.push_back(std::move(part));
-  }
-  stages = std::move(result);
-}
-
 }  // namespace
 
 void split_copies(Pipeline& pipeline, const Options& options) {
-  split_all(pipeline, pipeline.setup, options);
-  split_all(pipeline, pipeline.run, options);
+  replace_kernels(pipeline, [&](const Stage& stage) {
+    const Kernel& kernel = pipeline.kernels[stage.kernel];
+    const bool splits = is_copy(kernel) && !runs_once(kernel, pipeline, options);
+    return splits ? split_copy(pipeline, stage, options) : std::vector{stage};
+  });
 }
 
 }  // namespace faltung

@@ -5,6 +5,7 @@
 #include "compiler/arithmetic.h"
 #include "passes/kernel/footprint.h"
 #include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/replace_kernels.h"
 #include "passes/kernel/schedule.h"
 
 namespace faltung {
@@ -76,28 +77,22 @@ std::vector<Kernel> stage(Pipeline& pipeline, int number, Type type, const Loads
   return writers;
 }
 
-void stage_all(Pipeline& pipeline, std::vector<Stage>& stages, const Options& options) {
-  std::vector<Stage> result;
-  for (Stage& step : stages) {
-    stage_all(pipeline, step.body, options);
-    if (step.kernel >= 0 && !runs_once(pipeline.kernels[step.kernel], pipeline, options)) {
-      for (const auto& [type, loads] : choose_loads(pipeline.kernels[step.kernel], pipeline, options)) {
-        for (Kernel& writer : stage(pipeline, step.kernel, type, loads)) {
-          writer.schedule = choose_schedule(writer, pipeline, options.limits);
-          result.push_back(pipeline.add(std::move(writer)));
-        }
-      }
-    }
-    result.push_back(std::move(step));
-  }
-  stages = std::move(result);
-}
-
 }  // namespace
 
 void stage_wide_loads(Pipeline& pipeline, const Options& options) {
-  stage_all(pipeline, pipeline.setup, options);
-  stage_all(pipeline, pipeline.run, options);
+  replace_kernels(pipeline, [&](const Stage& reader) {
+    std::vector<Stage> stages;
+    if (!runs_once(pipeline.kernels[reader.kernel], pipeline, options)) {
+      for (const auto& [type, loads] : choose_loads(pipeline.kernels[reader.kernel], pipeline, options)) {
+        for (Kernel& writer : stage(pipeline, reader.kernel, type, loads)) {
+          writer.schedule = choose_schedule(writer, pipeline, options.limits);
+          stages.push_back(pipeline.add(std::move(writer)));
+        }
+      }
+    }
+    stages.push_back(reader);
+    return stages;
+  });
 }
 
 }  // namespace faltung
