@@ -83,22 +83,22 @@ double copy_bandwidth(const Device& device, int64_t bytes, const TimingOptions& 
       .buffers = {{"from", Role::Input, {rows * row_bytes}}, {"to", Role::Output, {rows * row_bytes}}},
       .shaders = {copy_shader()},
       .run = {Dispatch{0, {copy_row, static_cast<uint32_t>(rows), 1}, {{0, 0, false}, {1, 0, true}}}}};
-  Executable copy(device, program);
+  Runner copy(device, program);
   std::vector<std::byte> noise(rows * row_bytes);  // Zeros can move faster than data.
   fill_random(noise, Storage::F32, 0, -1, 1);
   copy.buffers().write(0, 0, noise);
   return gigabytes_per_second(2 * rows * row_bytes, copy.time(options).median_ms);
 }
 
-std::vector<KernelTiming> time_kernels(Executable& executable, const Plan& plan, const TimingOptions& options) {
-  const std::vector<const Dispatch*> dispatches = dispatches_of(executable.program().run);
+std::vector<KernelTiming> time_kernels(Runner& runner, const Plan& plan, const TimingOptions& options) {
+  const std::vector<const Dispatch*> dispatches = dispatches_of(runner.program().run);
   ensure(dispatches.size() == plan.kernels.size(), "the plan does not list one kernel a dispatch");
-  const std::vector<Timing> timings = executable.time_dispatches(options);
+  const std::vector<Timing> timings = runner.time_dispatches(options);
   std::vector<KernelTiming> kernels;
   kernels.reserve(timings.size());
   for (size_t i = 0; i < timings.size(); ++i) {
     kernels.push_back(
-        {plan.kernels[i], executable.pipelines().statistics(dispatches[i]->shader), timings[i].median_ms});
+        {plan.kernels[i], runner.pipelines().statistics(dispatches[i]->shader), timings[i].median_ms});
   }
   return kernels;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/plan.h"
-#include "runtime/executable.h"
+#include "runtime/runner.h"
 
 namespace faltung {
 
@@ -24,7 +24,7 @@ struct KernelTiming {
 };
 
 /// Times each kernel of a run alone. The outputs then hold no result.
-std::vector<KernelTiming> time_kernels(Executable& executable, const Plan& plan, const TimingOptions& options);
+std::vector<KernelTiming> time_kernels(Runner& runner, const Plan& plan, const TimingOptions& options);
 
 /// A table with a line for each kernel, each line after `indent`. `copy` is the device's copy bandwidth.
 std::string to_string(const std::vector<KernelTiming>& kernels, double copy, std::string_view indent);

@@ -85,21 +85,21 @@ class Contest {
 
   void run_faltung(RowResult& result) const {
     const Program& program = entry_.compiled.program;
-    Executable executable(device_, program, *entry_.pipelines, Buffers(device_, program));
-    for (const auto& [name, data] : workload_.arguments) executable.write(name, data.bytes());
-    executable.run();  // The run that is checked is not a first one, as those that are timed are not.
-    Buffers& buffers = executable.buffers();
-    for (const Expected& output : outputs_) buffers.fill(executable.port(output.port.name).buffer, nan_word);
+    Runner runner(device_, program, *entry_.pipelines, Buffers(device_, program));
+    for (const auto& [name, data] : workload_.arguments) runner.write(name, data.bytes());
+    runner.run();  // The run that is checked is not a first one, as those that are timed are not.
+    Buffers& buffers = runner.buffers();
+    for (const Expected& output : outputs_) buffers.fill(runner.port(output.port.name).buffer, nan_word);
     buffers.fill_scratch(nan_word);
-    executable.run();
+    runner.run();
     for (const Expected& output : outputs_) {
       const Data values(output.port);
-      executable.read(output.port.name, values.bytes());
+      runner.read(output.port.name, values.bytes());
       check(values, output, 1, result.faltung);
     }
-    result.faltung.ms = executable.time(settings_.timing).median_ms;
+    result.faltung.ms = runner.time(settings_.timing).median_ms;
     if (settings_.kernels)
-      result.kernels = time_kernels(executable, entry_.compiled.plan, {.warm_up_ms = 0, .batches = 3});
+      result.kernels = time_kernels(runner, entry_.compiled.plan, {.warm_up_ms = 0, .batches = 3});
   }
 
   const Entry& entry_;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "compiler/program.h"
+#include "faltung/program.hpp"
 
 namespace faltung::bench {
 

@@ -10,15 +10,15 @@
 namespace faltung::cli {
 namespace {
 
-void randomise_unbound_inputs(const Job& job, Executable& executable) {
+void randomise_unbound_inputs(const Job& job, Runner& runner) {
   uint64_t seed = 0;
-  for (const Port& port : executable.program().ports) {
+  for (const Port& port : runner.program().ports) {
     if (port.role == Role::Output || job.arrays.contains(port.name)) continue;
     const Element element = element_of(port.storage);
     const double bound = element.is_floating() || port.storage == Storage::Bool ? 1 : 255;
     Bytes data(element_count(port.shape) * element.bytes);
     fill_random(data, port.storage, ++seed, element.is_floating() ? -bound : 0, bound);
-    executable.write(port.name, data);
+    runner.write(port.name, data);
   }
 }
 
@@ -31,11 +31,11 @@ BenchReport time_program(Job& job, const Invocation& invocation, const Device& d
   Pipelines pipelines(device, compiled.program);
   report.driver_ms = driver.elapsed_ms();
 
-  Executable executable(device, compiled.program, std::move(pipelines), std::move(buffers));
-  upload(job, executable, console);
-  randomise_unbound_inputs(job, executable);
-  report.timing = executable.time();
-  report.kernels = time_kernels(executable, compiled.plan, {.warm_up_ms = 0});
+  Runner runner(device, compiled.program, std::move(pipelines), std::move(buffers));
+  upload(job, runner, console);
+  randomise_unbound_inputs(job, runner);
+  report.timing = runner.time();
+  report.kernels = time_kernels(runner, compiled.plan, {.warm_up_ms = 0});
   return report;
 }
 

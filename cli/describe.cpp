@@ -9,7 +9,7 @@
 namespace faltung::cli {
 namespace {
 
-using Kind = dsl::Declaration::Kind;
+using Kind = Declaration::Kind;
 
 struct Entry {
   std::string head;
@@ -28,7 +28,7 @@ std::string on_one_line(std::string text) {
   return text;
 }
 
-std::string head_of(const dsl::Declaration& declaration) {
+std::string head_of(const Declaration& declaration) {
   if (is_argument(declaration)) return fmt::format("{}: {}", declaration.name, type_text(declaration));
   std::string head = declaration.name;
   if (declaration.storage) head += fmt::format(": {}", name_of(*declaration.storage));
@@ -41,7 +41,7 @@ std::vector<Entry> entries_of(const Signature& signature, Kind kind) {
   if (kind == Kind::Size) {
     for (const std::string& name : signature.free_sizes) entries.push_back({name, "From the data"});
   }
-  for (const dsl::Declaration& declaration : signature.declarations) {
+  for (const Declaration& declaration : signature.declarations) {
     if (declaration.kind == kind)
       entries.push_back({on_one_line(head_of(declaration)), on_one_line(declaration.comment)});
   }
@@ -50,7 +50,7 @@ std::vector<Entry> entries_of(const Signature& signature, Kind kind) {
 
 std::string usage_of(const Signature& signature) {
   std::string usage = "Usage: faltung run " + signature.path;
-  for (const dsl::Declaration& declaration : signature.declarations) {
+  for (const Declaration& declaration : signature.declarations) {
     if (declaration.kind == Kind::Param) usage += fmt::format(" [{}=NUMBER]", declaration.name);
     if (is_argument(declaration) || declaration.kind == Kind::Output)
       usage += fmt::format(" {}=FILE", declaration.name);

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "runtime/device.h"
+#include "faltung/device.hpp"
 
 namespace faltung::cli {
 

@@ -14,7 +14,7 @@
 namespace faltung::cli {
 namespace {
 
-using Kind = dsl::Declaration::Kind;
+using Kind = Declaration::Kind;
 
 template <class Number>
 std::optional<Number> number_in(std::string_view text) {
@@ -24,7 +24,7 @@ std::optional<Number> number_in(std::string_view text) {
   return failure == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-double parse_param(const dsl::Declaration& param, const std::string& text) {
+double parse_param(const Declaration& param, const std::string& text) {
   if (param.storage == Storage::I32) {
     if (const auto value = number_in<int32_t>(text)) return *value;
     throw Error(Fault::Usage, fmt::format("{} takes a whole number that fits an i32, not '{}'", param.name, text));
@@ -36,13 +36,13 @@ double parse_param(const dsl::Declaration& param, const std::string& text) {
 Error unknown_name(const Signature& signature, const std::string& name) {
   std::vector<std::string> names;
   names.reserve(signature.declarations.size() + signature.free_sizes.size());
-  for (const dsl::Declaration& declaration : signature.declarations) names.push_back(declaration.name);
+  for (const Declaration& declaration : signature.declarations) names.push_back(declaration.name);
   names.insert(names.end(), signature.free_sizes.begin(), signature.free_sizes.end());
   return {Fault::Usage, fmt::format("{} has no name `{}`{}", signature.path, name, suggestion(name, names))};
 }
 
 void bind_name(Job& job, const std::string& name, const std::string& value) {
-  const dsl::Declaration* declaration = job.signature.find(name);
+  const Declaration* declaration = job.signature.find(name);
   if (!declaration && std::ranges::count(job.signature.free_sizes, name) == 0)
     throw unknown_name(job.signature, name);
   if (!declaration || declaration->kind == Kind::Size) {
@@ -55,7 +55,7 @@ void bind_name(Job& job, const std::string& name, const std::string& value) {
 }
 
 /// The extent of a declaration's last axis, where a number, the caller or an earlier array gives it.
-std::optional<int64_t> last_extent(const Job& job, const dsl::Declaration& array) {
+std::optional<int64_t> last_extent(const Job& job, const Declaration& array) {
   if (array.dimensions.empty()) return std::nullopt;
   const std::string& last = array.dimensions.back();
   if (job.bindings.sizes.contains(last)) return job.bindings.sizes.at(last);
@@ -64,7 +64,7 @@ std::optional<int64_t> last_extent(const Job& job, const dsl::Declaration& array
     const auto same = std::ranges::find(dimensions, last);
     if (same != dimensions.end() && shape.size() == dimensions.size()) return shape[same - dimensions.begin()];
   }
-  const dsl::Declaration* size = job.signature.find(last);
+  const Declaration* size = job.signature.find(last);
   return number_in<int64_t>(size ? size->default_value : last);
 }
 
@@ -135,7 +135,7 @@ Job make_job(const Invocation& invocation) {
 }
 
 void read_inputs(Job& job) {
-  for (const dsl::Declaration& declaration : job.signature.declarations) {
+  for (const Declaration& declaration : job.signature.declarations) {
     if (!is_argument(declaration) || !job.paths.contains(declaration.name)) continue;
     FileArray& array = job.arrays[declaration.name] = read_array(job.paths.at(declaration.name));
     if (array.picture) {
@@ -157,13 +157,13 @@ void check(const Job& job) try { dsl::check(*job.module, job.bindings); } catch 
   throw_naming_files(job, error);
 }
 
-void upload(Job& job, Executable& executable, const Console& console) {
-  for (const auto& [name, value] : job.params) executable.set(name, value);
+void upload(Job& job, Runner& runner, const Console& console) {
+  for (const auto& [name, value] : job.params) runner.set(name, value);
   for (auto& [name, array] : job.arrays) {
-    const Port& port = executable.port(name);
+    const Port& port = runner.port(name);
     const bool ready = array.element == element_of(port.storage) && port.storage != Storage::Bool;
     const Bytes data = ready ? std::move(array.bytes) : in_storage(array, port, job.paths.at(name), console);
-    executable.write(name, data);
+    runner.write(name, data);
   }
 }
 
@@ -180,11 +180,11 @@ int64_t parse_integer(const std::string& name, const std::string& text) {
   throw Error(Fault::Usage, fmt::format("{} takes a whole number, not '{}'", name, text));
 }
 
-bool is_argument(const dsl::Declaration& declaration) {
+bool is_argument(const Declaration& declaration) {
   return declaration.kind == Kind::Input || declaration.kind == Kind::Const;
 }
 
-std::string type_text(const dsl::Declaration& declaration) {
+std::string type_text(const Declaration& declaration) {
   return fmt::format("{}[{}]", name_of(*declaration.storage), fmt::join(declaration.dimensions, ", "));
 }
 

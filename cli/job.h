@@ -5,8 +5,8 @@
 #include "cli/arguments.h"
 #include "cli/files/array.h"
 #include "cli/signature.h"
-#include "runtime/executable.h"
 #include "runtime/folder.h"
+#include "runtime/runner.h"
 
 namespace faltung::cli {
 
@@ -36,14 +36,14 @@ void check(const Job& job);
 
 /// Sets the params, and converts and uploads what was read, with a warning where that loses information.
 /// Frees the arrays' bytes.
-void upload(Job& job, Executable& executable, const Console& console);
+void upload(Job& job, Runner& runner, const Console& console);
 
 /// Cuts NAME=VALUE in two.
 std::pair<std::string, std::string> split_binding(const std::string& word);
 int64_t parse_integer(const std::string& name, const std::string& text);
 
-bool is_argument(const dsl::Declaration& declaration);
+bool is_argument(const Declaration& declaration);
 /// "f32[H, W, 3]" for an input or a const.
-std::string type_text(const dsl::Declaration& declaration);
+std::string type_text(const Declaration& declaration);
 
 }  // namespace faltung::cli

@@ -17,8 +17,8 @@ namespace {
 
 void require_paths(const Job& job) {
   std::vector<std::string> missing;
-  for (const dsl::Declaration& declaration : job.signature.declarations) {
-    const bool is_array = is_argument(declaration) || declaration.kind == dsl::Declaration::Kind::Output;
+  for (const Declaration& declaration : job.signature.declarations) {
+    const bool is_array = is_argument(declaration) || declaration.kind == Declaration::Kind::Output;
     if (is_array && !job.paths.contains(declaration.name)) missing.push_back(declaration.name + "=FILE");
   }
   if (missing.empty()) return;
@@ -27,8 +27,8 @@ void require_paths(const Job& job) {
 
 void require_writable_outputs(const Job& job) {
   std::map<std::filesystem::path, std::string> owners;
-  for (const dsl::Declaration& output : job.signature.declarations) {
-    if (output.kind != dsl::Declaration::Kind::Output) continue;
+  for (const Declaration& output : job.signature.declarations) {
+    if (output.kind != Declaration::Kind::Output) continue;
     const std::string& path = job.paths.at(output.name);
     format_for(path);
     const auto [owner, is_first] = owners.emplace(OutputFile(path).target(), output.name);
@@ -53,7 +53,7 @@ bool has_deep_picture(const Job& job) {
   return std::ranges::any_of(job.arrays, [&](const auto& named) {
     const std::optional<Picture>& picture = named.second.picture;
     return picture && picture->white > UINT8_MAX &&
-           job.signature.find(named.first)->kind == dsl::Declaration::Kind::Input;
+           job.signature.find(named.first)->kind == Declaration::Kind::Input;
   });
 }
 
@@ -71,15 +71,15 @@ FileArray picture_for(const Job& job, const FileArray& result, const std::string
 }
 
 /// No file gets its name until all are written.
-void write_outputs(const Job& job, const Executable& executable, const Console& console) {
+void write_outputs(const Job& job, const Runner& runner, const Console& console) {
   std::list<OutputFile> files;
-  for (const Port& port : executable.program().ports) {
+  for (const Port& port : runner.program().ports) {
     if (port.role != Role::Output) continue;
     const std::string& path = job.paths.at(port.name);
     const Format& format = format_for(path);
     FileArray result{element_of(port.storage), port.shape,
                      Bytes(element_count(port.shape) * bytes_of(port.storage))};
-    executable.read(port.name, result.bytes);
+    runner.read(port.name, result.bytes);
     if (format.pictures) result = picture_for(job, result, path, console);
     OutputFile& file = files.emplace_back(path);
     try {
@@ -93,11 +93,11 @@ void write_outputs(const Job& job, const Executable& executable, const Console& 
 }
 
 void execute(Job& job, const Program& program, const Device& device, const Console& console) {
-  Executable executable(device, program);
-  upload(job, executable, console);
-  executable.run();
+  Runner runner(device, program);
+  upload(job, runner, console);
+  runner.run();
   require_silence(device);
-  write_outputs(job, executable, console);
+  write_outputs(job, runner, console);
 }
 
 void require_exported_shapes(const Job& job, const std::vector<Port>& ports) {

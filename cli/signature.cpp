@@ -6,8 +6,8 @@
 
 namespace faltung::cli {
 
-const dsl::Declaration* Signature::find(std::string_view name) const {
-  const auto found = std::ranges::find(declarations, name, &dsl::Declaration::name);
+const Declaration* Signature::find(std::string_view name) const {
+  const auto found = std::ranges::find(declarations, name, &Declaration::name);
   return found == declarations.end() ? nullptr : &*found;
 }
 
@@ -16,13 +16,13 @@ Signature signature_of(const dsl::Module& module) {
 }
 
 Signature signature_of(const Program& program, std::string path) {
-  using enum dsl::Declaration::Kind;
+  using enum Declaration::Kind;
   Signature signature{std::move(path)};
   for (const Port& port : program.ports) {
-    dsl::Declaration array{port.role == Role::Input   ? Input
-                           : port.role == Role::Const ? Const
-                                                      : Output,
-                           port.name, port.storage};
+    Declaration array{port.role == Role::Input   ? Input
+                      : port.role == Role::Const ? Const
+                                                 : Output,
+                      port.name, port.storage};
     for (const int64_t extent : port.shape) array.dimensions.push_back(std::to_string(extent));
     signature.declarations.push_back(std::move(array));
   }

@@ -1,18 +1,18 @@
 // The names that a command line may bind, whether the program is a source file or an exported folder.
 #pragma once
 
-#include "compiler/program.h"
 #include "dsl/dsl.h"
+#include "faltung/program.hpp"
 
 namespace faltung::cli {
 
 struct Signature {
   std::string path;
-  std::vector<dsl::Declaration> declarations;
+  std::vector<Declaration> declarations;
   std::vector<std::string> free_sizes;
 
   /// Null if the program declares no such name.
-  const dsl::Declaration* find(std::string_view name) const;
+  const Declaration* find(std::string_view name) const;
 };
 
 Signature signature_of(const dsl::Module& module);

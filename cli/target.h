@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "runtime/device.h"
+#include "faltung/device.hpp"
 
 namespace faltung::cli {
 

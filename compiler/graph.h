@@ -8,7 +8,7 @@
 
 #include "compiler/error.h"
 #include "compiler/index.h"
-#include "compiler/program.h"
+#include "faltung/program.hpp"
 
 namespace faltung {
 

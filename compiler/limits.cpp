@@ -1,4 +1,4 @@
-#include "compiler/limits.h"
+#include "faltung/limits.hpp"
 
 #include <fmt/format.h>
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <set>
 
-#include "compiler/limits.h"
+#include "faltung/limits.hpp"
 
 namespace faltung {
 namespace {
@@ -36,8 +36,7 @@ class Verifier {
     for (int buffer = 0; buffer < std::ssize(program_.buffers); ++buffer) verify_buffer(buffer);
     for (const Port& port : program_.ports) verify_port(port);
     for (const Parameter& param : program_.params) verify_param(param);
-    for (size_t i = 0; i < program_.shaders.size(); ++i)
-      verify_shader(program_.shaders[i], manifest_.shaders.at(i));
+    for (const Shader& shader : program_.shaders) verify_shader(shader);
     verify_steps(program_.setup);
     verify_steps(program_.run);
     return fault_;
@@ -100,8 +99,8 @@ class Verifier {
     return is_index(param, program_.params) && program_.params[param].integer;
   }
 
-  void verify_shader(const Shader& shader, const ShaderRecord& record) {
-    require(record.threads > 0, shader.name + " has no threads");
+  void verify_shader(const Shader& shader) {
+    require(shader.threads > 0, shader.name + " has no threads");
     for (const PushConstant& push : shader.push_constants) {
       const int bytes = bytes_of(storage_of(push.type));
       require(push.type == Type::I32 ? is_integer_param(push.param) : is_index(push.param, program_.params),

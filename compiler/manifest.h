@@ -8,7 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/program.h"
+#include "compiler/types.h"
+#include "faltung/program.hpp"
 
 namespace faltung {
 
@@ -29,12 +30,8 @@ FileRecord record_of(std::string name, std::string_view content);
 struct ShaderRecord {
   FileRecord file;
   std::string entry;
-  int threads = 1;
-  int shared_bytes = 0;
   int slots = 0;
   int params_binding = 0;  ///< Where the params go, in the target's own numbering.
-  bool f64 = false;
-  bool i64 = false;
 };
 
 struct Manifest {

@@ -68,8 +68,8 @@ Json write_buffers(const Manifest& manifest) {
 
 Json write_shader(const Shader& shader, const ShaderRecord& record) {
   Json features = Json::array();
-  if (record.f64) features.push_back("f64");
-  if (record.i64) features.push_back("i64");
+  if (shader.f64) features.push_back("f64");
+  if (shader.i64) features.push_back("i64");
   int end = 0;
   const Json fields = list_of(shader.push_constants, [&](const PushConstant& push) -> Json {
     end = std::max(end, push.offset + bytes_of(storage_of(push.type)));
@@ -78,8 +78,8 @@ Json write_shader(const Shader& shader, const ShaderRecord& record) {
   return {{"name", shader.name},
           {"file", write_file(record.file)},
           {"entry", record.entry},
-          {"threads", record.threads},
-          {"shared_bytes", record.shared_bytes},
+          {"threads", shader.threads},
+          {"shared_bytes", shader.shared_bytes},
           {"features", features},
           {"slots", record.slots},
           {"params", {{"binding", record.params_binding}, {"bytes", round_up(end, 16)}, {"fields", fields}}}};
@@ -240,7 +240,9 @@ Parameter read_param(const Field& param) {
 }
 
 void read_shader(const Field& field, Manifest& manifest) {
-  Shader shader{.name = field["name"].text()};
+  Shader shader{.name = field["name"].text(),
+                .threads = field["threads"].natural(),
+                .shared_bytes = field["shared_bytes"].natural()};
   for (const Field& push : field["params"]["fields"].items()) {
     const Storage type = read_storage(push["type"]);
     push["type"].expect(type == Storage::I32 || type == Storage::F32 || type == Storage::F64, "i32, f32 or f64");
@@ -248,13 +250,11 @@ void read_shader(const Field& field, Manifest& manifest) {
   }
   ShaderRecord record{.file = read_file(field["file"]),
                       .entry = field["entry"].text(),
-                      .threads = field["threads"].natural(),
-                      .shared_bytes = field["shared_bytes"].natural(),
                       .slots = field["slots"].natural(),
                       .params_binding = field["params"]["binding"].natural()};
   for (const Field& feature : field["features"].items()) {
     feature.expect(feature.text() == "f64" || feature.text() == "i64", "f64 or i64");
-    (feature.text() == "f64" ? record.f64 : record.i64) = true;
+    (feature.text() == "f64" ? shader.f64 : shader.i64) = true;
   }
   manifest.program.shaders.push_back(std::move(shader));
   manifest.shaders.push_back(std::move(record));

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "compiler/arithmetic.h"
+
 namespace faltung::scalar {
 namespace {
 
@@ -95,6 +99,16 @@ std::string_view name_of(Op op) {
   // clang-format on
   static_assert(names.size() == static_cast<size_t>(Op::End) + 1);
   return names.at(static_cast<size_t>(op));
+}
+
+Shader describe(const Code& code) {
+  const auto uses = [&](Kind kind) { return std::ranges::count(code.instructions, kind, &Instruction::kind) > 0; };
+  return {.name = code.name,
+          .push_constants = code.push_constants,
+          .threads = code.threads,
+          .shared_bytes = static_cast<int>(4 * round_up(code.shared_words, code.shared_width)),
+          .f64 = uses(Kind::F64),
+          .i64 = uses(Kind::I64)};
 }
 
 std::string to_string(const Code& code) { return Printer(code).print(); }

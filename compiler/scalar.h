@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "compiler/error.h"
-#include "compiler/program.h"
+#include "compiler/types.h"
+#include "faltung/program.hpp"
 
 namespace faltung::scalar {
 
@@ -150,6 +151,9 @@ inline double value_of(const Instruction& constant) {
 /// The kind that an operation from Add to Unhalf gives for its operands in `code`, or Void if it does not take
 /// them.
 Kind result_kind(const Code& code, const Instruction& instruction);
+
+/// All of a Shader but its SPIR-V.
+Shader describe(const Code& code);
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Op op);

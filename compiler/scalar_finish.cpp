@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "compiler/limits.h"
 #include "compiler/scalar_builder.h"
+#include "faltung/limits.hpp"
 
 namespace faltung::scalar {
 namespace {

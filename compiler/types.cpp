@@ -32,6 +32,9 @@ constexpr std::array<StorageTraits, 10> storages{{
 
 const StorageTraits& traits(Storage storage) { return storages[static_cast<size_t>(storage)]; }
 
+constexpr std::array<std::string_view, 4> image_formats{"r32f", "rgba8", "rgba16f", "rgba32f"};
+constexpr std::array<int, 4> texel_bytes{4, 4, 8, 16};
+
 }  // namespace
 
 Type promote(Type a, Type b) {
@@ -60,6 +63,15 @@ std::optional<Storage> storage_named(std::string_view name) {
   const auto* found = std::ranges::find(storages, name, &StorageTraits::name);
   if (found == storages.end()) return std::nullopt;
   return static_cast<Storage>(found - storages.begin());
+}
+
+int bytes_of(ImageFormat format) { return texel_bytes[static_cast<size_t>(format)]; }
+std::string_view name_of(ImageFormat format) { return image_formats[static_cast<size_t>(format)]; }
+
+std::optional<ImageFormat> image_format_named(std::string_view name) {
+  const auto* found = std::ranges::find(image_formats, name);
+  if (found == image_formats.end()) return std::nullopt;
+  return static_cast<ImageFormat>(found - image_formats.begin());
 }
 
 int64_t element_count(const Shape& shape) {

@@ -14,19 +14,6 @@ namespace faltung::dsl {
 /// A longer source is refused, so a reader may stop one byte after this.
 constexpr size_t max_source_bytes = 1 << 20;
 
-/// What a program tells its caller about one name. All text is as the source spells it.
-struct Declaration {
-  enum class Kind : uint8_t { Input, Const, Param, Size, Output };
-
-  Kind kind = Kind::Input;
-  std::string name;
-  std::optional<Storage> storage;       ///< An array's; an output's if it names one; I32 for an integer param.
-  std::vector<std::string> dimensions;  ///< An input's or a const's: {"B", "N // 2 + 1"}.
-  std::string default_value;            ///< A param's or a size's: "2 * N".
-  std::string comment;                  ///< The comment beside it, or else the comment lines right above it.
-  Span span;                            ///< Its name.
-};
-
 namespace syntax {
 struct Program;
 }

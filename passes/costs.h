@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/graph.h"
-#include "compiler/limits.h"
+#include "faltung/limits.hpp"
 
 namespace faltung {
 

@@ -6,21 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "compiler/limits.h"
+#include "faltung/limits.hpp"
+#include "faltung/options.hpp"
 
 namespace faltung {
-
-/// Where the caller keeps an array. Bytes of the buffer outside the array are never touched.
-struct Placement {
-  std::vector<int64_t> strides;  ///< In elements, outermost first. Empty for C order with no gaps.
-  int64_t offset_bytes = 0;      ///< A multiple of the element's size.
-  std::vector<int64_t> pieces;  ///< The sizes in bytes of the buffers that it spans. Empty to let the compiler cut.
-  std::string replaces;         ///< For an output: the input whose buffer it overwrites.
-};
-
-enum class ConvolveMethod { Cheapest, Direct, Tiles, Padded };
-/// For a length with a large prime factor.
-enum class PrimeMethod { Cheapest, Rader, Bluestein };
 
 /// Parts of a kernel's schedule to take instead of the cost model's choice. Zero or empty leaves a part to the
 /// model.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compiler/types.h"
+#include "runtime/device.h"
 #include "runtime/vulkan/staging.h"
 
 namespace faltung {
@@ -109,11 +111,11 @@ void Buffers::allocate() {
                                 device.name, device.limits.max_binding_bytes));
       }
       piece.memory = std::make_shared<vulkan::Allocation>(
-          device_.context(), piece.bytes, vulkan::Allocation::Place::Device, "'" + entry.name + "'");
+          device_.state().context, piece.bytes, vulkan::Allocation::Place::Device, "'" + entry.name + "'");
       fresh.push_back({piece.memory->buffer(), 0, piece.bytes});
     }
   }
-  device_.staging().fill(fresh, 0);
+  device_.state().staging.fill(fresh, 0);
 }
 
 int64_t Buffers::bytes(int buffer) const {
@@ -142,12 +144,12 @@ void Buffers::touch(int buffer) {
 
 void Buffers::write(int buffer, int64_t offset, std::span<const std::byte> data) {
   touch(buffer);
-  device_.staging().upload(
+  device_.state().staging.upload(
       [&](const RangeVisitor& visit) { visit_ranges(buffer, offset, std::ssize(data), visit); }, data);
 }
 
 void Buffers::read(int buffer, int64_t offset, std::span<std::byte> data) const {
-  device_.staging().download(
+  device_.state().staging.download(
       [&](const RangeVisitor& visit) { visit_ranges(buffer, offset, std::ssize(data), visit); }, data);
 }
 
@@ -157,7 +159,7 @@ void Buffers::write(const Port& port, std::span<const std::byte> data) {
   const auto ranges = [&](const RangeVisitor& visit) {
     for_each_run(port, [&](int64_t offset, int64_t count) { visit_ranges(port.buffer, offset, count, visit); });
   };
-  device_.staging().upload(ranges, data);
+  device_.state().staging.upload(ranges, data);
 }
 
 void Buffers::read(const Port& port, std::span<std::byte> data) const {
@@ -165,14 +167,14 @@ void Buffers::read(const Port& port, std::span<std::byte> data) const {
   const auto ranges = [&](const RangeVisitor& visit) {
     for_each_run(port, [&](int64_t offset, int64_t count) { visit_ranges(port.buffer, offset, count, visit); });
   };
-  device_.staging().download(ranges, data);
+  device_.state().staging.download(ranges, data);
 }
 
 void Buffers::fill(int buffer, uint32_t word) {
   touch(buffer);
   std::vector<Range> ranges;
   visit_ranges(buffer, 0, bytes(buffer), [&](Range range) { ranges.push_back(range); });
-  device_.staging().fill(ranges, word);
+  device_.state().staging.fill(ranges, word);
 }
 
 void Buffers::fill_scratch(uint32_t word) {

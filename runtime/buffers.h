@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "compiler/program.h"
-#include "runtime/device.h"
+#include "faltung/device.hpp"
+#include "faltung/program.hpp"
 
 namespace faltung {
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/vulkan/staging.h"
-
 namespace faltung {
 
 std::vector<DeviceInfo> list_devices() {
@@ -30,12 +28,16 @@ std::string_view name_of(DeviceKind kind) {
   return "other";
 }
 
+Device::State::State(vulkan::SharedContext opened, const DeviceOptions& options)
+    : context(std::move(opened)), staging(context, options.staging_bytes) {}
+
 Device::Device(const DeviceOptions& options)
-    : context_(std::make_shared<vulkan::Context>(options)),
-      staging_(std::make_shared<vulkan::Staging>(context_, options.staging_bytes)) {}
+    : state_(std::make_shared<State>(std::make_shared<vulkan::Context>(options), options)) {}
 
-const DeviceInfo& Device::info() const { return context_->adapter().info; }
+const DeviceInfo& Device::info() const { return state_->context->adapter().info; }
 
-std::vector<std::string> Device::take_validation_messages() const { return context_->instance().take_messages(); }
+std::vector<std::string> Device::take_validation_messages() const {
+  return state_->context->instance().take_messages();
+}
 
 }  // namespace faltung

@@ -97,14 +97,14 @@ void ExportedFolder::require_within(const Limits& limits) const {
                                            path_.string(), limit, needed, allowed));
   };
   for (const Dispatch* dispatch : dispatches_of(manifest_.program)) {
-    const ShaderRecord& shader = manifest_.shaders[dispatch->shader];
+    const Shader& shader = manifest_.program.shaders[dispatch->shader];
     if ((shader.f64 && !limits.f64) || (shader.i64 && !limits.i64)) {
       throw Error(Fault::Device, fmt::format("{} needs {}, which the device does not have", path_.string(),
                                              shader.f64 && !limits.f64 ? "f64" : "64-bit integers"));
     }
     require("threads", shader.threads, limits.threads);
     require("shared_bytes", shader.shared_bytes, limits.shared_bytes);
-    require("max_bindings", shader.slots, limits.max_bindings);
+    require("max_bindings", std::ssize(dispatch->bindings), limits.max_bindings);
     for (size_t axis = 0; axis < 3; ++axis) require("max_groups", dispatch->groups[axis], limits.max_groups[axis]);
   }
   int64_t bytes = 0;

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "compiler/limits.h"
 #include "compiler/manifest.h"
+#include "faltung/limits.hpp"
 
 namespace faltung {
 
@@ -30,7 +30,7 @@ class ExportedFolder {
   Manifest manifest_;
 };
 
-/// The program in a SPIR-V folder, for an Executable on a device with these limits.
+/// The program in a SPIR-V folder, for a Runner on a device with these limits.
 Program load_program(const std::filesystem::path& folder, const Limits& limits);
 
 }  // namespace faltung

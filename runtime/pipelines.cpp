@@ -1,5 +1,6 @@
 #include "runtime/pipelines.h"
 
+#include "runtime/device.h"
 #include "runtime/parallel.h"
 #include "runtime/steps.h"
 #include "runtime/vulkan/pipeline.h"
@@ -16,7 +17,7 @@ Pipelines::Pipelines(const Device& device, const Program& program, int threads)
   }
   const auto compile = [&](int64_t i) {
     if (slots[i])
-      pipelines_[i] = std::make_shared<vulkan::Pipeline>(device.context(), program.shaders[i], *slots[i]);
+      pipelines_[i] = std::make_shared<vulkan::Pipeline>(device.state().context, program.shaders[i], *slots[i]);
   };
   parallel_for(std::ssize(pipelines_), compile, threads);
 }

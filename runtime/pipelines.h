@@ -1,8 +1,8 @@
 // A program's shaders, compiled by the driver.
 #pragma once
 
-#include "compiler/program.h"
-#include "runtime/device.h"
+#include "faltung/device.hpp"
+#include "faltung/program.hpp"
 
 namespace faltung {
 

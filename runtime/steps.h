@@ -1,7 +1,7 @@
 // Walks over a program's steps.
 #pragma once
 
-#include "compiler/program.h"
+#include "faltung/program.hpp"
 
 namespace faltung {
 

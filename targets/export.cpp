@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/arithmetic.h"
 #include "compiler/manifest.h"
 #include "targets/c.h"
 #include "targets/shading.h"
@@ -15,7 +14,6 @@ namespace faltung {
 namespace {
 
 using scalar::Code;
-using scalar::Kind;
 
 std::string as_bytes(const std::vector<uint32_t>& words) {
   return {reinterpret_cast<const char*>(words.data()), 4 * words.size()};
@@ -43,21 +41,10 @@ constexpr std::array<Target, 7> targets{{
 }};
 // clang-format on
 
-ShaderRecord describe(const Code& code, const Target& target) {
-  const auto uses = [&](Kind kind) {
-    return std::ranges::count(code.instructions, kind, &scalar::Instruction::kind) > 0;
-  };
-  return {.entry = target.entry_is_main ? "main" : code.name,
-          .threads = code.threads,
-          .shared_bytes = static_cast<int>(4 * round_up(code.shared_words, code.shared_width)),
-          .slots = static_cast<int>(code.slots.size()),
-          .params_binding = target.params_binding,
-          .f64 = uses(Kind::F64),
-          .i64 = uses(Kind::I64)};
-}
-
-void require_expressible(const ShaderRecord& shader, const std::string& name, const Target& target) {
+void require_expressible(const Code& code, const Target& target) {
   if (!target.capped) return;
+  const Shader shader = scalar::describe(code);
+  const std::string& name = code.name;
   const Limits limits = profile_named(target.profile);
   const auto require = [&](std::string_view what, int64_t needed, int64_t allowed) {
     if (needed <= allowed) return;
@@ -69,7 +56,7 @@ void require_expressible(const ShaderRecord& shader, const std::string& name, co
   }
   require("threads", shader.threads, limits.threads);
   require("bytes of shared memory", shader.shared_bytes, limits.shared_bytes);
-  require("buffers", shader.slots, limits.max_bindings);
+  require("buffers", std::ssize(code.slots), limits.max_bindings);
 }
 
 }  // namespace
@@ -90,10 +77,12 @@ std::vector<ExportedFile> export_files(Program program, std::vector<Code> code, 
   };
   for (size_t i = 0; i < code.size(); ++i) {
     code[i].name = fmt::format("kernel{}", i);
-    ShaderRecord& shader = manifest.shaders.emplace_back(describe(code[i], target));
-    require_expressible(shader, code[i].name, target);
-    shader.file =
-        add(fmt::format("{}.{}", code[i].name, target.extension), target.print(code[i], manifest.program.params));
+    require_expressible(code[i], target);
+    const std::string name = fmt::format("{}.{}", code[i].name, target.extension);
+    manifest.shaders.push_back({.file = add(name, target.print(code[i], manifest.program.params)),
+                                .entry = target.entry_is_main ? "main" : code[i].name,
+                                .slots = static_cast<int>(code[i].slots.size()),
+                                .params_binding = target.params_binding});
   }
   for (int i = 0; i < std::ssize(manifest.program.buffers); ++i) {
     const Buffer& buffer = manifest.program.buffers[i];

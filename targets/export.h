@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "compiler/limits.h"
 #include "compiler/scalar.h"
+#include "faltung/limits.hpp"
 
 namespace faltung {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/problem.h"
-#include "runtime/device.h"
+#include "faltung/device.hpp"
 
 namespace faltung::bench {
 

@@ -6,6 +6,7 @@
 
 #include "bench/peers/peer.h"
 #include "bench/peers/vkfft_library.h"
+#include "runtime/device.h"
 #include "runtime/vulkan/staging.h"
 
 namespace faltung::bench {
@@ -20,14 +21,14 @@ void check(VkFFTResult result, std::string_view doing) {
 class Memory {
  public:
   Memory(const Device& device, int64_t size)
-      : device_(device), allocation_(device.context(), size, vulkan::Allocation::Place::Device, "VkFFT") {
+      : device_(device), allocation_(device.state().context, size, vulkan::Allocation::Place::Device, "VkFFT") {
     if (size > device.limits().max_binding_bytes) throw Error(Fault::Device, "the data do not fit one buffer");
     buffer = allocation_.buffer();
     bytes = size;
   }
 
-  void write(const Data& data) const { device_.staging().upload(range(data), data.bytes()); }
-  void read(const Data& data) const { device_.staging().download(range(data), data.bytes()); }
+  void write(const Data& data) const { device_.state().staging.upload(range(data), data.bytes()); }
+  void read(const Data& data) const { device_.state().staging.download(range(data), data.bytes()); }
 
   VkBuffer buffer = VK_NULL_HANDLE;
   uint64_t bytes = 0;
@@ -90,10 +91,10 @@ class VkfftPeer : public Peer {
       : problem_(problem),
         size_(size_for(problem)),
         layout_{size_[0], size_[1], problem.real() ? size_[2] / 2 * 2 + 2 : size_[2]},
-        commands_(device.context()),
-        physical_(device.context()->adapter().handle),
-        logical_(device.context()->device()),
-        queue_(device.context()->queue()),
+        commands_(device.state().context),
+        physical_(device.state().context->adapter().handle),
+        logical_(device.state().context->device()),
+        queue_(device.state().context->queue()),
         pool_(commands_.pool()),
         fence_(commands_.fence()),
         data_(device, problem.batch * item_bytes()) {

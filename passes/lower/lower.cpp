@@ -50,7 +50,7 @@ class Dispatcher {
         plans.back().loop_depth = loop_depth;
         steps.emplace_back(
             Dispatch{static_cast<int>(result_.code.size()), *grid.fold(options_.limits), lowered->bindings});
-        result_.program.shaders.push_back({lowered->code.name, lowered->code.push_constants, {}});
+        result_.program.shaders.push_back(scalar::describe(lowered->code));
         result_.code.push_back(std::move(lowered->code));
       } else {
         const auto [first, second] = split(part);

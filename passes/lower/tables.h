@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compiler/kernel.h"
-#include "compiler/limits.h"
+#include "faltung/limits.hpp"
 
 namespace faltung {
 

@@ -1,7 +1,7 @@
 // What a physical device offers.
 #pragma once
 
-#include "runtime/device.h"
+#include "faltung/device.hpp"
 #include "runtime/vulkan/result.h"
 
 namespace faltung::vulkan {

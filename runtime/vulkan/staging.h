@@ -13,6 +13,7 @@ struct Range {
   VkBuffer buffer = VK_NULL_HANDLE;
   int64_t offset = 0;
   int64_t bytes = 0;
+  VkImageView image = VK_NULL_HANDLE;  ///< In place of a buffer, for a binding that is a storage image.
 };
 
 using RangeVisitor = std::function<void(Range)>;

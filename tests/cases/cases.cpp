@@ -18,7 +18,7 @@
 
 #include "api/compile.h"
 #include "compiler/evaluate.h"
-#include "runtime/executable.h"
+#include "runtime/runner.h"
 #include "tests/device/elements.h"
 
 namespace faltung {
@@ -55,14 +55,14 @@ Run parse_check(const Words& words, const dsl::Module& module, const Limits& lim
   for (const std::string& word : words) {
     const std::string name = word.substr(0, word.find('='));
     const std::string value = word.substr(name.size() + 1);
-    const dsl::Declaration* declared = module.find(name);
+    const Declaration* declared = module.find(name);
     if (name == "tol") {
       run.tolerance = std::stod(value);
     } else if (name == "profile") {
       run.options.limits = intersect(limits, profile_named(value));
     } else if (name == "convolve") {
       run.options.convolve = methods.at(value);
-    } else if (declared != nullptr && declared->kind == dsl::Declaration::Kind::Param) {
+    } else if (declared != nullptr && declared->kind == Declaration::Kind::Param) {
       run.arguments.params[name] = std::stod(value);
     } else {
       run.bindings.sizes[name] = std::stoll(value);
@@ -85,7 +85,7 @@ bool lies_in(const Words& region, const Shape& shape, int64_t element) {
 }
 
 /// Gives the port random values, and returns them as they were stored.
-HostArray fill(Executable& executable, const Port& port, const std::string& text, std::mt19937& random) {
+HostArray fill(Runner& runner, const Port& port, const std::string& text, std::mt19937& random) {
   std::uniform_real_distribution<double> uniform(-1, 1);
   for (const Words& range : directives(text, "#range " + port.name)) {
     uniform = std::uniform_real_distribution<double>(std::stod(range.at(0)), std::stod(range.at(1)));
@@ -100,13 +100,13 @@ HostArray fill(Executable& executable, const Port& port, const std::string& text
     array.numbers.push_back(store_element(port.storage, &bytes[i * bytes_of(port.storage)], value));
   }
   CHECK(poisoned.empty() == std::ranges::none_of(array.numbers, [](Complex z) { return std::isnan(z.real()); }));
-  executable.write(port.name, bytes);
+  runner.write(port.name, bytes);
   return array;
 }
 
-std::vector<Complex> read(const Executable& executable, const Port& port) {
+std::vector<Complex> read(const Runner& runner, const Port& port) {
   std::vector<std::byte> bytes(element_count(port.shape) * bytes_of(port.storage));
-  executable.read(port.name, bytes);
+  runner.read(port.name, bytes);
   std::vector<Complex> values;
   for (size_t at = 0; at < bytes.size(); at += bytes_of(port.storage))
     values.push_back(load_element(port.storage, &bytes[at]));
@@ -146,20 +146,20 @@ void check_run(const Device& device, const dsl::Module& module, const Words& wor
   const std::string& text = module.source()->text;
   Run run = parse_check(words, module, device.limits());
   const Graph graph = dsl::elaborate(module, run.bindings);
-  Executable executable(device, compile(graph, run.options).program);
+  Runner runner(device, compile(graph, run.options).program);
   std::mt19937 random(1);
   for (const Port& port : graph.ports) {
-    if (port.role != Role::Output) run.arguments.arrays[port.name] = fill(executable, port, text, random);
+    if (port.role != Role::Output) run.arguments.arrays[port.name] = fill(runner, port, text, random);
   }
-  for (const auto& [name, value] : run.arguments.params) executable.set(name, value);
-  executable.buffers().fill_scratch(nan_in_any_width);
-  executable.run();
+  for (const auto& [name, value] : run.arguments.params) runner.set(name, value);
+  runner.buffers().fill_scratch(nan_in_any_width);
+  runner.run();
 
   for (const auto& output : evaluate_outputs(graph, run.arguments)) {
     INFO("output ", output.first);
     const HostArray& wanted = output.second;
-    const Port& port = executable.port(output.first);
-    const std::vector<Complex> got = read(executable, port);
+    const Port& port = runner.port(output.first);
+    const std::vector<Complex> got = read(runner, port);
     if (wanted.numbers.empty()) {
       CHECK(got == std::vector<Complex>(wanted.integers.begin(), wanted.integers.end()));
     } else if (port.storage == Storage::U8) {

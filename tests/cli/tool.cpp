@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "cli/commands.h"
-#include "runtime/device.h"
+#include "faltung/device.hpp"
 #include "tests/cli/folder.h"
 
 namespace faltung::cli {

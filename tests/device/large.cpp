@@ -26,24 +26,24 @@ void for_each_chunk(const Port& port, Work work) {
 }
 
 template <class Element, class Formula>
-void write_all(Executable& executable, std::string_view name, Formula formula) {
-  const Port& port = executable.port(name);
+void write_all(Runner& runner, std::string_view name, Formula formula) {
+  const Port& port = runner.port(name);
   std::mutex mutex;
   for_each_chunk<Element>(port, [&](int64_t first, std::span<Element> chunk) {
     for (int64_t i = 0; i < std::ssize(chunk); ++i) chunk[i] = static_cast<Element>(formula(first + i));
     const std::scoped_lock lock(mutex);
-    executable.buffers().write(port.buffer, first * sizeof(Element), std::as_bytes(chunk));
+    runner.buffers().write(port.buffer, first * sizeof(Element), std::as_bytes(chunk));
   });
 }
 
 /// The greatest of the chunks' relative L2 errors. One lost element makes it 1e-4 or more.
 template <class Element, class Formula>
-double worst_error(Bench& bench, Executable& executable, Formula formula) {
-  const Port& port = executable.port("y");
+double worst_error(Bench& bench, Runner& runner, Formula formula) {
+  const Port& port = runner.port("y");
   std::mutex mutex;
   std::pair<double, int64_t> worst;
   for_each_chunk<Element>(port, [&](int64_t first, std::span<Element> chunk) {
-    executable.buffers().read(port.buffer, first * sizeof(Element), std::as_writable_bytes(chunk));
+    runner.buffers().read(port.buffer, first * sizeof(Element), std::as_writable_bytes(chunk));
     double errors = 0, squares = 0;
     for (int64_t i = 0; i < std::ssize(chunk); ++i) {
       const auto wanted = formula(first + i);
@@ -57,7 +57,7 @@ double worst_error(Bench& bench, Executable& executable, Formula formula) {
   return worst.first;
 }
 
-std::optional<Executable> prepare(Bench& bench, const std::string& text, const Options& options) {
+std::optional<Runner> prepare(Bench& bench, const std::string& text, const Options& options) {
   bench.details = text;
   const Lowered compiled = bench.compile(graph_of(text), options);
   if (!bench.device) return std::nullopt;
@@ -102,23 +102,23 @@ void split_planes(Bench& bench) {
   lower_limit(options.limits, "max_binding_bytes", 256 << 20);
   const int64_t piece = std::bit_floor<uint64_t>(options.limits.max_binding_bytes);
   for (const char* name : {"x", "y"}) options.placements[name].pieces.assign(n * n * 8 / piece, piece);
-  auto executable = prepare(bench, "input x: c64[8192, 8192]\noutput y = fft2(x)\n", options);
-  if (!executable) return;
+  auto runner = prepare(bench, "input x: c64[8192, 8192]\noutput y = fft2(x)\n", options);
+  if (!runner) return;
   const Chirp down(n, 1234), across(n, 77);
-  write_all<std::complex<float>>(*executable, "x", [&](int64_t i) { return down(i / n) * across(i % n); });
-  executable->run();
+  write_all<std::complex<float>>(*runner, "x", [&](int64_t i) { return down(i / n) * across(i % n); });
+  runner->run();
   const auto answer = [&](int64_t i) { return down.spectrum(i / n) * across.spectrum(i % n); };
-  bench.hold("split planes", worst_error<std::complex<float>>(bench, *executable, answer), 4e-7);
+  bench.hold("split planes", worst_error<std::complex<float>>(bench, *runner, answer), 4e-7);
 }
 
 void long_line(Bench& bench, int64_t n) {
-  auto executable = prepare(bench, fmt::format("input x: c64[{}]\noutput y = fft(x)\n", n), {bench.limits()});
-  if (!executable) return;
+  auto runner = prepare(bench, fmt::format("input x: c64[{}]\noutput y = fft(x)\n", n), {bench.limits()});
+  if (!runner) return;
   const Chirp chirp(n, n / 7);
-  write_all<std::complex<float>>(*executable, "x", std::cref(chirp));
-  executable->run();
+  write_all<std::complex<float>>(*runner, "x", std::cref(chirp));
+  runner->run();
   const auto answer = [&](int64_t k) { return chirp.spectrum(k); };
-  bench.hold("long line", worst_error<std::complex<float>>(bench, *executable, answer), 4e-7);
+  bench.hold("long line", worst_error<std::complex<float>>(bench, *runner, answer), 4e-7);
 }
 
 /// The counts are small enough that every one must come out exact.
@@ -126,14 +126,14 @@ void long_batch(Bench& bench, int64_t rows) {
   constexpr int64_t n = 1024;
   const std::string text =
       fmt::format("input x: u16[{}, 1024]\nconst k: f32[1024]\noutput y: u16 = irfft(rfft(x) * rfft(k))\n", rows);
-  auto executable = prepare(bench, text, {bench.limits()});
-  if (!executable) return;
-  write_all<uint16_t>(*executable, "x", noise);
-  write_all<float>(*executable, "k", [](int64_t i) { return i == 1 ? 2 : i == 700 ? 1 : 0; });
-  executable->run();
+  auto runner = prepare(bench, text, {bench.limits()});
+  if (!runner) return;
+  write_all<uint16_t>(*runner, "x", noise);
+  write_all<float>(*runner, "k", [](int64_t i) { return i == 1 ? 2 : i == 700 ? 1 : 0; });
+  runner->run();
   const auto delayed = [](int64_t i, int64_t lag) { return noise(i / n * n + (i + n - lag) % n); };
   const auto answer = [&](int64_t i) { return 2 * delayed(i, 1) + delayed(i, 700); };
-  bench.hold("long batch", worst_error<uint16_t>(bench, *executable, answer), 0);
+  bench.hold("long batch", worst_error<uint16_t>(bench, *runner, answer), 0);
 }
 
 /// The filter is dense as far as the compiler knows, but has only three taps.
@@ -143,15 +143,15 @@ void wide_image(Bench& bench, ConvolveMethod method, int64_t size) {
   options.convolve = method;
   const std::string text = fmt::format(
       "input x: f32[{0}, {1}]\nconst k: f32[{2}, {2}]\noutput y = convolve(x, k, \"same\")\n", Height, Width, size);
-  auto executable = prepare(bench, text, options);
-  if (!executable) return;
+  auto runner = prepare(bench, text, options);
+  if (!runner) return;
   const std::array<std::array<int64_t, 3>, 3> taps{{{0, 0, 1}, {size / 2, size / 3, -2}, {size - 1, size - 1, 3}}};
-  write_all<float>(*executable, "x", [](int64_t i) { return noise(i) - 2048; });
-  write_all<float>(*executable, "k", [&](int64_t i) {
+  write_all<float>(*runner, "x", [](int64_t i) { return noise(i) - 2048; });
+  write_all<float>(*runner, "k", [&](int64_t i) {
     const auto* tap = std::ranges::find(taps, i, [&](const auto& t) { return t[0] * size + t[1]; });
     return tap == taps.end() ? 0 : (*tap)[2];
   });
-  executable->run();
+  runner->run();
   const auto answer = [&](int64_t i) {
     double sum = 0;
     for (const auto& [down, across, weight] : taps) {
@@ -161,7 +161,7 @@ void wide_image(Bench& bench, ConvolveMethod method, int64_t size) {
     }
     return sum;
   };
-  bench.hold(fmt::format("image, {0} x {0} taps", size), worst_error<float>(bench, *executable, answer), 6e-7);
+  bench.hold(fmt::format("image, {0} x {0} taps", size), worst_error<float>(bench, *runner, answer), 6e-7);
 }
 
 /// Squares beyond 32 bits, modulo constants, as in Bluestein's chirps. Drivers turn each divisor into other code.

@@ -5,24 +5,24 @@ namespace {
 
 class DeviceMachine : public Machine {
  public:
-  explicit DeviceMachine(Executable executable) : executable_(std::move(executable)) {}
+  explicit DeviceMachine(Runner runner) : runner_(std::move(runner)) {}
 
-  void write(int buffer, std::span<const std::byte> data) override { executable_.buffers().write(buffer, 0, data); }
-  void read(int buffer, std::span<std::byte> data) override { executable_.buffers().read(buffer, 0, data); }
+  void write(int buffer, std::span<const std::byte> data) override { runner_.buffers().write(buffer, 0, data); }
+  void read(int buffer, std::span<std::byte> data) override { runner_.buffers().read(buffer, 0, data); }
 
   void run(const std::vector<double>& params) override {
-    for (size_t i = 0; i < params.size(); ++i) executable_.set(executable_.program().params[i].name, params[i]);
-    executable_.buffers().fill_scratch(poison);
-    executable_.run();
+    for (size_t i = 0; i < params.size(); ++i) runner_.set(runner_.program().params[i].name, params[i]);
+    runner_.buffers().fill_scratch(poison);
+    runner_.run();
   }
 
  private:
-  Executable executable_;
+  Runner runner_;
 };
 
 }  // namespace
 
-Executable load_poisoned(const Device& device, const Program& program, int threads) {
+Runner load_poisoned(const Device& device, const Program& program, int threads) {
   Pipelines pipelines(device, program, threads);
   Buffers buffers(device, program);
   for (int i = 0; i < std::ssize(program.buffers); ++i) {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "passes/passes.h"
-#include "runtime/executable.h"
+#include "runtime/runner.h"
 
 namespace faltung::verification {
 
@@ -24,7 +24,7 @@ class Machine {
 };
 
 /// With poison in all but the tables. The driver compiles on `threads` threads (0: one a core).
-Executable load_poisoned(const Device& device, const Program& program, int threads);
+Runner load_poisoned(const Device& device, const Program& program, int threads);
 
 std::unique_ptr<Machine> machine_on(const Device& device, const Program& program);
 

@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "compiler/error.h"
-#include "runtime/executable.h"
+#include "runtime/runner.h"
 
 namespace faltung::testing {
 namespace {
@@ -171,16 +171,16 @@ Arrays run_on_vulkan(const Call& call) {
   for (size_t i = 0; manifest.target != "spirv" && i < program.shaders.size(); ++i) {
     program.shaders[i].spirv = compile_with_glslang(call.folder.read(manifest.shaders[i].file), manifest.target);
   }
-  Executable executable(device, program);
-  executable.buffers().fill_scratch(UINT32_MAX);
-  for (const auto& [name, data] : call.inputs) executable.write(name, data);
-  for (size_t i = 0; i < call.params.size(); ++i) executable.set(program.params[i].name, call.params[i]);
-  executable.run();
+  Runner runner(device, program);
+  runner.buffers().fill_scratch(UINT32_MAX);
+  for (const auto& [name, data] : call.inputs) runner.write(name, data);
+  for (size_t i = 0; i < call.params.size(); ++i) runner.set(program.params[i].name, call.params[i]);
+  runner.run();
   for (const std::string& message : device.take_validation_messages()) throw std::runtime_error(message);
 
   Arrays outputs;
   for (const Port& port : program.ports) {
-    if (port.role == Role::Output) executable.read(port.name, outputs[port.name] = Bytes(size_of(port)));
+    if (port.role == Role::Output) runner.read(port.name, outputs[port.name] = Bytes(size_of(port)));
   }
   return outputs;
 }
@@ -214,7 +214,7 @@ Arrays run_on_opencl(const Call& call) {
       const Bytes value = value_of(push, call);
       check(clSetKernelArg(kernel, argument++, value.size(), value.data()));
     }
-    const std::array<size_t, 3> local{static_cast<size_t>(manifest.shaders[dispatch.shader].threads), 1, 1};
+    const std::array<size_t, 3> local{static_cast<size_t>(manifest.program.shaders[dispatch.shader].threads), 1, 1};
     const std::array<size_t, 3> global{local[0] * dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]};
     check(
         clEnqueueNDRangeKernel(queue.get(), kernel, 3, nullptr, global.data(), local.data(), 0, nullptr, nullptr));

@@ -21,9 +21,9 @@ struct Argument {
   int index() const { return attribute.starts_with("buffer(") ? std::stoi(attribute.substr(7)) : -1; }
 };
 
-std::vector<Argument> arguments_of(const std::string& source, const ShaderRecord& shader) {
+std::vector<Argument> arguments_of(const std::string& source, const ShaderRecord& shader, int threads) {
   const std::string head =
-      fmt::format("[[max_total_threads_per_threadgroup({})]]\nkernel void {}(", shader.threads, shader.entry);
+      fmt::format("[[max_total_threads_per_threadgroup({})]]\nkernel void {}(", threads, shader.entry);
   size_t place = source.find(head);
   REQUIRE(place != std::string::npos);
   std::vector<Argument> arguments;
@@ -137,7 +137,7 @@ void dispatch_on_cpu(Launcher launch, const Dispatch& dispatch, const Call& call
   }
   buffers.at(shader.params_binding) = params.data();
 
-  Workgroup workgroup(shader.threads);
+  Workgroup workgroup(manifest.program.shaders[dispatch.shader].threads);
   const auto [width, height, depth] = dispatch.groups;
   for (unsigned i = 0; i < width * height * depth; ++i) {
     const std::array<unsigned, 3> group{i % width, i / width % height, i / width / height};
@@ -155,7 +155,7 @@ Arrays run_metal_on_cpu(const Call& call) {
   for (const ShaderRecord& shader : manifest.shaders) {
     const std::string source = call.folder.read(shader.file);
     put(scratch / shader.file.name, source);
-    arguments.push_back(arguments_of(source, shader));
+    arguments.push_back(arguments_of(source, shader, manifest.program.shaders[arguments.size()].threads));
     launchers += launcher(arguments.size() - 1, shader, arguments.back());
   }
   put(scratch / "launchers.cpp", launchers);

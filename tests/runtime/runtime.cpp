@@ -5,8 +5,8 @@
 
 #include "compiler/error.h"
 #include "compiler/scalar_builder.h"
-#include "runtime/executable.h"
 #include "runtime/parallel.h"
+#include "runtime/runner.h"
 #include "targets/spirv.h"
 
 namespace faltung {
@@ -65,13 +65,13 @@ int add_array(Program& program, const std::string& name, Role role, int pieces =
   return buffer;
 }
 
-void write(Executable& executable, std::string_view name, const Words& words) {
-  executable.write(name, std::as_bytes(std::span(words)));
+void write(Runner& runner, std::string_view name, const Words& words) {
+  runner.write(name, std::as_bytes(std::span(words)));
 }
 
-Words read(const Executable& executable, std::string_view name) {
-  Words words(element_count(executable.port(name).shape));
-  executable.read(name, std::as_writable_bytes(std::span(words)));
+Words read(const Runner& runner, std::string_view name) {
+  Words words(element_count(runner.port(name).shape));
+  runner.read(name, std::as_writable_bytes(std::span(words)));
   return words;
 }
 
@@ -133,22 +133,22 @@ TEST_CASE("the validation layers are listening") {
   const Device device({.validate = true});
   Program program = two_steps(1);
   std::get<Dispatch>(program.run[0]).groups[1] = 0;
-  Executable(device, program).run();
+  Runner(device, program).run();
   CHECK(device.take_validation_messages().empty());
   // Vulkan forbids a workgroup count past the limit, even in a dispatch that has no workgroups.
   std::get<Dispatch>(program.run[0]).groups[2] = UINT32_MAX;
-  Executable(device, program).run();
+  Runner(device, program).run();
   CHECK(!device.take_validation_messages().empty());
 }
 
 TEST_CASE_FIXTURE(Validated, "each dispatch sees what the one before wrote") {
-  Executable executable(device, two_steps(10));
-  executable.buffers().fill_scratch(0xFFFFFFFF);
-  CHECK(raw<int32_t>(executable.buffers(), 2) == Words{-1, -1, -1, -1});
-  write(executable, "x", {1, 2, 3, 4});
-  executable.run();
-  CHECK(read(executable, "y") == Words{12, 13, 14, 15});
-  CHECK(read(executable, "x") == Words{1, 2, 3, 4});
+  Runner runner(device, two_steps(10));
+  runner.buffers().fill_scratch(0xFFFFFFFF);
+  CHECK(raw<int32_t>(runner.buffers(), 2) == Words{-1, -1, -1, -1});
+  write(runner, "x", {1, 2, 3, 4});
+  runner.run();
+  CHECK(read(runner, "y") == Words{12, 13, 14, 15});
+  CHECK(read(runner, "x") == Words{1, 2, 3, 4});
 }
 
 TEST_CASE_FIXTURE(Validated, "arrays and tables span pieces") {
@@ -158,10 +158,10 @@ TEST_CASE_FIXTURE(Validated, "arrays and tables span pieces") {
   const int table = add_array(program, "table", Role::Table, 3);
   program.buffers[table].contents = {0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110};
   for (int piece = 0; piece < 3; ++piece) program.run.emplace_back(call(0, y, {x, table}, piece));
-  Executable executable(device, program);
-  write(executable, "x", {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
-  executable.run();
-  CHECK(read(executable, "y") == Words{0, 11, 22, 33, 44, 55, 66, 77, 88, 99, 110, 121});
+  Runner runner(device, program);
+  write(runner, "x", {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+  runner.run();
+  CHECK(read(runner, "y") == Words{0, 11, 22, 33, 44, 55, 66, 77, 88, 99, 110, 121});
 }
 
 TEST_CASE_FIXTURE(Validated, "a port's strides and offset are honoured, and other bytes are left alone") {
@@ -181,28 +181,28 @@ TEST_CASE_FIXTURE(Validated, "a port's strides and offset are honoured, and othe
     program.ports[0].strides = {-3, 1};
     expected = {4, 5, 6, 1, 2, 3, o, o, o, o, o, o};
   }
-  Executable executable(device, program);
-  executable.buffers().fill(0, 0xEEEEEEEE);
+  Runner runner(device, program);
+  runner.buffers().fill(0, 0xEEEEEEEE);
   const std::vector<uint8_t> dense{1, 2, 3, 4, 5, 6};
-  executable.write("x", std::as_bytes(std::span(dense)));
-  CHECK(raw<uint8_t>(executable.buffers(), 0) == expected);
+  runner.write("x", std::as_bytes(std::span(dense)));
+  CHECK(raw<uint8_t>(runner.buffers(), 0) == expected);
   std::vector<uint8_t> back(dense.size());
-  executable.read("x", std::as_writable_bytes(std::span(back)));
+  runner.read("x", std::as_writable_bytes(std::span(back)));
   CHECK(back == dense);
 }
 
 TEST_CASE("a transfer may have more runs than one copy takes") {
   const Device device;
   constexpr int64_t count = 10000;
-  Executable executable(device, {.ports = {{"x", Role::Input, Storage::I32, {count}, 0, word_bytes, {2}}},
-                                 .buffers = {{"x", Role::Input, {2 * count * word_bytes}}}});
+  Runner runner(device, {.ports = {{"x", Role::Input, Storage::I32, {count}, 0, word_bytes, {2}}},
+                         .buffers = {{"x", Role::Input, {2 * count * word_bytes}}}});
   Words dense(count);
   std::iota(dense.begin(), dense.end(), 1);
   Words spaced(2 * count);
   for (int64_t i = 0; i < count; ++i) spaced[2 * i + 1] = dense[i];
-  write(executable, "x", dense);
-  CHECK(raw<int32_t>(executable.buffers(), 0) == spaced);
-  CHECK(read(executable, "x") == dense);
+  write(runner, "x", dense);
+  CHECK(raw<int32_t>(runner.buffers(), 0) == spaced);
+  CHECK(read(runner, "x") == dense);
 }
 
 TEST_CASE_FIXTURE(Validated, "raw bytes cross pieces at any alignment, and stay inside the buffer") {
@@ -224,16 +224,16 @@ TEST_CASE_FIXTURE(Validated, "params reach a kernel in each type") {
   };
   program.shaders = {pointwise(0, formula)};
   program.run = {call(0, add_array(program, "y", Role::Output), {})};
-  Executable executable(device, program);
-  executable.run();
-  CHECK(read(executable, "y")[0] == 157);
-  executable.set("gain", 1 + 0x1p-52 * 5000);  // 1 as an f32, and 5000 in the low word of an f64.
-  executable.set("lag", -3);
-  executable.run();
-  CHECK(read(executable, "y")[0] == (device.limits().f64 ? 5097 : 97));
-  CHECK(failure_of(Fault::Usage, [&] { executable.set("lag", 0.5); }) ==
+  Runner runner(device, program);
+  runner.run();
+  CHECK(read(runner, "y")[0] == 157);
+  runner.set("gain", 1 + 0x1p-52 * 5000);  // 1 as an f32, and 5000 in the low word of an f64.
+  runner.set("lag", -3);
+  runner.run();
+  CHECK(read(runner, "y")[0] == (device.limits().f64 ? 5097 : 97));
+  CHECK(failure_of(Fault::Usage, [&] { runner.set("lag", 0.5); }) ==
         "the param 'lag' is an i32, which cannot hold 0.5");
-  CHECK(failure_of(Fault::Usage, [&] { executable.set("gian", 1); }) == "the program has no param 'gian'");
+  CHECK(failure_of(Fault::Usage, [&] { runner.set("gian", 1); }) == "the program has no param 'gian'");
 }
 
 TEST_CASE_FIXTURE(Validated, "setup runs first, and again only after a const has changed") {
@@ -244,18 +244,18 @@ TEST_CASE_FIXTURE(Validated, "setup runs first, and again only after a const has
   const int total = add_array(program, "total", Role::Setup);
   program.setup = {call(0, total, {total, k})};  // Accumulates, so that each time it runs shows.
   program.run = {call(0, y, {x, total})};
-  Executable executable(device, program);
-  write(executable, "k", {100, 100, 100, 100});
-  executable.run();
-  write(executable, "x", {1, 2, 3, 4});
-  executable.run();
-  CHECK(read(executable, "y") == Words{101, 102, 103, 104});
-  write(executable, "k", {20, 20, 20, 20});
-  executable.run();
-  CHECK(read(executable, "y") == Words{121, 122, 123, 124});
-  executable.buffers().fill(k, 1000);
-  executable.run();
-  CHECK(read(executable, "y") == Words{1121, 1122, 1123, 1124});
+  Runner runner(device, program);
+  write(runner, "k", {100, 100, 100, 100});
+  runner.run();
+  write(runner, "x", {1, 2, 3, 4});
+  runner.run();
+  CHECK(read(runner, "y") == Words{101, 102, 103, 104});
+  write(runner, "k", {20, 20, 20, 20});
+  runner.run();
+  CHECK(read(runner, "y") == Words{121, 122, 123, 124});
+  runner.buffers().fill(k, 1000);
+  runner.run();
+  CHECK(read(runner, "y") == Words{1121, 1122, 1123, 1124});
 }
 
 TEST_CASE_FIXTURE(Validated, "loops nest, count by params, and outlast a command buffer") {
@@ -263,12 +263,12 @@ TEST_CASE_FIXTURE(Validated, "loops nest, count by params, and outlast a command
   const int y = add_array(program, "y", Role::Output);
   const Repeat inner{{.param = 0}, {call(0, y, {y})}};
   program.run = {Repeat{{3}, {inner, call(1, y, {y})}}, Repeat{{INT64_MAX}, {Repeat{{0}, {call(0, y, {y})}}}}};
-  Executable executable(device, program);
+  Runner runner(device, program);
   for (const int rounds : {-5, 0, 2, 1500}) {
-    executable.buffers().fill(y, 0);
-    executable.set("rounds", rounds);
-    executable.run();
-    CHECK(read(executable, "y")[3] == 300000 + 3 * std::max(rounds, 0));
+    runner.buffers().fill(y, 0);
+    runner.set("rounds", rounds);
+    runner.run();
+    CHECK(read(runner, "y")[3] == 300000 + 3 * std::max(rounds, 0));
   }
 }
 
@@ -278,10 +278,10 @@ TEST_CASE_FIXTURE(Validated, "variants compile on threads, and then run on borro
   parallel_for(
       std::ssize(programs), [&](int64_t i) { pipelines[i].emplace(device, programs[i], 1); }, 3);
 
-  Executable lender(device, programs[0]);
+  Runner lender(device, programs[0]);
   write(lender, "x", {1, 2, 3, 4});
   for (size_t i = 0; i < programs.size(); ++i) {
-    Executable(device, programs[i], *pipelines[i], Buffers(device, programs[i], &lender.buffers())).run();
+    Runner(device, programs[i], *pipelines[i], Buffers(device, programs[i], &lender.buffers())).run();
     CHECK(read(lender, "y")[3] == 10 * (i + 1) + 5);
   }
   CHECK(raw<int32_t>(lender.buffers(), 2)[3] == 24);  // The last variant's scratch did not fit the lender's.
@@ -293,11 +293,11 @@ TEST_CASE_FIXTURE(Validated, "variants compile on threads, and then run on borro
 }
 
 TEST_CASE_FIXTURE(Validated, "timing runs the program, and gives a figure for each dispatch") {
-  Executable executable(device, two_steps(10));
+  Runner runner(device, two_steps(10));
   const TimingOptions brief{.warm_up_ms = 0, .batch_ms = 0, .batches = 2};
-  CHECK(executable.time(brief).median_ms >= 0);
-  CHECK(read(executable, "y") == Words{11, 11, 11, 11});
-  CHECK(executable.time_dispatches(brief).size() == 2);
+  CHECK(runner.time(brief).median_ms >= 0);
+  CHECK(read(runner, "y") == Words{11, 11, 11, 11});
+  CHECK(runner.time_dispatches(brief).size() == 2);
 }
 
 TEST_CASE("a time is the median of batches that fill their length") {
@@ -315,10 +315,9 @@ TEST_CASE("a time is the median of batches that fill their length") {
 }
 
 TEST_CASE_FIXTURE(Validated, "mistakes of size are clear errors") {
-  Executable executable(device, two_steps(1));
-  CHECK(failure_of(Fault::Usage, [&] { write(executable, "x", {1}); }) ==
-        "'x' is i32[4], which takes 16 bytes, not 4");
-  CHECK(failure_of(Fault::Usage, [&] { write(executable, "z", {1}); }) == "the program has no array 'z'");
+  Runner runner(device, two_steps(1));
+  CHECK(failure_of(Fault::Usage, [&] { write(runner, "x", {1}); }) == "'x' is i32[4], which takes 16 bytes, not 4");
+  CHECK(failure_of(Fault::Usage, [&] { write(runner, "z", {1}); }) == "the program has no array 'z'");
   const Program huge{.buffers = {{"huge", Role::Scratch, std::vector<int64_t>(1 << 16, 1 << 26)}}};
   CHECK(failure_of(Fault::Device, [&] { const Buffers buffers(device, huge); }) ==
         "the program needs 4398046511104 bytes of device memory, but " + device.info().name + " has " +

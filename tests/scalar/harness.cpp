@@ -5,7 +5,7 @@
 #include <spirv-tools/libspirv.hpp>
 
 #include "compiler/arithmetic.h"
-#include "runtime/executable.h"
+#include "runtime/runner.h"
 #include "targets/spirv.h"
 
 namespace faltung::testing {
@@ -55,12 +55,12 @@ std::string disassembled(const scalar::Code& code) {
 std::vector<Words> run(const scalar::Code& code, std::vector<Words> slots, uint32_t groups,
                        const std::vector<double>& params) {
   static const Device device({.index = software_device(), .validate = true, .staging_bytes = 1 << 20});
-  Executable executable(device, program_of(code, slots, groups, params.size()));
-  for (size_t i = 0; i < params.size(); ++i) executable.set(std::to_string(i), params[i]);
-  for (int i = 0; i < std::ssize(slots); ++i) executable.buffers().write(i, 0, std::as_bytes(std::span(slots[i])));
-  executable.run();
+  Runner runner(device, program_of(code, slots, groups, params.size()));
+  for (size_t i = 0; i < params.size(); ++i) runner.set(std::to_string(i), params[i]);
+  for (int i = 0; i < std::ssize(slots); ++i) runner.buffers().write(i, 0, std::as_bytes(std::span(slots[i])));
+  runner.run();
   for (int i = 0; i < std::ssize(slots); ++i) {
-    executable.buffers().read(i, 0, std::as_writable_bytes(std::span(slots[i])));
+    runner.buffers().read(i, 0, std::as_writable_bytes(std::span(slots[i])));
   }
   for (const std::string& message : device.take_validation_messages()) FAIL_CHECK(message);
   return slots;

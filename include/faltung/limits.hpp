@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "faltung/visibility.h"
+
 namespace faltung {
 
 struct Limits {
@@ -17,6 +19,8 @@ struct Limits {
   int64_t subgroup = 0;  ///< 0 where it is not to be relied on.
   bool f64 = false;
   bool i64 = false;
+
+  bool operator==(const Limits&) const = default;
 };
 
 /// Every API that we target has this much room for a kernel's params.
@@ -24,12 +28,12 @@ constexpr int push_constant_bytes = 128;
 
 /// "nvidia", "metal", "d3d12", "minimal", "cuda", "hip", "opencl" or "opengl".
 /// Another name is a usage Error.
-Limits profile_named(std::string_view name);
+FALTUNG_API Limits profile_named(std::string_view name);
 
 /// The tighter of the two in each limit.
-Limits intersect(const Limits& a, const Limits& b);
+FALTUNG_API Limits intersect(const Limits& a, const Limits& b);
 
 /// Lowers the limit of that name, if `value` is lower. An unknown name or an unworkable value is a usage Error.
-void lower_limit(Limits& limits, std::string_view name, int64_t value);
+FALTUNG_API void lower_limit(Limits& limits, std::string_view name, int64_t value);
 
 }  // namespace faltung

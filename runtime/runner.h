@@ -1,4 +1,4 @@
-// A program on a device, ready to run.
+// A program with memory of its own, to be filled, run, timed and read step by step.
 #pragma once
 
 #include "runtime/buffers.h"
@@ -8,14 +8,14 @@
 namespace faltung {
 
 /// For one thread at a time. Every call is complete when it returns. An unknown name is a usage Error.
-class Executable {
+class Runner {
  public:
-  Executable(const Device& device, const Program& program);
+  Runner(const Device& device, const Program& program);
   /// From parts that were made for this program: pipelines compiled earlier, say, and buffers with a lender.
-  Executable(const Device& device, Program program, Pipelines pipelines, Buffers buffers);
-  Executable(Executable&&) noexcept;
-  Executable& operator=(Executable&&) noexcept;
-  ~Executable();
+  Runner(const Device& device, Program program, Pipelines pipelines, Buffers buffers);
+  Runner(Runner&&) noexcept;
+  Runner& operator=(Runner&&) noexcept;
+  ~Runner();
 
   const Program& program() const;
   const Port& port(std::string_view name) const;

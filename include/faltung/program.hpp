@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/types.h"
+#include "faltung/types.hpp"
 
 namespace faltung {
 
@@ -45,6 +45,8 @@ struct Buffer {
   Role role = Role::Scratch;    ///< Input, for an input that an output replaces.
   std::vector<int64_t> pieces;  ///< Sizes in bytes, each a multiple of 4.
   std::vector<uint32_t> contents;
+  /// For a storage image, with the height and width of its port. Its one piece has the size of its texels.
+  std::optional<ImageFormat> image;
 };
 
 /// A param among a shader's push constants, as an F32, F64 or I32.
@@ -54,11 +56,15 @@ struct PushConstant {
   int offset = 0;
 };
 
-/// A compute shader with the entry point "main". Slot i is the storage buffer at set 0, binding i.
+/// A compute shader with the entry point "main". Slot i is the storage buffer or image at set 0, binding i.
 struct Shader {
   std::string name;
   std::vector<PushConstant> push_constants;
   std::vector<uint32_t> spirv;
+  int threads = 1;       ///< In a workgroup.
+  int shared_bytes = 0;  ///< For a workgroup.
+  bool f64 = false;
+  bool i64 = false;
 };
 
 struct Binding {

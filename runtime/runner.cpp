@@ -1,22 +1,23 @@
-#include "runtime/executable.h"
+#include "runtime/runner.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/device.h"
 #include "runtime/steps.h"
 #include "runtime/vulkan/recorder.h"
 
 namespace faltung {
 
-struct Executable::State {
+struct Runner::State {
   State(const Device& device, Program compiled, Pipelines made, Buffers memory)
       : program(std::move(compiled)),
         pipelines(std::move(made)),
         buffers(std::move(memory)),
-        recorder(device.context(), program, pipelines, buffers),
-        commands(device.context()) {
+        recorder(device.state().context, program, pipelines, buffers),
+        commands(device.state().context) {
     for (const Parameter& param : program.params) params.push_back(param.default_value);
   }
 
@@ -47,37 +48,37 @@ struct Executable::State {
   std::optional<uint64_t> set_up_for;  ///< The version of the consts that setup last saw.
 };
 
-Executable::Executable(const Device& device, const Program& program) {
+Runner::Runner(const Device& device, const Program& program) {
   Buffers memory(device, program);  // First, so that a lack of memory shows before the driver spends seconds.
   state_ = std::make_unique<State>(device, program, Pipelines(device, program), std::move(memory));
 }
 
-Executable::Executable(const Device& device, Program program, Pipelines pipelines, Buffers buffers)
+Runner::Runner(const Device& device, Program program, Pipelines pipelines, Buffers buffers)
     : state_(std::make_unique<State>(device, std::move(program), std::move(pipelines), std::move(buffers))) {}
 
-Executable::Executable(Executable&&) noexcept = default;
-Executable& Executable::operator=(Executable&&) noexcept = default;
-Executable::~Executable() = default;
+Runner::Runner(Runner&&) noexcept = default;
+Runner& Runner::operator=(Runner&&) noexcept = default;
+Runner::~Runner() = default;
 
-const Program& Executable::program() const { return state_->program; }
-const Pipelines& Executable::pipelines() const { return state_->pipelines; }
-Buffers& Executable::buffers() { return state_->buffers; }
+const Program& Runner::program() const { return state_->program; }
+const Pipelines& Runner::pipelines() const { return state_->pipelines; }
+Buffers& Runner::buffers() { return state_->buffers; }
 
-const Port& Executable::port(std::string_view name) const {
+const Port& Runner::port(std::string_view name) const {
   const auto found = std::ranges::find(program().ports, name, &Port::name);
   if (found == program().ports.end()) throw Error(Fault::Usage, fmt::format("the program has no array '{}'", name));
   return *found;
 }
 
-void Executable::write(std::string_view name, std::span<const std::byte> data) {
+void Runner::write(std::string_view name, std::span<const std::byte> data) {
   state_->buffers.write(port(name), data);
 }
 
-void Executable::read(std::string_view name, std::span<std::byte> data) const {
+void Runner::read(std::string_view name, std::span<std::byte> data) const {
   state_->buffers.read(port(name), data);
 }
 
-void Executable::set(std::string_view param, double value) {
+void Runner::set(std::string_view param, double value) {
   const std::vector<Parameter>& params = program().params;
   const auto found = std::ranges::find(params, param, &Parameter::name);
   if (found == params.end()) throw Error(Fault::Usage, fmt::format("the program has no param '{}'", param));
@@ -87,15 +88,15 @@ void Executable::set(std::string_view param, double value) {
   state_->params[found - params.begin()] = value;
 }
 
-void Executable::run() {
+void Runner::run() {
   state_->set_up_if_stale();
   state_->recorder.record(state_->commands, program().run, state_->params);
   state_->commands.finish();
 }
 
-Timing Executable::time(const TimingOptions& options) { return state_->time(program().run, options); }
+Timing Runner::time(const TimingOptions& options) { return state_->time(program().run, options); }
 
-std::vector<Timing> Executable::time_dispatches(const TimingOptions& options) {
+std::vector<Timing> Runner::time_dispatches(const TimingOptions& options) {
   run();  // So that each kernel reads likely data.
   TimingOptions each = options;
   std::vector<Timing> timings;

@@ -1,0 +1,89 @@
+// Faltung for C++: from the text of a pipeline to its results. docs/embedding.md is the guide.
+#pragma once
+
+#include <map>
+
+#include "faltung/options.hpp"
+#include "faltung/runtime.hpp"
+#include "faltung/source.hpp"
+
+namespace faltung {
+
+/// "0.1.0"
+FALTUNG_API std::string_view version();
+
+/// The values of free sizes, and overrides of `size` statements.
+using Sizes = std::map<std::string, int64_t>;
+
+struct PipelineOptions {
+  std::string name = "<source>";                ///< For messages.
+  std::map<std::string, Placement> placements;  ///< By the array's name.
+  ConvolveMethod convolve = ConvolveMethod::Cheapest;
+  PrimeMethod primes = PrimeMethod::Cheapest;
+  std::optional<Limits> limits;  ///< Where these are tighter than the device's or the target's, they hold.
+  CacheOptions cache;            ///< For compiled programs.
+};
+
+/// How a run may be cut into chunks along one axis. Element i of each output, along its axis, depends only on the
+/// elements from i - before to i + after of the arrays that are cut. An output may be a little longer or shorter
+/// than they are, as that of a "full" or "valid" convolution is.
+struct Split {
+  std::string size;                 ///< The free size that is the extent of the inputs and consts that are cut.
+  std::map<std::string, int> axes;  ///< Of each array that is cut: every output, and some inputs and consts.
+  int64_t before = 0;
+  int64_t after = 0;
+
+  bool independent() const { return before == 0 && after == 0; }
+};
+
+/// The elements [begin, end) along an axis.
+struct Stretch {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  bool operator==(const Stretch&) const = default;
+};
+
+/// A parsed program, which compiles once for each set of sizes that it meets. It needs no device until it runs.
+/// Copies share it, and any number of threads may use it at once.
+class FALTUNG_API Pipeline {
+ public:
+  /// Throws an Error for any fault that no choice of sizes would mend.
+  explicit Pipeline(std::string text, PipelineOptions options = {});
+
+  /// Runs once, as Executable::run does. The sizes come from the shapes of the inputs and consts, and from numbers
+  /// among the arguments. Host arrays that the device cannot hold stream through it along an independent axis.
+  void run(const Device& device, const Arguments& arguments) const;
+
+  const Source& source() const;
+  const PipelineOptions& options() const;
+  /// In source order.
+  const std::vector<Declaration>& declarations() const;
+  /// The dimension names that no statement defines, in order of first use.
+  const std::vector<std::string>& free_sizes() const;
+
+  /// `given`, with the free sizes that the shapes of inputs and consts imply. A misfit is an Error.
+  Sizes sizes_for(const std::map<std::string, Shape>& shapes, const Sizes& given = {}) const;
+  /// The storage and shape of every input, const and output, in source order.
+  std::vector<Port> ports(const Sizes& sizes) const;
+
+  Program compile(const Sizes& sizes, const Limits& limits) const;
+  /// Compiles for the device and creates the driver's pipelines, or finds that done.
+  Executable prepare(const Device& device, const Sizes& sizes) const;
+  /// As `faltung export`. The target is "spirv", "msl", "hlsl", "glsl", "cuda", "hip" or "opencl".
+  void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes) const;
+
+  /// Throws an Error with the reason if a run cannot be cut along this axis of an input or const.
+  Split split(const Sizes& sizes, std::string_view array, int axis) const;
+  /// The stretch of the cut arrays to run on for the `wanted` stretch of the outputs: that with its halo, and more
+  /// if a boundary mode needs it. Element j of that run's outputs is element `begin` + j of the whole run's. An
+  /// output that is shorter than `wanted.end` is wanted to its end. Proves the chunk right, or throws an Error.
+  Stretch chunk(const Sizes& sizes, const Split& split, Stretch wanted) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace faltung

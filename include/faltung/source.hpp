@@ -1,0 +1,33 @@
+// The text of a program, and the names that it declares.
+#pragma once
+
+#include "faltung/types.hpp"
+
+namespace faltung {
+
+/// The text of a program and the name to show for it.
+struct Source {
+  std::string name;
+  std::string text;
+};
+
+/// The bytes [begin, end) of a Source.
+struct Span {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+};
+
+/// What a program tells its caller about one name. All text is as the source spells it.
+struct Declaration {
+  enum class Kind : uint8_t { Input, Const, Param, Size, Output };
+
+  Kind kind = Kind::Input;
+  std::string name;
+  std::optional<Storage> storage;       ///< An array's; an output's if it names one; I32 for an integer param.
+  std::vector<std::string> dimensions;  ///< An input's or a const's: {"B", "N // 2 + 1"}.
+  std::string default_value;            ///< A param's or a size's: "2 * N".
+  std::string comment;                  ///< The comment beside it, or else the comment lines right above it.
+  Span span;                            ///< Its name.
+};
+
+}  // namespace faltung

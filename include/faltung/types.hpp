@@ -1,0 +1,41 @@
+// Element types and shapes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "faltung/visibility.h"
+
+namespace faltung {
+
+/// What arithmetic is done in. I32 wraps on overflow. I64 exists only in values that the host folds.
+enum class Type : uint8_t { Bool, I32, I64, F32, F64, C64, C128 };
+
+/// What memory holds. A Bool is one byte, 0 or 1.
+enum class Storage : uint8_t { Bool, U8, U16, I16, I32, F16, F32, F64, C64, C128 };
+
+/// The texels of a storage image. Rgba8 is unsigned and normalised.
+enum class ImageFormat : uint8_t { R32f, Rgba8, Rgba16f, Rgba32f };
+
+FALTUNG_API int bytes_of(Storage storage);
+/// As the language spells it: "c64".
+FALTUNG_API std::string_view name_of(Storage storage);
+FALTUNG_API std::optional<Storage> storage_named(std::string_view name);
+
+/// Of one texel.
+FALTUNG_API int bytes_of(ImageFormat format);
+/// As GLSL spells it: "rgba16f".
+FALTUNG_API std::string_view name_of(ImageFormat format);
+FALTUNG_API std::optional<ImageFormat> image_format_named(std::string_view name);
+
+/// Extents, outermost first. Each is at least 1.
+using Shape = std::vector<int64_t>;
+
+FALTUNG_API int64_t element_count(const Shape& shape);
+/// "[3, 4096]"
+FALTUNG_API std::string to_string(const Shape& shape);
+
+}  // namespace faltung
