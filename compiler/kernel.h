@@ -41,6 +41,9 @@ struct Tensor {
   std::shared_ptr<const HostArray> values;  ///< Of a table.
   int shares = -1;                          ///< The tensor whose memory it takes over, if any.
   int buffer = -1;
+  /// For a storage image, whose axes are rows, columns and perhaps channels. Its storage is U8 if its values count
+  /// to 255, and otherwise F32. Its layout only guides the schedule.
+  std::optional<ImageFormat> image;
 
   /// In elements from the buffer's start.
   Index address(const Indices& at) const;
@@ -123,6 +126,7 @@ struct Reduce {
   Reduction reduction;
 };
 
+/// A texel is stored whole: the step of a store to an image has a value for each channel, and `at` names the first.
 struct Store {
   int tensor;
   Indices at;

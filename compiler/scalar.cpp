@@ -27,12 +27,14 @@ class Printer {
     }
     for (size_t i = 0; i < code_.slots.size(); ++i) {
       const Slot& slot = code_.slots[i];
-      text_ += fmt::format("slot {} {}: width {}{}{}\n", i, slot.name, slot.width, slot.read ? ", read" : "",
+      const std::string form = slot.image ? std::string(name_of(*slot.image)) : fmt::format("width {}", slot.width);
+      text_ += fmt::format("slot {} {}: {}{}{}\n", i, slot.name, form, slot.read ? ", read" : "",
                            slot.written ? ", written" : "");
     }
     for (size_t i = 0; i < code_.push_constants.size(); ++i) {
       const PushConstant& push = code_.push_constants[i];
-      text_ += fmt::format("push {}: param {} at byte {}\n", i, push.param, push.offset);
+      text_ += fmt::format("push {}: {} {} at byte {}\n", i, push.param < 0 ? "size" : "param",
+                           push.param < 0 ? push.size : push.param, push.offset);
     }
   }
 
@@ -82,7 +84,7 @@ class Printer {
 }  // namespace
 
 std::string_view name_of(Kind kind) {
-  static constexpr std::array names{"void", "bool", "i32", "i64", "f32", "f64", "words"};
+  static constexpr std::array names{"void", "bool", "i32", "i64", "f32", "f64", "words", "texel"};
   return names.at(static_cast<size_t>(kind));
 }
 
@@ -94,7 +96,7 @@ std::string_view name_of(Op op) {
       "floor", "ceil", "round", "sqrt", "is_nan", "exp2", "log2",
       "udiv", "urem", "umin", "uless", "and", "or", "xor", "not", "shl", "shr", "sar",
       "less", "less_equal", "equal", "not_equal", "select", "convert", "bitcast", "join", "low", "high", "unhalf",
-      "load", "extract", "store", "atomic_and", "atomic_or", "barrier",
+      "texel", "load", "extract", "store", "atomic_and", "atomic_or", "barrier",
       "loop", "phi", "next", "end"};
   // clang-format on
   static_assert(names.size() == static_cast<size_t>(Op::End) + 1);

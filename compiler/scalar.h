@@ -16,8 +16,8 @@
 namespace faltung::scalar {
 
 /// Integers have no sign of their own: an operation says how it reads them. They wrap on overflow.
-/// Words is the result of a Load, used only by Extract.
-enum class Kind : uint8_t { Void, Bool, I32, I64, F32, F64, Words };
+/// Words is the result of a Load, used only by Extract. A Texel is a place in an image.
+enum class Kind : uint8_t { Void, Bool, I32, I64, F32, F64, Words, Texel };
 
 constexpr bool is_float(Kind kind) { return kind == Kind::F32 || kind == Kind::F64; }
 constexpr bool is_integer(Kind kind) { return kind == Kind::I32 || kind == Kind::I64; }
@@ -53,9 +53,11 @@ enum class Op : uint8_t {
   Bitcast,                            // Between I32 and F32.
   Join, Low, High,                    // An F64 from its I32 words (low, high), and back.
   Unhalf,                             // The F32 equal to the half-precision number in the low bits of an I32.
+  Texel,                              // (column, row), both I32.
 
   // Memory is an array of 32-bit words: the slot `number`, or the workgroup's shared memory. An access moves `width`
-  // words (1, 2 or 4), and its I32 index counts units of that many.
+  // words (1, 2 or 4), and its I32 index counts units of that many. In a slot that is an image the index is a
+  // Texel, and the four words are the bits of its channels as F32s, which the device converts to and from its format.
   Load,       // (index), always in range.
   Extract,    // (words): word `number`, as an I32.
   Store,      // (predicate, index, words...)
@@ -128,6 +130,7 @@ struct Slot {
   int width = 1;
   bool read = false;  ///< By a Load or an atomic.
   bool written = false;
+  std::optional<ImageFormat> image;
 };
 
 /// One kernel.
@@ -148,7 +151,7 @@ inline double value_of(const Instruction& constant) {
   return static_cast<double>(constant.number);
 }
 
-/// The kind that an operation from Add to Unhalf gives for its operands in `code`, or Void if it does not take
+/// The kind that an operation from Add to Texel gives for its operands in `code`, or Void if it does not take
 /// them.
 Kind result_kind(const Code& code, const Instruction& instruction);
 

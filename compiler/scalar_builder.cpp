@@ -59,6 +59,15 @@ Scalar Builder::push(int param, Type type) {
   return intern({.op = Op::Push, .kind = kind_of_parts(type), .number = number});
 }
 
+Scalar Builder::size(int32_t value) {
+  code_.push_constants.push_back({.param = -1, .type = Type::I32, .size = value});
+  return intern({.op = Op::Push, .kind = Kind::I32, .number = std::ssize(code_.push_constants) - 1});
+}
+
+Scalar Builder::texel(Scalar column, Scalar row) {
+  return intern({.op = Op::Texel, .kind = Kind::Texel, .operands = {use(column), use(row)}});
+}
+
 Scalar Builder::apply(Op op, std::initializer_list<Scalar> operands, Kind kind) {
   if (op == Op::Convert && operands.size() == 1 && operands.begin()->kind() == kind) return *operands.begin();
   return operate(op, operands, kind, false);
@@ -101,8 +110,8 @@ bool Builder::follows_finite(const Instruction& instruction) const {
   }
 }
 
-int Builder::add_slot(std::string name) {
-  code_.slots.push_back({.name = std::move(name)});
+int Builder::add_slot(std::string name, std::optional<ImageFormat> image) {
+  code_.slots.push_back({.name = std::move(name), .image = image});
   last_write_.push_back(0);
   return static_cast<int>(code_.slots.size()) - 1;
 }

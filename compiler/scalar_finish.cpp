@@ -159,7 +159,7 @@ void pack_push_constants(Code& code) {
       const PushConstant& push = code.push_constants[i];
       if (!used[i] || (push.type == Type::F64 ? 8 : 4) != bytes) continue;
       moved[i] = std::ssize(packed);
-      packed.push_back({push.param, push.type, offset});
+      packed.push_back({push.param, push.type, offset, push.size});
       offset += bytes;
     }
   }
@@ -203,10 +203,10 @@ Code Builder::narrow_accesses(const Code& code) {
 Operands Builder::copy_in_parts(const Instruction& access, int width) {
   const bool loads = access.op == Op::Load;
   const int parts = access.width / width;
-  const Scalar first = Scalar{this, access.operands[loads ? 0 : 1]} * integer(parts);
+  const Scalar whole{this, access.operands[loads ? 0 : 1]};
   Operands loaded;
   for (int part = 0; part < parts; ++part) {
-    const Value index = (first + integer(part)).value;
+    const Value index = (parts == 1 ? whole : whole * integer(parts) + integer(part)).value;
     Instruction piece = access;
     piece.width = static_cast<uint8_t>(width);
     piece.operands = loads ? Operands{index} : Operands{access.operands[0], index};

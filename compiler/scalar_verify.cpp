@@ -57,6 +57,7 @@ Kind binary_kind(Op op, Kind a, Kind b) {
     case Op::Equal:
     case Op::NotEqual: return when(is_number(a), Kind::Bool);
     case Op::Join: return when(a == Kind::I32, Kind::F64);
+    case Op::Texel: return when(a == Kind::I32, Kind::Texel);
     default: return Kind::Void;
   }
 }
@@ -154,11 +155,16 @@ class Verifier {
     const Op op = instruction.op;
     const int width = instruction.width;
     require(width == 1 || (op <= Op::Store && (width == 2 || width == 4)), "has an impossible width");
+    require(instruction.number >= shared_memory && instruction.number < std::ssize(code_.slots), "names no slot");
+    const bool image = instruction.number != shared_memory && code_.slots[instruction.number].image;
+    require(!image || width == 4, "moves a part of a texel");
+    const Kind index = image ? Kind::Texel : Kind::I32;
     if (op == Op::Load) {
-      require_signature(instruction, Kind::Words, {Kind::I32});
+      require_signature(instruction, Kind::Words, {index});
     } else {
       std::vector<Kind> operands(2 + width, Kind::I32);
       operands[0] = Kind::Bool;
+      operands[1] = index;
       require_signature(instruction, Kind::Void, operands);
     }
     if (instruction.number == shared_memory) {
@@ -166,7 +172,6 @@ class Verifier {
       require(code_.shared_words >= width, "uses shared memory that is not reserved");
       return require(width == code_.shared_width, "differs in width from its memory");
     }
-    require(instruction.number >= 0 && instruction.number < std::ssize(code_.slots), "names no slot");
     const Slot& slot = code_.slots[instruction.number];
     require(width == slot.width, "differs in width from its memory");
     require(op == Op::Store || slot.read, "reads a slot that is not marked as read");

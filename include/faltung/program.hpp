@@ -51,9 +51,10 @@ struct Buffer {
 
 /// A param among a shader's push constants, as an F32, F64 or I32.
 struct PushConstant {
-  int param = 0;
+  int param = 0;  ///< Negative for a size, which is kept out of the SPIR-V so that other batch counts share it.
   Type type = Type::F32;
   int offset = 0;
+  int32_t size = 0;  ///< The value to push, if it is a size. Its type is I32.
 };
 
 /// A compute shader with the entry point "main". Slot i is the storage buffer or image at set 0, binding i.
