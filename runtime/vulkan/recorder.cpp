@@ -21,7 +21,7 @@ void put(PushBlock& block, int offset, T value) {
 PushBlock push_block(const Shader& shader, std::span<const double> params) {
   PushBlock block{};
   for (const PushConstant& constant : shader.push_constants) {
-    const double value = params[constant.param];
+    const double value = constant.param < 0 ? constant.size : params[constant.param];
     switch (constant.type) {
       case Type::F32: put(block, constant.offset, static_cast<float>(value)); break;
       case Type::F64: put(block, constant.offset, value); break;
