@@ -34,6 +34,9 @@ void add_compiler_options(CLI::App& command, Invocation& invocation) {
   command.add_option("--limit", invocation.limits, "Lower one limit; may be repeated")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  command.add_option("--image", invocation.images, "Keep an array in an r32f, rgba8, rgba16f or rgba32f image")
+      ->type_name("NAME=FORMAT")
+      ->allow_extra_args(false);
   add_choice(
       command, "--convolve", invocation.convolve,
       {{"direct", ConvolveMethod::Direct}, {"tiles", ConvolveMethod::Tiles}, {"padded", ConvolveMethod::Padded}},

@@ -19,6 +19,7 @@ struct Invocation {
   std::optional<int> device;
   std::optional<std::string> profile;
   std::vector<std::string> limits;  ///< Each NAME=VALUE.
+  std::vector<std::string> images;  ///< Each NAME=FORMAT.
   ConvolveMethod convolve = ConvolveMethod::Cheapest;
   PrimeMethod primes = PrimeMethod::Cheapest;
   bool validate = false;
