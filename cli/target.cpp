@@ -15,8 +15,21 @@ Limits lowered(Limits limits, const Invocation& invocation) {
   return limits;
 }
 
+std::map<std::string, Placement> images_of(const Invocation& invocation) {
+  std::map<std::string, Placement> placements;
+  for (const std::string& word : invocation.images) {
+    const auto [name, format] = split_binding(word);
+    placements[name].image = image_format_named(format);
+    if (placements[name].image) continue;
+    throw Error(Fault::Usage,
+                fmt::format("there is no image format '{}'; choose r32f, rgba8, rgba16f or rgba32f", format));
+  }
+  return placements;
+}
+
 Options options_within(const Limits& limits, const Invocation& invocation) {
   return {.limits = lowered(limits, invocation),
+          .placements = images_of(invocation),
           .convolve = invocation.convolve,
           .primes = invocation.primes,
           .verify = invocation.validate};

@@ -76,7 +76,9 @@ std::string describe(const Schedule& schedule) {
 std::string describe(const Pipeline& pipeline, const Tensor& tensor) {
   std::string text =
       fmt::format("{}: {}{}", tensor.name, name_of(tensor.storage), faltung::to_string(tensor.shape));
-  if (tensor.layout != strided_layout(tensor.shape, dense_strides(tensor.shape))) {
+  if (tensor.image) {
+    text += fmt::format(" as {}", name_of(*tensor.image));
+  } else if (tensor.layout != strided_layout(tensor.shape, dense_strides(tensor.shape))) {
     text += " at " + to_string(tensor.address(coordinates_of(tensor.shape)));
   }
   if (tensor.shares >= 0) text += " over " + pipeline.tensors[tensor.shares].name;

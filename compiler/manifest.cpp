@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "compiler/image.h"
 #include "faltung/limits.hpp"
 
 namespace faltung {
@@ -59,6 +60,8 @@ class Verifier {
       bytes += piece;
       all_bytes_ += piece;
     }
+    require(!buffer.image || std::ranges::count(program_.ports, index, &Port::buffer) > 0,
+            subject + " is an image that holds no array");
     if (buffer.role != Role::Table) return;
     const auto table = manifest_.tables.find(index);
     require(table != manifest_.tables.end() && table->second.bytes == bytes, subject + " has no file of its size");
@@ -75,6 +78,7 @@ class Verifier {
     const bool placed = is_index(port.buffer, sizes_) && program_.buffers[port.buffer].role <= Role::Output;
     if (!require(placed, subject + " has no buffer")) return;
     if (!require(port.strides.size() == port.shape.size(), subject + " lacks a stride for each axis")) return;
+    if (const auto format = program_.buffers[port.buffer].image) return verify_image(port, *format, subject);
     if (!require(port.offset_bytes < sizes_[port.buffer], subject + " does not fit its buffer")) return;
     int64_t room = (sizes_[port.buffer] - port.offset_bytes) / bytes_of(port.storage) - 1;
     int64_t bytes = bytes_of(port.storage);
@@ -86,6 +90,16 @@ class Verifier {
       room = fits ? room - (extent - 1) * port.strides[axis] : -1;
     }
     require(room >= 0, subject + " does not fit its buffer");
+  }
+
+  void verify_image(const Port& port, ImageFormat format, const std::string& subject) {
+    const std::optional<std::string> misfit = find_misfit(port, format);
+    if (!require(!misfit, subject + " is misplaced: " + misfit.value_or(""))) return;
+    const Port& first = *std::ranges::find(program_.ports, port.buffer, &Port::buffer);
+    require(program_.buffers[port.buffer].pieces == std::vector{image_bytes(port.shape, format)} &&
+                !first.shape.empty() && first.shape[0] == port.shape[0] && port.offset_bytes == 0 &&
+                port.strides == dense_strides(port.shape),
+            subject + " does not fill its image");
   }
 
   void verify_param(const Parameter& param) {
@@ -103,7 +117,8 @@ class Verifier {
     require(shader.threads > 0, shader.name + " has no threads");
     for (const PushConstant& push : shader.push_constants) {
       const int bytes = bytes_of(storage_of(push.type));
-      require(push.type == Type::I32 ? is_integer_param(push.param) : is_index(push.param, program_.params),
+      require(push.type == Type::I32 ? push.param < 0 || is_integer_param(push.param)
+                                     : is_index(push.param, program_.params),
               shader.name + " takes a param that the program lacks");
       require(push.offset % bytes == 0 && push.offset <= push_constant_bytes - bytes,
               fmt::format("{} has a param at offset {}", shader.name, push.offset));

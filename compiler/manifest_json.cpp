@@ -56,12 +56,20 @@ Json write_param(const Parameter& param) {
   return json;
 }
 
+Json write_image(ImageFormat format, const Shape& shape) {
+  return {{"format", name_of(format)}, {"width", shape.at(1)}, {"height", shape.at(0)}};
+}
+
 Json write_buffers(const Manifest& manifest) {
   Json list = list_of(manifest.program.buffers, [](const Buffer& buffer) -> Json {
     return {{"name", buffer.name},
             {"role", role_names.at(static_cast<size_t>(buffer.role))},
             {"pieces", buffer.pieces}};
   });
+  for (const Port& port : manifest.program.ports) {
+    if (const auto format = manifest.program.buffers.at(port.buffer).image)
+      list.at(port.buffer)["image"] = write_image(*format, port.shape);
+  }
   for (const auto& [buffer, file] : manifest.tables) list.at(buffer)["file"] = write_file(file);
   return list;
 }
@@ -73,7 +81,10 @@ Json write_shader(const Shader& shader, const ShaderRecord& record) {
   int end = 0;
   const Json fields = list_of(shader.push_constants, [&](const PushConstant& push) -> Json {
     end = std::max(end, push.offset + bytes_of(storage_of(push.type)));
-    return {{"param", push.param}, {"type", name_of(push.type)}, {"offset", push.offset}};
+    const bool size = push.param < 0;
+    return {{size ? "size" : "param", size ? push.size : push.param},
+            {"type", name_of(push.type)},
+            {"offset", push.offset}};
   });
   return {{"name", shader.name},
           {"file", write_file(record.file)},
@@ -233,6 +244,17 @@ Port read_port(const Field& port) {
           .strides = port["strides"].naturals()};
 }
 
+ImageFormat read_image(const Field& image, int buffer, const std::vector<Port>& ports) {
+  const std::optional<ImageFormat> format = image_format_named(image["format"].text());
+  image["format"].expect(format.has_value(), "a format");
+  const Shape sides{image["height"].natural(), image["width"].natural()};
+  for (const Port& port : ports) {
+    image.expect(port.buffer != buffer || (port.shape.size() > 1 && sides == Shape{port.shape[0], port.shape[1]}),
+                 "of its array's size");
+  }
+  return *format;
+}
+
 Parameter read_param(const Field& param) {
   const std::string type = param["type"].text();
   param["type"].expect(type == "i32" || type == "real", "i32 or real");
@@ -246,7 +268,9 @@ void read_shader(const Field& field, Manifest& manifest) {
   for (const Field& push : field["params"]["fields"].items()) {
     const Storage type = read_storage(push["type"]);
     push["type"].expect(type == Storage::I32 || type == Storage::F32 || type == Storage::F64, "i32, f32 or f64");
-    shader.push_constants.push_back({push["param"].natural(), type_of(type), push["offset"].natural()});
+    const bool size = push.has("size");
+    shader.push_constants.push_back({size ? -1 : push["param"].natural(), type_of(type), push["offset"].natural(),
+                                     size ? push["size"].natural() : 0});
   }
   ShaderRecord record{.file = read_file(field["file"]),
                       .entry = field["entry"].text(),
@@ -293,8 +317,10 @@ Manifest read_manifest(const Field& root) {
   for (const Field& param : root["params"].items()) program.params.push_back(read_param(param));
   for (const Field& buffer : root["buffers"].items()) {
     const Role role = read_role(buffer["role"]);
-    if (role == Role::Table) manifest.tables[std::ssize(program.buffers)] = read_file(buffer["file"]);
+    const int number = static_cast<int>(program.buffers.size());
+    if (role == Role::Table) manifest.tables[number] = read_file(buffer["file"]);
     program.buffers.push_back({buffer["name"].text(), role, buffer["pieces"].naturals()});
+    if (buffer.has("image")) program.buffers.back().image = read_image(buffer["image"], number, program.ports);
   }
   for (const Field& shader : root["shaders"].items()) read_shader(shader, manifest);
   program.setup = read_steps(root["setup"]);

@@ -6,6 +6,8 @@
 
 #include "compiler/types.h"
 #include "runtime/device.h"
+#include "runtime/texels.h"
+#include "runtime/vulkan/image.h"
 #include "runtime/vulkan/staging.h"
 
 namespace faltung {
@@ -49,27 +51,29 @@ Buffers::Buffers(Device device, const Program& program, const Buffers* lender) :
     for (const int64_t size : buffer.pieces) entry.pieces.push_back({.bytes = size});
   }
   if (lender) {
-    borrow_ports(*lender);
+    borrow_ports(program, *lender);
     borrow_scratch(*lender);
   }
-  allocate();
+  allocate(program);
   for (int i = 0; i < std::ssize(entries_); ++i) {
     if (entries_[i].role == Role::Table) write(i, 0, std::as_bytes(std::span(program.buffers[i].contents)));
   }
 }
 
-void Buffers::borrow_ports(const Buffers& lender) {
-  for (Entry& entry : entries_) {
+void Buffers::borrow_ports(const Program& program, const Buffers& lender) {
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    Entry& entry = entries_[i];
     if (!is_callers(entry.role)) continue;
     const auto same = std::ranges::find_if(lender.entries_, [&](const Entry& other) {
-      return other.name == entry.name && other.role == entry.role &&
+      const auto format = other.image ? std::optional(other.image->format()) : std::nullopt;
+      return other.name == entry.name && other.role == entry.role && format == program.buffers[i].image &&
              std::ranges::equal(other.pieces, entry.pieces, {}, &Piece::bytes, &Piece::bytes);
     });
     if (same == lender.entries_.end()) {
       throw Error(Fault::Usage,
                   fmt::format("the lender has no buffer '{}' of the same size and pieces", entry.name));
     }
-    entry.pieces = same->pieces;
+    entry = *same;
   }
 }
 
@@ -92,7 +96,7 @@ void Buffers::borrow_scratch(const Buffers& lender) {
   }
 }
 
-void Buffers::allocate() {
+void Buffers::allocate(const Program& program) {
   const DeviceInfo& device = device_.info();
   int64_t total = 0;
   for (int i = 0; i < std::ssize(entries_); ++i) total += bytes(i);
@@ -100,10 +104,17 @@ void Buffers::allocate() {
     throw Error(Fault::Device, fmt::format("the program needs {} bytes of device memory, but {} has {}", total,
                                            device.name, device.limits.memory_bytes));
   }
+  for (const Port& port : program.ports) {
+    Entry& entry = entries_.at(port.buffer);
+    const std::optional<ImageFormat> format = program.buffers[port.buffer].image;
+    if (!format || entry.image) continue;
+    entry.image =
+        std::make_shared<vulkan::Image>(device_.state().context, *format, port.shape, "'" + entry.name + "'");
+  }
   std::vector<Range> fresh;
   for (Entry& entry : entries_) {
     for (Piece& piece : entry.pieces) {
-      if (piece.memory) continue;
+      if (piece.memory || entry.image) continue;
       ensure(piece.bytes > 0 && piece.bytes % 4 == 0, "a buffer's piece is not a whole number of words");
       if (piece.bytes > device.limits.max_binding_bytes) {
         throw Error(Fault::Device,
@@ -124,13 +135,15 @@ int64_t Buffers::bytes(int buffer) const {
   return total;
 }
 
+void Buffers::require_inside(int buffer, int64_t offset, int64_t count) const {
+  if (offset >= 0 && offset <= bytes(buffer) - count) return;
+  throw Error(Fault::Usage, fmt::format("{} bytes at offset {} do not lie in '{}', which has {}", count, offset,
+                                        entries_.at(buffer).name, bytes(buffer)));
+}
+
 void Buffers::visit_ranges(int buffer, int64_t offset, int64_t count, const RangeVisitor& visit) const {
-  const Entry& entry = entries_.at(buffer);
-  if (offset < 0 || offset > bytes(buffer) - count) {
-    throw Error(Fault::Usage, fmt::format("{} bytes at offset {} do not lie in '{}', which has {}", count, offset,
-                                          entry.name, bytes(buffer)));
-  }
-  for (const Piece& piece : entry.pieces) {
+  require_inside(buffer, offset, count);
+  for (const Piece& piece : entries_.at(buffer).pieces) {
     const int64_t begin = std::max<int64_t>(offset, 0);
     const int64_t end = std::min(offset + count, piece.bytes);
     if (begin < end) visit({piece.memory->buffer(), begin, end - begin});
@@ -139,22 +152,29 @@ void Buffers::visit_ranges(int buffer, int64_t offset, int64_t count, const Rang
 }
 
 void Buffers::touch(int buffer) {
-  for (Piece& piece : entries_.at(buffer).pieces) ++piece.memory->version;
+  Entry& entry = entries_.at(buffer);
+  for (Piece& piece : entry.pieces) ++(entry.image ? entry.image->version : piece.memory->version);
 }
 
 void Buffers::write(int buffer, int64_t offset, std::span<const std::byte> data) {
+  require_inside(buffer, offset, std::ssize(data));
   touch(buffer);
+  if (const auto& image = entries_.at(buffer).image) return image->write(offset, data);
   device_.state().staging.upload(
       [&](const RangeVisitor& visit) { visit_ranges(buffer, offset, std::ssize(data), visit); }, data);
 }
 
 void Buffers::read(int buffer, int64_t offset, std::span<std::byte> data) const {
+  require_inside(buffer, offset, std::ssize(data));
+  if (const auto& image = entries_.at(buffer).image) return image->read(offset, data);
   device_.state().staging.download(
       [&](const RangeVisitor& visit) { visit_ranges(buffer, offset, std::ssize(data), visit); }, data);
 }
 
 void Buffers::write(const Port& port, std::span<const std::byte> data) {
   require_size(port, data.size());
+  if (const auto& image = entries_.at(port.buffer).image)
+    return write(port.buffer, 0, to_texels(port, image->format(), data));
   touch(port.buffer);
   const auto ranges = [&](const RangeVisitor& visit) {
     for_each_run(port, [&](int64_t offset, int64_t count) { visit_ranges(port.buffer, offset, count, visit); });
@@ -164,6 +184,11 @@ void Buffers::write(const Port& port, std::span<const std::byte> data) {
 
 void Buffers::read(const Port& port, std::span<std::byte> data) const {
   require_size(port, data.size());
+  if (const auto& image = entries_.at(port.buffer).image) {
+    std::vector<std::byte> texels(bytes(port.buffer));
+    image->read(0, texels);
+    return from_texels(port, image->format(), texels, data);
+  }
   const auto ranges = [&](const RangeVisitor& visit) {
     for_each_run(port, [&](int64_t offset, int64_t count) { visit_ranges(port.buffer, offset, count, visit); });
   };
@@ -171,6 +196,10 @@ void Buffers::read(const Port& port, std::span<std::byte> data) const {
 }
 
 void Buffers::fill(int buffer, uint32_t word) {
+  if (entries_.at(buffer).image) {
+    const std::vector<uint32_t> words(bytes(buffer) / 4, word);
+    return write(buffer, 0, std::as_bytes(std::span(words)));
+  }
   touch(buffer);
   std::vector<Range> ranges;
   visit_ranges(buffer, 0, bytes(buffer), [&](Range range) { ranges.push_back(range); });
@@ -187,13 +216,15 @@ uint64_t Buffers::const_version() const {
   uint64_t version = 0;
   for (const Entry& entry : entries_) {
     if (entry.role != Role::Const) continue;
-    for (const Piece& piece : entry.pieces) version += piece.memory->version;
+    for (const Piece& piece : entry.pieces) version += entry.image ? entry.image->version : piece.memory->version;
   }
   return version;
 }
 
 Range Buffers::range_of(const Binding& binding) const {
-  const Piece& piece = entries_.at(binding.buffer).pieces.at(binding.piece);
+  const Entry& entry = entries_.at(binding.buffer);
+  const Piece& piece = entry.pieces.at(binding.piece);
+  if (entry.image) return {.bytes = piece.bytes, .image = entry.image->view()};
   return {piece.memory->buffer(), 0, piece.bytes};
 }
 

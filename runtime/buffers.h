@@ -11,10 +11,12 @@ namespace faltung {
 
 namespace vulkan {
 class Allocation;
+class Image;
 struct Range;
 }  // namespace vulkan
 
 /// Buffers are numbered as in the program. Every call is complete when it returns. Copies share the memory.
+/// The raw bytes of an image are its texels, row after row.
 class Buffers {
  public:
   /// Allocates every piece, zeroed, and uploads the tables.
@@ -50,12 +52,14 @@ class Buffers {
     std::string name;
     Role role = Role::Scratch;
     std::vector<Piece> pieces;
+    std::shared_ptr<vulkan::Image> image;  ///< Its one piece then has no memory.
   };
 
-  void borrow_ports(const Buffers& lender);
+  void borrow_ports(const Program& program, const Buffers& lender);
   void borrow_scratch(const Buffers& lender);
-  void allocate();
+  void allocate(const Program& program);
   void touch(int buffer);
+  void require_inside(int buffer, int64_t offset, int64_t count) const;
   void visit_ranges(int buffer, int64_t offset, int64_t count,
                     const std::function<void(vulkan::Range)>& visit) const;
 

@@ -31,6 +31,7 @@ std::string_view c_type(Kind kind) {
     case Kind::I64: return "u64";
     case Kind::F32: return "float";
     case Kind::F64: return "double";
+    case Kind::Texel: return "int2";
     default: throw Bug("a kind has no type in C");
   }
 }
@@ -142,21 +143,41 @@ class Printer {
   }
 
   std::string slot_name(size_t slot) const { return identifier(code_.slots[slot].name, "slot", slot); }
-  std::string param_name(size_t push) const {
-    return identifier(params_[code_.push_constants[push].param].name, "param", push);
-  }
+  std::string param_name(size_t push) const { return push_name(code_.push_constants[push], params_, push); }
 
   std::vector<std::string> arguments() const {
     std::vector<std::string> list;
     for (size_t i = 0; i < code_.slots.size(); ++i) {
       const scalar::Slot& slot = code_.slots[i];
-      list.push_back(filled(dialect_.slot, (slot.written ? "" : "const ") + words_type(slot.width), slot_name(i)));
+      const std::string type = (slot.written ? "" : "const ") + words_type(slot.width);
+      list.push_back(slot.image ? image_argument(i) : filled(dialect_.slot, type, slot_name(i)));
     }
     for (size_t i = 0; i < code_.push_constants.size(); ++i) {
       list.push_back(
           fmt::format("{} {}", c_type(scalar::kind_of_parts(code_.push_constants[i].type)), param_name(i)));
     }
     return list;
+  }
+
+  std::string image_argument(size_t number) const {
+    const scalar::Slot& slot = code_.slots[number];
+    const auto refusal = [&](std::string_view reason) {
+      return Error(Fault::Program, fmt::format("'{}' cannot be an image: {}", slot.name, reason));
+    };
+    if (dialect_.image.empty())
+      throw refusal("the surfaces of CUDA and HIP convert no formats; copy the image to a buffer, and bind that");
+    if (slot.read && slot.written)
+      throw refusal("in OpenCL 1.2 no kernel may both read and write one; give the output an image of its own");
+    return filled(dialect_.image, slot.read ? "read" : "write", slot_name(number));
+  }
+
+  bool in_image(const Instruction& access) const {
+    return access.number != scalar::shared_memory && code_.slots[access.number].image;
+  }
+
+  std::string loaded(const Instruction& load) const {
+    return in_image(load) ? filled(dialect_.load_texel, slot_name(load.number), text(load.operands[0]))
+                          : element(load);
   }
 
   /// An index as a base and a constant. A compiler cannot share one 64-bit address among `base + constant` for
@@ -244,6 +265,7 @@ class Printer {
       case Op::Convert: return fmt::format("({}){}{}", c_type(to), signed_cast(is_integer(from) ? from : to), a);
       case Op::Bitcast: return fmt::format("{}({})", to == Kind::F32 ? dialect_.as_float : dialect_.as_word, a);
       case Op::Join: return fmt::format("{}((i64)((u64){} << 32 | {}))", dialect_.as_double, b, a);
+      case Op::Texel: return filled(dialect_.vector, c_type(to), fmt::format("(i32){}, (i32){}", a, b));
       case Op::Low: return fmt::format("(u32){}({})", dialect_.as_long, a);
       case Op::High: return fmt::format("(u32)({}({}) >> 32)", dialect_.as_long, a);
       default: break;
@@ -262,7 +284,7 @@ class Printer {
       case Op::Constant:
       case Op::Push:
       case Op::Extract: return;
-      case Op::Load: return define(words_type(instruction.width), value, element(instruction));
+      case Op::Load: return define(words_type(instruction.width), value, loaded(instruction));
       case Op::Store:
       case Op::AtomicAnd:
       case Op::AtomicOr: return write(instruction);
@@ -286,7 +308,8 @@ class Printer {
     }
     const std::string list = fmt::format("{}", fmt::join(words, ", "));
     const std::string value = access.width == 1 ? list : filled(dialect_.vector, words_type(access.width), list);
-    line(fmt::format("{} = {};", element(access), value));
+    line(in_image(access) ? filled(dialect_.store_texel, slot_name(access.number), text(access.operands[1]), value)
+                          : fmt::format("{} = {};", element(access), value));
   }
 
   void begin_loop(Value loop) {

@@ -32,6 +32,11 @@ struct Dialect {
   /// The body of a function of `a` and `b` that the compiler may not fuse with its neighbours:
   /// (operator, "add", "sub" or "mul", "f" or "d").
   std::string_view exact;
+
+  // Empty in a language whose images are not used.
+  std::string_view image;        ///< ("read" or "write", name)
+  std::string_view load_texel;   ///< (name, texel)
+  std::string_view store_texel;  ///< (name, texel, words)
 };
 
 extern const Dialect cuda_dialect;

@@ -17,6 +17,11 @@ std::string identifier(std::string_view name, std::string_view kind, size_t numb
   return text.append(kind).append(std::to_string(number));
 }
 
+std::string push_name(const PushConstant& push, std::span<const Parameter> params, size_t number) {
+  if (push.param < 0) return identifier("", "size", number);
+  return identifier(params.empty() ? "" : params[push.param].name, "param", number);
+}
+
 std::string exact_name(const scalar::Instruction& instruction) {
   return std::string("exact_").append(name_of(instruction.op)).append("_").append(name_of(instruction.kind));
 }

@@ -53,6 +53,7 @@ spirv_cross::MSLResourceBinding metal_buffer(uint32_t set, uint32_t binding, uin
   buffer.binding = binding;
   buffer.count = 1;
   buffer.msl_buffer = index;
+  buffer.msl_texture = index;
   return buffer;
 }
 

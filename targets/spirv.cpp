@@ -44,6 +44,7 @@ class Emitter {
     Id variable = 0;
     Id element = 0;
     Id element_pointer = 0;
+    Id image = 0;  ///< Its type, if it is one.
   };
 
   struct OpenLoop {
@@ -95,6 +96,15 @@ class Emitter {
     const scalar::Slot& slot = code_.slots[binding];
     memories_.emplace_back();
     if (!slot.read && !slot.written) return;
+    memories_.back() = slot.image ? declare_image(slot, *slot.image) : declare_buffer(slot, binding);
+    const Id variable = memories_.back().variable;
+    module_.decorate(variable, Decoration::DescriptorSet, {0});
+    module_.decorate(variable, Decoration::Binding, {binding});
+    module_.decorate(variable, Decoration::Restrict);
+    module_.name(variable, identifier(slot.name, "slot", binding));
+  }
+
+  Memory declare_buffer(const scalar::Slot& slot, uint32_t binding) {
     const Id element = vector(Kind::I32, slot.width);
     const Id block = module_.structure(std::array{runtime_array(slot.width)});
     module_.decorate(block, Decoration::Block);
@@ -102,13 +112,21 @@ class Emitter {
     if (!slot.written) module_.decorate_member(block, 0, Decoration::NonWritable);
     if (!slot.read) module_.decorate_member(block, 0, Decoration::NonReadable);
     const Id variable = module_.variable(StorageClass::StorageBuffer, block);
-    module_.decorate(variable, Decoration::DescriptorSet, {0});
-    module_.decorate(variable, Decoration::Binding, {binding});
-    module_.decorate(variable, Decoration::Restrict);
     module_.name(block, identifier(slot.name, "Slot", binding));
     module_.name_member(block, 0, "words");
-    module_.name(variable, identifier(slot.name, "slot", binding));
-    memories_.back() = {variable, element, module_.pointer(StorageClass::StorageBuffer, element)};
+    return {variable, element, module_.pointer(StorageClass::StorageBuffer, element)};
+  }
+
+  Memory declare_image(const scalar::Slot& slot, ImageFormat format) {
+    constexpr std::array formats{spv::ImageFormat::R32f, spv::ImageFormat::Rgba8, spv::ImageFormat::Rgba16f,
+                                 spv::ImageFormat::Rgba32f};
+    constexpr uint32_t without_sampler = 2;
+    const Id image = module_.type(OpTypeImage, {type(Kind::F32), word(spv::Dim::Dim2D), 0, 0, 0, without_sampler,
+                                                word(formats.at(static_cast<size_t>(format)))});
+    const Id variable = module_.variable(StorageClass::UniformConstant, image);
+    if (!slot.written) module_.decorate(variable, Decoration::NonWritable);
+    if (!slot.read) module_.decorate(variable, Decoration::NonReadable);
+    return {.variable = variable, .element = vector(Kind::I32, 4), .image = image};
   }
 
   Id runtime_array(uint32_t width) {
@@ -130,8 +148,7 @@ class Emitter {
     for (uint32_t i = 0; i < members.size(); ++i) {
       const PushConstant& push = code_.push_constants[i];
       module_.decorate_member(block, i, Decoration::Offset, {word(push.offset)});
-      const std::string name = options_.params.empty() ? "" : options_.params[push.param].name;
-      module_.name_member(block, i, identifier(name, "param", i));
+      module_.name_member(block, i, push_name(push, options_.params, i));
     }
     push_constants_ = module_.variable(StorageClass::PushConstant, block);
     module_.name(push_constants_, "params");
@@ -200,7 +217,8 @@ class Emitter {
       case Op::Thread: return built_in(local_id_, spv::BuiltIn::LocalInvocationId, 0);
       case Op::Group: return built_in(group_id_, spv::BuiltIn::WorkgroupId, number);
       case Op::Push: return load_member(StorageClass::PushConstant, push_constants_, number, instruction.kind);
-      case Op::Load: return compute(OpLoad, memory_of(instruction).element, {address(instruction, ids[0])});
+      case Op::Load: return load(instruction, ids[0]);
+      case Op::Texel: return compute(OpCompositeConstruct, vector(Kind::I32, 2), operands);
       case Op::Extract:
         return code_.instructions[instruction.operands[0].id].width == 1 ? ids[0] : part(Kind::I32, ids[0], number);
       case Op::Join: {
@@ -283,6 +301,15 @@ class Emitter {
     return compute(OpAccessChain, memory.element_pointer, {memory.variable, integer(0), index});
   }
 
+  Id image_of(const Memory& memory) { return compute(OpLoad, memory.image, {memory.variable}); }
+
+  Id load(const Instruction& access, Id index) {
+    const Memory& memory = memory_of(access);
+    if (memory.image == 0) return compute(OpLoad, memory.element, {address(access, index)});
+    const Id channels = compute(OpImageRead, vector(Kind::F32, 4), {image_of(memory), index});
+    return compute(OpBitcast, memory.element, {channels});
+  }
+
   void write(const Instruction& access) {
     std::array<Id, 4> words{};
     for (size_t i = 0; i < access.width; ++i) words.at(i) = id_of(access.operands[2 + i]);
@@ -290,6 +317,10 @@ class Emitter {
     const Id value = access.width == 1
                          ? words[0]
                          : compute(OpCompositeConstruct, element, std::span(words.data(), access.width));
+    if (const Memory& memory = memory_of(access); memory.image != 0) {
+      const Id channels = compute(OpBitcast, vector(Kind::F32, 4), {value});
+      return body_.add(OpImageWrite, {image_of(memory), id_of(access.operands[1]), channels});
+    }
     const Id pointer = address(access, id_of(access.operands[1]));
     if (access.op == Op::Store) return body_.add(OpStore, {pointer, value});
     compute(access.op == Op::AtomicAnd ? OpAtomicAnd : OpAtomicOr, element,

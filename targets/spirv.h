@@ -17,7 +17,7 @@ struct SpirvOptions {
 };
 
 /// The words of a SPIR-V 1.3 (Vulkan 1.1) compute module with the entry point "main". Slot i is the
-/// storage buffer at set 0, binding i. Equal code gives equal words.
+/// storage buffer or image at set 0, binding i. Equal code gives equal words.
 std::vector<uint32_t> emit_spirv(const scalar::Code& code, const SpirvOptions& options = {});
 
 }  // namespace faltung

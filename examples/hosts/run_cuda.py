@@ -85,7 +85,10 @@ class Pipeline:
                 continue
             shader = self.manifest["shaders"][step["shader"]]
             slots = [self.buffers[binding["buffer"]][binding["piece"]] for binding in step["bindings"]]
-            values = [np.dtype(DTYPES[f["type"]]).type(params[f["param"]]) for f in shader["params"]["fields"]]
+            values = [
+                np.dtype(DTYPES[field["type"]]).type(field["size"] if "size" in field else params[field["param"]])
+                for field in shader["params"]["fields"]
+            ]
             grid, block = tuple(step["groups"]), (shader["threads"], 1, 1)
             self.kernels[step["shader"]](grid, block, (*slots, *values), shared_mem=shader["shared_bytes"])
 

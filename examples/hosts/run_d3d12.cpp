@@ -40,6 +40,7 @@ class Pipeline {
     open_device();
     for (const json& shader : manifest.at("shaders")) compile(shader, folder);
     for (const json& buffer : manifest.at("buffers")) {
+      if (buffer.contains("image")) throw std::runtime_error("this host binds no images; export without --image");
       auto& pieces = buffers_.emplace_back();
       for (const json& bytes : buffer.at("pieces")) pieces.push_back(allocate(bytes, D3D12_HEAP_TYPE_DEFAULT));
       if (buffer.at("role") != "table") continue;
@@ -171,7 +172,7 @@ class Pipeline {
     const size_t shader = step.at("shader");
     char block[4 * param_words]{};
     for (const json& field : manifest.at("shaders").at(shader).at("params").at("fields")) {
-      const double value = params.at(field.at("param"));
+      const double value = field.contains("size") ? field.at("size").get<double>() : params.at(field.at("param"));
       const auto put = [&](auto typed) { std::memcpy(block + field.at("offset").get<int>(), &typed, 4); };
       field.at("type") == "i32" ? put(static_cast<int32_t>(value)) : put(static_cast<float>(value));
     }

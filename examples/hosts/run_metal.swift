@@ -11,8 +11,9 @@ struct Manifest: Decodable {
   struct File: Decodable { let name: String }
   struct Port: Decodable { let name, role, type: String, shape: [Int], buffer: Int }
   struct Param: Decodable { let name: String, `default`: Double }
-  struct Buffer: Decodable { let pieces: [Int], file: File? }
-  struct Field: Decodable { let param, offset: Int, type: String }
+  struct Image: Decodable { let format: String }
+  struct Buffer: Decodable { let pieces: [Int], file: File?, image: Image? }
+  struct Field: Decodable { let param, size: Int?, offset: Int, type: String }
   struct Block: Decodable { let binding, bytes: Int, fields: [Field] }
   struct Shader: Decodable { let file: File, entry: String, threads: Int, params: Block }
   struct Binding: Decodable { let buffer, piece: Int }
@@ -41,6 +42,7 @@ final class Pipeline {
       positiveInfinity: "inf", negativeInfinity: "-inf", nan: "nan")
     let manifest = try decoder.decode(Manifest.self, from: Data(contentsOf: folder.appendingPathComponent("manifest.json")))
     guard manifest.version == 1, manifest.target == "msl" else { fail("this is not an MSL export of version 1") }
+    if manifest.buffers.contains(where: { $0.image != nil }) { fail("this host binds no images; export without --image") }
     guard let device = MTLCreateSystemDefaultDevice(), let queue = device.makeCommandQueue() else { fail("no device") }
     self.manifest = manifest
     self.queue = queue
@@ -96,7 +98,7 @@ final class Pipeline {
       }
       var block = [UInt32](repeating: 0, count: shader.params.bytes / 4)
       for field in shader.params.fields {
-        let value = params[field.param]
+        let value = field.size.map { Double($0) } ?? params[field.param!]
         block[field.offset / 4] = field.type == "i32" ? UInt32(bitPattern: Int32(value)) : Float(value).bitPattern
       }
       if !block.isEmpty { encoder.setBytes(block, length: shader.params.bytes, index: shader.params.binding) }

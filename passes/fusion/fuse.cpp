@@ -15,6 +15,7 @@
 #include "passes/fusion/expressions.h"
 #include "passes/fusion/groups.h"
 #include "passes/fusion/pointwise.h"
+#include "passes/kernel/accesses.h"
 #include "passes/reduction.h"
 
 namespace faltung {
@@ -40,12 +41,13 @@ class KernelWriter {
       : context_(context), graph_(context.graph), kernel_(kernel), add_(kernel) {}
 
   void write(const Sink& sink, const Cover& cover) {
-    const Indices own = coordinates_of(graph_[sink.value].shape);
+    const std::vector<Indices> elements = stored_together(context_.grouping.pipeline.tensors[sink.tensor]);
     for (const Solution& part : cover.parts) {
       Scope scope{part};
-      const int value = pull(scope, sink.value, own);
+      std::vector<int> values(elements.size());
+      for (size_t i = 0; i < values.size(); ++i) values[i] = pull(scope, sink.value, elements[i]);
       kernel_.steps.push_back(
-          {kernel::Store{sink.tensor, part.apply(own), part.guard, sink.overwrites}, cover.extent, {value}});
+          {kernel::Store{sink.tensor, part.apply(elements[0]), part.guard, sink.overwrites}, cover.extent, values});
     }
   }
 
@@ -243,7 +245,7 @@ Kernel write_pointwise(Context& context, const Group& group) {
   const Shape& shape = group.space.extents;
   int narrowest = 16;
   for (const Sink& sink : group.sinks) {
-    narrowest = std::min(narrowest, bytes_of(context.grouping.pipeline.tensors[sink.tensor].storage));
+    narrowest = std::min(narrowest, stored_bytes(context.grouping.pipeline.tensors[sink.tensor]));
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
   const auto block = better_block(kernel, context.grouping.pipeline, shape, narrowest);
@@ -256,7 +258,8 @@ Kernel write_tiled(Context& context, const Group& group) {
   for (const Sink& sink : group.sinks) {
     // Axes unrolled since the sink was added give it more parts than it had then.
     constexpr int64_t most_parts = 64;
-    if (const auto parts = cover(context.graph[sink.value].shape, *sink.tie, group.space, most_parts)) {
+    const Shape shape = stored_shape(context.grouping.pipeline.tensors[sink.tensor]);
+    if (const auto parts = cover(shape, *sink.tie, group.space, most_parts)) {
       writer.write(sink, *parts);
     } else {
       context.misfits.insert(sink.tie->tiles.begin(), sink.tie->tiles.end());

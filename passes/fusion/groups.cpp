@@ -9,11 +9,13 @@
 #include <cmath>
 
 #include "compiler/array.h"
+#include "compiler/image.h"
 #include "compiler/overloaded.h"
 #include "passes/costs.h"
 #include "passes/fusion/roster.h"
 #include "passes/graph/rewrite.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/port_tensor.h"
 
 namespace faltung {
 namespace {
@@ -53,9 +55,7 @@ class Grouper {
     result_.joins.resize(graph.size());
     result_.pipeline.ports = graph.ports;
     result_.pipeline.params = graph.params;
-    for (const Port& port : graph.ports) {
-      result_.pipeline.add(kernel::make_tensor(port.name, port.role, port.storage, port.shape));
-    }
+    for (const Port& port : graph.ports) result_.pipeline.add(port_tensor(port, options));
   }
 
   Grouping run(const std::set<NodeId>& apart) && {
@@ -248,14 +248,17 @@ class Grouper {
   bool fits_bindings(const std::set<NodeId>& reads) const {
     int64_t bindings = options_.limits.max_bindings < 16 ? 3 : 5;
     int64_t push_bytes = 0;
+    int images = 0;
     for (const NodeId id : reads) {
+      const int tensor = result_.homes[id].tensor;
+      if (tensor >= 0 && result_.pipeline.tensors[tensor].image) ++images;
       if (graph_[id].as<op::Param>()) {
         push_bytes += sizeof(double);
       } else {
         bindings += std::min<int64_t>(pieces_in(id), 2);
       }
     }
-    return bindings <= options_.limits.max_bindings && push_bytes <= push_constant_bytes;
+    return bindings <= options_.limits.max_bindings && images < most_images && push_bytes <= push_constant_bytes;
   }
 
   /// The pieces that a value's memory would come in.
@@ -360,6 +363,29 @@ class Grouper {
     return group;
   }
 
+  /// The tie of a value's texels, if the kernel that makes the value can do all the channels of one in one thread.
+  std::optional<Tie> tie_of_texels(const Tie& elements, const kernel::Tensor& image) {
+    const LineSpace before = roster_[elements.group].space;
+    const std::vector<Indices> channels = stored_together(image);
+    Tie tie = elements.through(channels[0]);
+    const bool united = std::all_of(channels.begin() + 1, channels.end(),
+                                    [&](const Indices& at) { return unite(tie, elements.through(at)); });
+    LineSpace& space = roster_[tie.group].space;
+    if (united && cover(stored_shape(image), tie, space, most_store_parts * space.unrolled_count())) return tie;
+    space = before;
+    return std::nullopt;
+  }
+
+  void add_image_sink(NodeId id, int port, bool overwrites) {
+    const Phase phase{.setup = false};
+    const kernel::Tensor image = result_.pipeline.tensors[port];
+    std::optional<Tie> tie = visible(id, phase).tie;
+    if (tie) tie = tie_of_texels(*tie, image);
+    if (!tie) detached(id);
+    const int group = tie ? tie->group : roster_.join_or_open(phase, stored_shape(image), 0);
+    roster_[group].sinks.push_back({id, port, tie, overwrites});
+  }
+
   /// Returns the needs of reading the value back.
   Needs store(NodeId id) {
     Grouping::Home& home = result_.homes[id];
@@ -381,6 +407,7 @@ class Grouper {
   void add_output(NodeId id, int port) {
     const auto placement = options_.placements.find(graph_.ports[port].name);
     const bool replaces = placement != options_.placements.end() && !placement->second.replaces.empty();
+    if (result_.pipeline.tensors[port].image) return add_image_sink(id, port, replaces);
     const int group = add_sink(id, port, {.setup = false}, replaces);
     const bool exact = graph_.ports[port].storage == storage_of(graph_[id].type);
     if (exact && !replaces && needs_[id].tie && roster_.find(group) == roster_.find(needs_[id].tie->group))

@@ -20,7 +20,7 @@ struct Sink {
 /// What becomes one kernel.
 struct Group {
   Phase phase;
-  LineSpace space;  ///< In a kernel without tiles, the shape of its sinks.
+  LineSpace space;  ///< In a kernel without tiles, the stored shape of its sinks.
   std::vector<Sink> sinks;
 };
 

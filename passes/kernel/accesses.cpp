@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/arithmetic.h"
+#include "compiler/image.h"
 #include "passes/fusion/pointwise.h"
 
 namespace faltung {
@@ -93,19 +94,42 @@ bool stores_over_own_loads(const Kernel& kernel, const Pipeline& pipeline, int l
   if (std::ranges::all_of(accesses, [](const Access& access) { return access.store != nullptr; })) return true;
   const Tensor& a = pipeline.tensors[loaded];
   const Tensor& b = pipeline.tensors[stored];
-  const bool congruent = a.shape == b.shape && a.layout == b.layout && a.offset == b.offset &&
-                         bytes_of(a.storage) == bytes_of(b.storage);
+  if (a.image) {
+    // A texel is overwritten whole, so it does not matter which of its channels is loaded.
+    for (Access& access : accesses) access.at.resize(2);
+  }
+  const bool congruent = a.image || b.image ? pipeline.owner(loaded) == pipeline.owner(stored)
+                                            : a.shape == b.shape && a.layout == b.layout && a.offset == b.offset &&
+                                                  bytes_of(a.storage) == bytes_of(b.storage);
   return congruent && (share_line_coordinates(kernel, accesses) || loads_what_it_stores(kernel, accesses));
 }
 
 Kernel copy_kernel(const Pipeline& pipeline, int from, int to) {
   const Tensor& source = pipeline.tensors[from];
-  const PointwisePlan plan = plan_elements(source.shape, bytes_of(source.storage));
+  const Tensor& target = pipeline.tensors[to];
+  const PointwisePlan plan = plan_elements(stored_shape(target), stored_bytes(target));
   const Solution& part = plan.cover.parts[0];
-  const Indices at = part.apply(coordinates_of(source.shape));
-  return {plan.lines,
-          {{Load{from, at}, {}, type_of(source.storage)}},
-          {{Store{to, at, part.guard}, plan.cover.extent, {0}}}};
+  const std::vector<Indices> elements = stored_together(target);
+  Kernel kernel{plan.lines, {}, {{Store{to, part.apply(elements[0]), part.guard}, plan.cover.extent}}};
+  for (const Indices& at : elements) {
+    kernel.steps[0].values.push_back(static_cast<int>(kernel.expressions.size()));
+    kernel.expressions.push_back({Load{from, part.apply(at)}, {}, type_of(source.storage)});
+  }
+  return kernel;
+}
+
+Shape stored_shape(const Tensor& tensor) {
+  return tensor.image ? Shape{tensor.shape[0], tensor.shape[1]} : tensor.shape;
+}
+
+int stored_bytes(const Tensor& tensor) { return tensor.image ? 16 : bytes_of(tensor.storage); }
+
+std::vector<Indices> stored_together(const Tensor& tensor) {
+  const Indices at = coordinates_of(stored_shape(tensor));
+  if (at.size() == tensor.shape.size()) return {at};
+  std::vector<Indices> channels(channels_of(tensor.shape));
+  for (int i = 0; i < std::ssize(channels); ++i) channels[i] = {at[0], at[1], i};
+  return channels;
 }
 
 int64_t piece_bytes(const Limits& limits) { return limits.max_binding_bytes / 256 * 256; }
@@ -118,6 +142,7 @@ std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits) {
 
 std::vector<int64_t> pieces_of(const Pipeline& pipeline, int tensor, const Options& options) {
   const int owner = pipeline.owner(tensor);
+  if (const Tensor& whole = pipeline.tensors[owner]; whole.image) return {image_bytes(whole.shape, *whole.image)};
   const bool is_port = owner < std::ssize(pipeline.ports);
   const auto placement = is_port ? options.placements.find(pipeline.ports[owner].name) : options.placements.end();
   if (placement != options.placements.end() && !placement->second.pieces.empty()) return placement->second.pieces;
@@ -159,8 +184,11 @@ int64_t table_bindings(const Kernel& kernel, const Pipeline& pipeline, const Lim
 }
 
 bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
-  std::set<int> tensors;
-  for (const Access& access : accesses_of(kernel)) tensors.insert(access.tensor);
+  std::set<int> tensors, images;
+  for (const Access& access : accesses_of(kernel)) {
+    tensors.insert(access.tensor);
+    if (pipeline.tensors[access.tensor].image) images.insert(pipeline.owner(access.tensor));
+  }
   int64_t bindings = table_bindings(kernel, pipeline, options.limits);
   for (const int tensor : tensors) {
     if (!is_pooled(pipeline.tensors[tensor], options.limits))
@@ -168,7 +196,8 @@ bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& op
   }
   const auto params =
       std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
-  return bindings <= options.limits.max_bindings && params * 8 <= push_constant_bytes;
+  return bindings <= options.limits.max_bindings && images.size() <= most_images &&
+         params * 8 <= push_constant_bytes;
 }
 
 Interval bounds_over(const Index& index, const std::vector<Interval>& lines) {

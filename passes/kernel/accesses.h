@@ -29,6 +29,13 @@ bool stores_over_own_loads(const kernel::Kernel& kernel, const kernel::Pipeline&
 /// A kernel that copies one tensor to another of its shape.
 kernel::Kernel copy_kernel(const kernel::Pipeline& pipeline, int from, int to);
 
+/// A store writes one element, or all the channels of a texel. This is the shape that a tensor has in such units,
+Shape stored_shape(const kernel::Tensor& tensor);
+/// this the bytes that a thread hands over for one,
+int stored_bytes(const kernel::Tensor& tensor);
+/// and these the elements of one, over the coordinates of that shape.
+std::vector<Indices> stored_together(const kernel::Tensor& tensor);
+
 /// The largest piece that a buffer is cut into.
 int64_t piece_bytes(const Limits& limits);
 /// `bytes` as pieces of that size and a last one.

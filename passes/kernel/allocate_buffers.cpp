@@ -118,7 +118,7 @@ std::vector<Buffer> allocate_buffers(Pipeline& pipeline, const Options& options)
     Tensor& tensor = pipeline.tensors[id];
     if (tensor.role == Role::Scratch || is_pooled(tensor, options.limits) || tensor.shares >= 0) continue;
     tensor.buffer = static_cast<int>(buffers.size());
-    buffers.push_back({tensor.name, tensor.role, pieces_of(pipeline, id, options)});
+    buffers.push_back({tensor.name, tensor.role, pieces_of(pipeline, id, options), {}, tensor.image});
   }
   share_scratch(pipeline, lifetimes, options.limits, buffers);
   for (int id = 0; id < std::ssize(pipeline.tensors); ++id)

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/image.h"
 #include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/port_tensor.h"
 
 namespace faltung {
 namespace {
@@ -62,7 +64,35 @@ void check_pieces(const Tensor& tensor, const std::vector<int64_t>& pieces, cons
          fmt::format("it needs {} bytes, and its buffers have {}", tensor.bytes(), room));
 }
 
+/// An output that replaces an image is one too.
+std::optional<ImageFormat> format_of(const Placement& placement, const Options& options) {
+  const auto replaced = options.placements.find(placement.replaces);
+  return placement.image || replaced == options.placements.end() ? placement.image : replaced->second.image;
+}
+
+void check_same_texels(const Tensor& output, const Tensor& input) {
+  if (!output.image && !input.image) return;
+  demand(
+      output.image == input.image && std::equal(input.shape.begin(), input.shape.begin() + 2, output.shape.begin()),
+      output.name, fmt::format("it replaces '{}', which is no image of its format, height and width", input.name));
+}
+
 }  // namespace
+
+Tensor port_tensor(const Port& port, const Options& options) {
+  Tensor tensor = make_tensor(port.name, port.role, port.storage, port.shape);
+  const auto entry = options.placements.find(port.name);
+  if (entry == options.placements.end()) return tensor;
+  const Placement& placement = entry->second;
+  tensor.image = format_of(placement, options);
+  if (!tensor.image) return tensor;
+  const std::optional<std::string> misfit = find_misfit(port, *tensor.image);
+  demand(!misfit, port.name, misfit.value_or(""));
+  demand(placement.strides.empty() && placement.offset_bytes == 0 && placement.pieces.empty(), port.name,
+         "an image has no strides, offset or pieces");
+  if (tensor.storage == Storage::F16) tensor.storage = Storage::F32;
+  return tensor;
+}
 
 void place_ports(Pipeline& pipeline, const Options& options) {
   for (Port& port : pipeline.ports) port.strides = dense_strides(port.shape);
@@ -80,6 +110,7 @@ void place_ports(Pipeline& pipeline, const Options& options) {
     if (const auto replaced = options.placements.find(placement.replaces); replaced != options.placements.end()) {
       check_pieces(pipeline.tensors[port], replaced->second.pieces, options.limits);
     }
+    check_same_texels(pipeline.tensors[port], pipeline.tensors[input]);
     pipeline.tensors[port].shares = input;
   }
 }

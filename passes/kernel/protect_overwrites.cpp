@@ -14,9 +14,17 @@ using namespace kernel;
 Stage divert(Pipeline& pipeline, int number, int target) {
   const Tensor& old = pipeline.tensors[target];
   const int temporary = pipeline.add(make_tensor(old.name + "_new", Role::Scratch, old.storage, old.shape));
-  for (kernel::Step& step : pipeline.kernels[number].steps) {
-    auto* store = std::get_if<Store>(&step.action);
-    if (store != nullptr && store->tensor == target) *store = {temporary, store->at, store->guard};
+  std::vector<kernel::Step>& steps = pipeline.kernels[number].steps;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const kernel::Step step = steps[i];
+    const auto* store = step.as<Store>();
+    if (store == nullptr || store->tensor != target) continue;
+    steps[i] = {Store{temporary, store->at, store->guard}, step.extent, {step.values[0]}};
+    // A texel's other channels go last, because steps name the tiles before them by number.
+    for (int channel = 1; channel < std::ssize(step.values); ++channel) {
+      const Indices at{store->at[0], store->at[1], channel};
+      steps.push_back({Store{temporary, at, store->guard}, step.extent, {step.values[channel]}});
+    }
   }
   return pipeline.add(copy_kernel(pipeline, temporary, target));
 }

@@ -25,6 +25,7 @@ std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<
 
 /// An index of the kernel for this thread's line, still over the position.
 Index on_line(const Lowering& lowering, const Index& index);
+Indices on_line(const Lowering& lowering, Indices indices);
 
 Tile lower_transform(Lowering& lowering, int step);
 

@@ -69,7 +69,8 @@ int64_t bytes_moved(const Kernel& kernel, const Pipeline& pipeline, double lines
   double bytes = 0;
   for (const auto& [id, count] : elements) {
     const Tensor& tensor = pipeline.tensors[id];
-    bytes += std::min(count, static_cast<double>(element_count(tensor.shape))) * bytes_of(tensor.storage);
+    const int each = tensor.image ? bytes_of(*tensor.image) : bytes_of(tensor.storage);
+    bytes += std::min(count, static_cast<double>(element_count(stored_shape(tensor)))) * each;
   }
   return static_cast<int64_t>(bytes);
 }

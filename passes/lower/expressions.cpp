@@ -128,10 +128,12 @@ class Evaluator {
     const Tensor& declared = lowering_.pipeline.tensors[load.tensor];
     const Tensor& tensor = declared.role == Role::Table ? lowering_.tables.place(declared) : declared;
     const bool is_finite = tensor.values && !tensor.values->numbers.empty() && all_finite(*tensor.values);
-    const Index address = on_line(lowering_, tensor.address(load.at));
+    const Indices place = on_line(lowering_, place_in(tensor, load.at));
     std::vector<Number> values;
     for (const int i : subset) {
-      const Number value = lowering_.memory.load(tensor, at_point(address, i));
+      Indices here = place;
+      for (Index& index : here) index = at_point(index, i);
+      const Number value = lowering_.memory.load_at(tensor, here);
       values.push_back(is_finite ? finite(value) : value);
     }
     return values;
@@ -223,6 +225,11 @@ Index on_line(const Lowering& lowering, const Index& index) {
   return index.substitute([&](int id) {
     return id >= line_id(0) && id < line_id(static_cast<int>(line.size())) ? &line[id - line_id(0)] : nullptr;
   });
+}
+
+Indices on_line(const Lowering& lowering, Indices indices) {
+  for (Index& index : indices) index = on_line(lowering, index);
+  return indices;
 }
 
 Indices positions_of(const std::vector<Slot>& slots) {

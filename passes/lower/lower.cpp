@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compiler/arithmetic.h"
+#include "compiler/image.h"
 #include "passes/kernel/footprint.h"
 #include "passes/lower/describe.h"
 #include "passes/lower/lower_kernel.h"
@@ -102,8 +103,11 @@ class Dispatcher {
     Needs needs = needs_of(part);
     needs.loads.insert(part.targets.begin(), part.targets.end());
     const Limits& limits = options_.limits;
-    if (std::ssize(needs.loads) > limits.max_bindings || std::ssize(needs.params) * 8 > push_constant_bytes ||
-        !Grid(kernel_.schedule, part.lines).fold(limits)) {
+    const auto images = std::ranges::count_if(
+        needs.loads, [&](Piece piece) { return pipeline_.tensors[piece.owner].image.has_value(); });
+    ensure(images <= most_images || part.targets.size() > 1, "fusion let one store need too many images");
+    if (std::ssize(needs.loads) > limits.max_bindings || images > most_images ||
+        std::ssize(needs.params) * 8 > push_constant_bytes || !Grid(kernel_.schedule, part.lines).fold(limits)) {
       return std::nullopt;
     }
     if (result_.code.size() >= most_dispatches) refuse(fmt::format("more than {} dispatches", most_dispatches));

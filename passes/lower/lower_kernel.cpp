@@ -23,9 +23,9 @@ std::vector<Slot> slots_for(Lowering& lowering, const kernel::Step& step) {
 void lower_store(Lowering& lowering, const kernel::Step& step) {
   const Store& store = *step.as<Store>();
   const Tensor& tensor = lowering.pipeline.tensors[store.tensor];
-  const Index address = on_line(lowering, tensor.address(store.at));
+  const Indices place = on_line(lowering, place_in(tensor, store.at));
   // An exchange costs less than atomics, so each thread takes whole words of a narrow type.
-  const int64_t per_word = 4 / bytes_of(tensor.storage);
+  const int64_t per_word = 4 / stored_bytes(tensor);
   const bool packs = per_word > 1 && slope(tensor.address(store.at), position_id) == 1;
 
   std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_for(lowering, step);
@@ -36,11 +36,14 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
     }
   }
   std::erase_if(slots, [](const Slot& slot) { return never(slot.active); });
-  const std::vector<Number> values = evaluate(lowering, step.values, positions_of(slots))[0];
+  const std::vector<std::vector<Number>> columns = evaluate(lowering, step.values, positions_of(slots));
   const Type type = lowering.kernel.expressions[step.values[0]].type;
   for (size_t i = 0; i < slots.size(); ++i) {
-    lowering.memory.store(tensor, address.substitute(position_id, slots[i].position), slots[i].active, values[i],
-                          type);
+    Indices here = place;
+    for (Index& index : here) index = index.substitute(position_id, slots[i].position);
+    std::vector<Number> values(columns.size());
+    for (size_t k = 0; k < values.size(); ++k) values[k] = columns[k][i];
+    lowering.memory.store(tensor, here, slots[i].active, values, type);
   }
 }
 

@@ -8,11 +8,16 @@
 #include "passes/kernel/footprint.h"
 #include "passes/lower/narrow.h"
 #include "passes/lower/pointwise.h"
+#include "passes/lower/texels.h"
 
 namespace faltung {
 
 using scalar::Op;
 using scalar::Scalar;
+
+Indices place_in(const kernel::Tensor& tensor, const Indices& at) {
+  return tensor.image ? at : Indices{tensor.address(at)};
+}
 
 bool Memory::allows(int buffer, int unit) const {
   return std::ranges::all_of(buffers_[buffer].pieces, [unit](int64_t bytes) { return bytes % unit == 0; });
@@ -24,7 +29,7 @@ int Memory::slot(int buffer, int piece) {
   if (known != bindings_.end()) return static_cast<int>(known - bindings_.begin());
   bindings_.push_back({buffer, piece});
   const std::string& name = buffers_[buffer].name;
-  return builder_.add_slot(piece == 0 ? name : fmt::format("{}_{}", name, piece));
+  return builder_.add_slot(piece == 0 ? name : fmt::format("{}_{}", name, piece), buffers_[buffer].image);
 }
 
 std::vector<Memory::Landing> Memory::landings(int buffer, const Index& unit_index, int unit, Interval bytes) const {
@@ -63,8 +68,18 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   return {widen(builder_.apply(Op::Shr, {words[0], indices_.wrapped(within % 4 * 8)}), tensor.storage)};
 }
 
-void Memory::store(const kernel::Tensor& tensor, const Index& address, const Guard& guard, Number value,
-                   Type type) {
+Number Memory::load_at(const kernel::Tensor& tensor, const Indices& place) {
+  if (!tensor.image) return load(tensor, place[0]);
+  const Scalar row = indices_.inside(place[0], tensor.shape[0]);
+  const Scalar column = indices_.inside(place[1], tensor.shape[1]);
+  const std::vector<Scalar> words = builder_.load(slot(tensor.buffer, 0), builder_.texel(column, row), 4);
+  return from_texel(tensor, words, place.size() > 2 ? place[2] : 0, indices_);
+}
+
+void Memory::store(const kernel::Tensor& tensor, const Indices& place, const Guard& guard,
+                   std::span<const Number> values, Type type) {
+  if (tensor.image) return pending_texels_.push_back({tensor.buffer, place, guard, to_texel(tensor, values)});
+  const Number& value = values[0];
   const int bytes = bytes_of(tensor.storage);
   const Type stored = type_of(tensor.storage);
   std::vector<Scalar> words;
@@ -73,7 +88,7 @@ void Memory::store(const kernel::Tensor& tensor, const Index& address, const Gua
   } else {
     words = to_words(stored == type ? value : lower_function(Function::Cast, stored, {&value, 1}));
   }
-  pending_.push_back({tensor.buffer, address * bytes, reduced(guard), bytes, std::move(words)});
+  pending_.push_back({tensor.buffer, place[0] * bytes, reduced(guard), bytes, std::move(words)});
 }
 
 template <class Emit>
@@ -93,6 +108,17 @@ void Memory::flush() {
     if (!store.done) flush_part_of_word(store);
   }
   pending_.clear();
+  flush_texels();
+}
+
+void Memory::flush_texels() {
+  for (const auto& [buffer, place, guard, words] : pending_texels_) {
+    if (!writable_(buffer, 0)) continue;
+    const Scalar row = indices_.wrapped(place[0]);
+    const Scalar texel = builder_.texel(indices_.wrapped(place[1]), row);
+    builder_.store(slot(buffer, 0), indices_.test(guard), texel, words);
+  }
+  pending_texels_.clear();
 }
 
 void Memory::flush_units(int unit) {

@@ -1,5 +1,5 @@
-// A kernel's loads and stores. This is the one place that knows about split buffers, narrow types and wide
-// accesses.
+// A kernel's loads and stores. This is the one place that knows about split buffers, narrow types, wide
+// accesses and images.
 #pragma once
 
 #include <map>
@@ -12,6 +12,9 @@ namespace faltung {
 
 /// Whether this dispatch stores to a piece of a buffer.
 using Writable = std::function<bool(int buffer, int piece)>;
+
+/// Where an element lies: its address in a buffer, or its coordinates in an image.
+Indices place_in(const kernel::Tensor& tensor, const Indices& at);
 
 class Memory {
  public:
@@ -27,9 +30,12 @@ class Memory {
 
   /// `address` counts elements. Outside the tensor the result is arbitrary, but the load stays inside its buffer.
   Number load(const kernel::Tensor& tensor, const Index& address);
+  /// The same at a `place_in` any tensor.
+  Number load_at(const kernel::Tensor& tensor, const Indices& place);
 
-  /// Converts the value to the tensor's storage. Nothing is stored until `flush`.
-  void store(const kernel::Tensor& tensor, const Index& address, const Guard& guard, Number value, Type type);
+  /// Converts the values, one or a texel's, to the tensor's storage. Nothing is stored until `flush`.
+  void store(const kernel::Tensor& tensor, const Indices& place, const Guard& guard, std::span<const Number> values,
+             Type type);
   /// Joins neighbouring stores into wide ones. What fills only part of a word goes by atomics.
   void flush();
 
@@ -46,6 +52,13 @@ class Memory {
     bool done = false;
   };
 
+  struct PendingTexel {
+    int buffer;
+    Indices place;
+    Guard guard;
+    std::vector<scalar::Scalar> words;
+  };
+
   /// A piece that an access may fall in, and the access's index there in units of its width.
   struct Landing {
     int piece;
@@ -55,6 +68,7 @@ class Memory {
   std::vector<Landing> landings(int buffer, const Index& unit_index, int unit, Interval bytes) const;
   bool allows(int buffer, int unit) const;
   int slot(int buffer, int piece);
+  void flush_texels();
   void flush_units(int unit);
   void flush_part_of_word(const Pending& store);
   /// Calls `emit(slot, predicate, index)` for each piece that the store may fall in.
@@ -68,6 +82,7 @@ class Memory {
   scalar::Scalar opaque_zero_;
   std::vector<Binding> bindings_;
   std::vector<Pending> pending_;
+  std::vector<PendingTexel> pending_texels_;
 };
 
 }  // namespace faltung

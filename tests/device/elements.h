@@ -9,6 +9,11 @@
 
 namespace faltung::verification {
 
+/// Of a texel's channels.
+inline Storage channel_storage(ImageFormat format) {
+  return format == ImageFormat::Rgba8 ? Storage::U8 : format == ImageFormat::Rgba16f ? Storage::F16 : Storage::F32;
+}
+
 /// Calls `visit` with a zero of the C++ type that the storage holds.
 template <class Visit>
 auto with_element_type(Storage storage, Visit visit) {

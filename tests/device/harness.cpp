@@ -181,7 +181,8 @@ void expect_within(const Lowered& lowered, const Limits& limits) {
            code.name + " is over a limit");
   }
   for (const Buffer& buffer : lowered.program.buffers) {
-    expect(std::ranges::max(buffer.pieces) <= limits.max_binding_bytes, buffer.name + " has too large a piece");
+    expect(buffer.image || std::ranges::max(buffer.pieces) <= limits.max_binding_bytes,
+           buffer.name + " has too large a piece");
   }
 }
 

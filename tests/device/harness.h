@@ -72,6 +72,7 @@ std::vector<Case> sweep_cases(uint64_t seed);
 /// One c64 transform, checked as in the sweep.
 Case fourier_case(int64_t length);
 std::vector<Case> random_cases(uint64_t seed, int64_t count);
+std::vector<Case> image_cases(uint64_t seed, int64_t count);
 std::vector<Case> large_cases();
 std::vector<Case> fixed_cases();
 

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "compiler/image.h"
+#include "tests/device/elements.h"
 #include "tests/device/harness.h"
 
 namespace faltung::verification {
@@ -12,6 +14,11 @@ using scalar::Instruction;
 using scalar::Kind;
 using scalar::Op;
 using Words = std::span<uint32_t>;
+
+struct Bound {
+  Words words;
+  Shape shape;  ///< Of an image's array.
+};
 
 /// A register holds the bits of a float, or an integer with its sign extended.
 template <class Real>
@@ -89,6 +96,7 @@ int64_t on_integers(const Instruction& instruction, int64_t a, int64_t b) {
     case Op::NotEqual: return a != b;
     case Op::Convert: return converted(a, instruction.kind);
     case Op::Bitcast: return a;
+    case Op::Texel:
     case Op::Join: return static_cast<int64_t>(u | uint64_t{v} << 32);
     case Op::Unhalf: return bits_of(static_cast<float>(std::bit_cast<_Float16>(static_cast<uint16_t>(u))));
     default: throw Bug("the simulator lacks an operation on integers");
@@ -98,7 +106,7 @@ int64_t on_integers(const Instruction& instruction, int64_t a, int64_t b) {
 /// Runs each thread alone from one barrier to the next.
 class Workgroup {
  public:
-  Workgroup(const scalar::Code& code, std::vector<Words> slots, const std::vector<double>& params)
+  Workgroup(const scalar::Code& code, std::vector<Bound> slots, const std::vector<double>& params)
       : code_(code), slots_(std::move(slots)), params_(params), shared_(code.shared_words), threads_(code.threads) {
     size_t count = 0;
     for (const Instruction& instruction : code.instructions) {
@@ -155,7 +163,10 @@ class Workgroup {
     switch (instruction.op) {
       case Op::Thread: return number;
       case Op::Group: return group_[instruction.number];
-      case Op::Push: return converted(params_[code_.push_constants[instruction.number].param], instruction.kind);
+      case Op::Push: {
+        const PushConstant& push = code_.push_constants[instruction.number];
+        return push.param < 0 ? push.size : converted(params_[push.param], instruction.kind);
+      }
       case Op::Select: return a != 0 ? b : c;
       case Op::Extract: return thread.registers[places_[instruction.operands[0].id] + instruction.number];
       default: break;
@@ -172,7 +183,9 @@ class Workgroup {
     const Instruction& instruction = code_.instructions[id];
     const bool loads = instruction.op == Op::Load;
     if (!loads && operand(thread, instruction, 0) == 0) return;
-    const Words memory = instruction.number == scalar::shared_memory ? shared_ : slots_[instruction.number];
+    const bool shared = instruction.number == scalar::shared_memory;
+    if (!shared && code_.slots[instruction.number].image) return access_texel(thread, id);
+    const Words memory = shared ? shared_ : slots_[instruction.number].words;
     const size_t first =
         static_cast<uint32_t>(operand(thread, instruction, loads ? 0 : 1)) * size_t{instruction.width};
     if (first + instruction.width > memory.size()) throw Failure(code_.name + " reaches outside its memory");
@@ -184,6 +197,28 @@ class Workgroup {
         case Op::AtomicAnd: word &= given; break;
         case Op::AtomicOr: word |= given; break;
         default: word = given;
+      }
+    }
+  }
+
+  void access_texel(Thread& thread, size_t id) {
+    const Instruction& instruction = code_.instructions[id];
+    const bool loads = instruction.op == Op::Load;
+    const auto& [words, shape] = slots_[instruction.number];
+    const ImageFormat format = *code_.slots[instruction.number].image;
+    const auto texel = static_cast<uint64_t>(operand(thread, instruction, loads ? 0 : 1));
+    const auto column = static_cast<int64_t>(texel & UINT32_MAX), row = static_cast<int64_t>(texel >> 32);
+    if (row >= shape[0] || column >= shape[1]) throw Failure(code_.name + " reaches outside its image");
+    const Storage storage = channel_storage(format);
+    const bool counts = storage == Storage::U8;
+    std::byte* place = &std::as_writable_bytes(words)[(row * shape[1] + column) * bytes_of(format)];
+    for (int i = 0; i < channels_of(format); ++i, place += bytes_of(storage)) {
+      if (loads) {
+        const double value = load_element(storage, place).real();
+        thread.registers[places_[id] + i] = bits_of(static_cast<float>(counts ? value / 255 : value));
+      } else {
+        const auto value = real_in<float>(operand(thread, instruction, 2 + i));
+        store_element(storage, place, counts ? std::rint(value * 255) : value);
       }
     }
   }
@@ -211,7 +246,7 @@ class Workgroup {
   }
 
   const scalar::Code& code_;
-  std::vector<Words> slots_;
+  std::vector<Bound> slots_;
   const std::vector<double>& params_;
   std::vector<uint32_t> shared_;
   std::vector<Thread> threads_;
@@ -258,11 +293,13 @@ class Simulator : public Machine {
   }
 
   void dispatch(const Dispatch& work, const std::vector<double>& params) {
-    std::vector<Words> slots;
+    std::vector<Bound> slots;
     for (const Binding& binding : work.bindings) {
       const std::vector<int64_t>& pieces = program_.buffers[binding.buffer].pieces;
       const int64_t start = std::reduce(pieces.begin(), pieces.begin() + binding.piece);
-      slots.push_back(Words(memory_[binding.buffer]).subspan(start / 4, pieces.at(binding.piece) / 4));
+      const auto port = std::ranges::find(program_.ports, binding.buffer, &Port::buffer);
+      slots.push_back({Words(memory_[binding.buffer]).subspan(start / 4, pieces.at(binding.piece) / 4),
+                       program_.buffers[binding.buffer].image ? port->shape : Shape{}});
     }
     Workgroup workgroup(code_[work.shader], std::move(slots), params);
     const int64_t x = work.groups[0], y = work.groups[1], count = x * y * work.groups[2];

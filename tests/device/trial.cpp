@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compiler/evaluate.h"
+#include "compiler/image.h"
 #include "tests/device/elements.h"
 
 namespace faltung::verification {
@@ -13,7 +14,7 @@ namespace {
 
 using Complex = std::complex<double>;
 /// The bytes of the caller's buffers, by number.
-using Images = std::map<int, std::vector<std::byte>>;
+using Contents = std::map<int, std::vector<std::byte>>;
 
 int64_t offset_of(const Port& port, int64_t element) {
   int64_t place = 0;
@@ -21,6 +22,29 @@ int64_t offset_of(const Port& port, int64_t element) {
     place += element % port.shape[axis] * port.strides[axis];
   }
   return port.offset_bytes + place * bytes_of(port.storage);
+}
+
+/// The same program with each image's array described as it lies among the texels. One in rgba8 must be u8.
+Program with_texels_as_elements(Program program) {
+  for (Port& port : program.ports) {
+    const std::optional<ImageFormat> format = program.buffers[port.buffer].image;
+    if (!format) continue;
+    port.storage = channel_storage(*format);
+    port.strides = dense_strides({port.shape[0], port.shape[1], channels_of(*format)});
+    port.strides.resize(port.shape.size());
+  }
+  return program;
+}
+
+/// Writes what stores to an image leave in the channels that its array lacks.
+void fill_missing_channels(const Port& port, ImageFormat format, std::vector<std::byte>& texels) {
+  const int channels = channels_of(format), bytes = bytes_of(port.storage);
+  for (size_t i = 0; i < texels.size() / bytes; ++i) {
+    const int channel = static_cast<int>(i % channels);
+    const double opaque = format == ImageFormat::Rgba8 ? 255 : 1;
+    if (channel >= channels_of(port.shape))
+      store_element(port.storage, &texels[i * bytes], channel == 3 ? opaque : 0);
+  }
 }
 
 Complex random_element(Storage storage, Random& random) {
@@ -34,15 +58,15 @@ Complex random_element(Storage storage, Random& random) {
   }
 }
 
-HostArray fill_port(const Port& port, std::vector<std::byte>& image, Random& random) {
+HostArray fill_port(const Port& port, std::vector<std::byte>& content, Random& random) {
   const int64_t count = element_count(port.shape);
   for (int64_t i = 0; i < count; ++i) {
-    store_element(port.storage, &image.at(offset_of(port, i)), random_element(port.storage, random));
+    store_element(port.storage, &content.at(offset_of(port, i)), random_element(port.storage, random));
   }
   // Read back afterwards, because the elements of an input may overlap.
   HostArray array{type_of(port.storage), port.shape};
   for (int64_t i = 0; i < count; ++i) {
-    const Complex value = load_element(port.storage, &image[offset_of(port, i)]);
+    const Complex value = load_element(port.storage, &content[offset_of(port, i)]);
     if (array.type == Type::I32 || array.type == Type::Bool) {
       array.integers.push_back(static_cast<int64_t>(value.real()));
     } else {
@@ -70,13 +94,13 @@ double excess(Storage storage, Complex stored, Complex wanted) {
 }
 
 /// The L2 error, relative to the result or to an array of ones, whichever is greater.
-double error_of(const Port& port, const std::vector<std::byte>& image, const HostArray& wanted,
+double error_of(const Port& port, const std::vector<std::byte>& content, const HostArray& wanted,
                 std::string& worst_element) {
   const int64_t count = element_count(port.shape);
   double errors = 0, squares = 0, worst = 0;
   for (int64_t i = 0; i < count; ++i) {
     const Complex want = wanted.numbers.empty() ? Complex(wanted.integers[i]) : wanted.numbers[i];
-    const Complex got = load_element(port.storage, &image.at(offset_of(port, i)));
+    const Complex got = load_element(port.storage, &content.at(offset_of(port, i)));
     const double beyond = excess(port.storage, got, want);
     const double error = std::isnan(beyond) ? INFINITY : std::max(beyond, 0.0);
     errors += error * error;
@@ -90,28 +114,30 @@ double error_of(const Port& port, const std::vector<std::byte>& image, const Hos
   return whole ? worst : std::sqrt(errors / std::max<double>(squares, count));
 }
 
-Images read_images(const Program& program, Machine& machine) {
-  Images images;
+Contents read_contents(const Program& program, Machine& machine) {
+  Contents contents;
   for (const Port& port : program.ports) {
-    if (images.contains(port.buffer)) continue;
+    if (contents.contains(port.buffer)) continue;
     const std::vector<int64_t>& pieces = program.buffers[port.buffer].pieces;
-    images[port.buffer].resize(std::reduce(pieces.begin(), pieces.end()));
-    machine.read(port.buffer, images[port.buffer]);
+    contents[port.buffer].resize(std::reduce(pieces.begin(), pieces.end()));
+    machine.read(port.buffer, contents[port.buffer]);
   }
-  return images;
+  return contents;
 }
 
-void expect_untouched(const Program& program, const Images& before, Images after) {
+void expect_untouched(const Program& program, Contents before, Contents after) {
   for (const Port& port : program.ports) {
+    const std::optional<ImageFormat> format = program.buffers[port.buffer].image;
+    if (format && port.role == Role::Output) fill_missing_channels(port, *format, before[port.buffer]);
     for (int64_t i = 0; port.role == Role::Output && i < element_count(port.shape); ++i) {
       const int64_t offset = offset_of(port, i);
       std::copy_n(&before.at(port.buffer)[offset], bytes_of(port.storage), &after[port.buffer][offset]);
     }
   }
-  for (const auto& [buffer, image] : after) {
-    const auto changed = std::ranges::mismatch(image, before.at(buffer)).in1;
-    expect(changed == image.end(), fmt::format("byte {} of the buffer of {} is in no output, and has changed",
-                                               changed - image.begin(), program.buffers[buffer].name));
+  for (const auto& [buffer, content] : after) {
+    const auto changed = std::ranges::mismatch(content, before.at(buffer)).in1;
+    expect(changed == content.end(), fmt::format("byte {} of the buffer of {} is in no output, and has changed",
+                                                 changed - content.begin(), program.buffers[buffer].name));
   }
 }
 
@@ -138,8 +164,9 @@ std::string describe(const Options& options) {
       limits.subgroup, limits.f64, convolve[static_cast<int>(options.convolve)],
       primes[static_cast<int>(options.primes)]);
   for (const auto& [name, place] : options.placements) {
-    text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}'\n", name, to_string(place.strides),
-                        place.offset_bytes, to_string(place.pieces), place.replaces);
+    text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}', image '{}'\n", name,
+                        to_string(place.strides), place.offset_bytes, to_string(place.pieces), place.replaces,
+                        place.image ? name_of(*place.image) : "");
   }
   return text;
 }
@@ -150,11 +177,11 @@ Lowered run_trial(Bench& bench, const std::string& text, const Options& options,
   Lowered compiled = bench.compile(graph, options);
   const std::unique_ptr<Machine> machine = bench.load(compiled);
   if (!machine) return compiled;
-  const Program& program = compiled.program;
+  const Program program = with_texels_as_elements(compiled.program);
 
   Random random(seed);
   HostArguments arguments;
-  Images before = read_images(program, *machine);
+  Contents before = read_contents(program, *machine);
   for (const Port& port : program.ports) {
     if (port.role != Role::Output) arguments.arrays[port.name] = fill_port(port, before[port.buffer], random);
   }
@@ -165,14 +192,14 @@ Lowered run_trial(Bench& bench, const std::string& text, const Options& options,
   }
 
   const auto run = [&](bool with_consts) {
-    for (const auto& [buffer, image] : before) {
-      if (with_consts || program.buffers[buffer].role != Role::Const) machine->write(buffer, image);
+    for (const auto& [buffer, content] : before) {
+      if (with_consts || program.buffers[buffer].role != Role::Const) machine->write(buffer, content);
     }
     machine->run(params);
-    return read_images(program, *machine);
+    return read_contents(program, *machine);
   };
 
-  const Images after = run(true);
+  const Contents after = run(true);
   const std::map<std::string, HostArray> wanted = evaluate_outputs(graph, arguments);
   const bool precise = is_all_double(graph);
   for (const Port& port : program.ports) {

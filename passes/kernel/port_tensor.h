@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/kernel.h"
+#include "passes/options.h"
+
+namespace faltung {
+
+/// A port's tensor: an image if the caller placed it in one, and otherwise dense until place_ports. Throws a usage
+/// Error for an image that cannot be.
+kernel::Tensor port_tensor(const Port& port, const Options& options);
+
+}  // namespace faltung

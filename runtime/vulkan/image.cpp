@@ -1,0 +1,128 @@
+#include "runtime/vulkan/image.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "runtime/vulkan/allocation.h"
+#include "runtime/vulkan/commands.h"
+
+namespace faltung::vulkan {
+namespace {
+
+constexpr VkImageUsageFlags usage =
+    VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+constexpr VkImageSubresourceRange whole{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+
+VkFormat vulkan_format(ImageFormat format) {
+  constexpr std::array formats{VK_FORMAT_R32_SFLOAT, VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R16G16B16A16_SFLOAT,
+                               VK_FORMAT_R32G32B32A32_SFLOAT};
+  return formats.at(static_cast<size_t>(format));
+}
+
+/// The first that is the device's own, or else the first of all.
+uint32_t memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t allowed) {
+  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+    if ((allowed >> i & 1) && (memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)) return i;
+  }
+  return std::countr_zero(allowed);
+}
+
+VkBufferImageCopy all_texels(VkExtent3D extent) {
+  return {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, .imageExtent = extent};
+}
+
+}  // namespace
+
+Image::Image(SharedContext context, ImageFormat format, const Shape& shape, std::string_view purpose)
+    : context_(std::move(context)),
+      format_(format),
+      extent_{static_cast<uint32_t>(shape.at(1)), static_cast<uint32_t>(shape.at(0)), 1} {
+  require_fit(purpose);
+  const std::string doing = fmt::format("allocating {} bytes for the image {}", bytes(), purpose);
+  image_ = create(context_, vkCreateImage, vkDestroyImage,
+                  {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                   .imageType = VK_IMAGE_TYPE_2D,
+                   .format = vulkan_format(format),
+                   .extent = extent_,
+                   .mipLevels = 1,
+                   .arrayLayers = 1,
+                   .samples = VK_SAMPLE_COUNT_1_BIT,
+                   .usage = usage},
+                  doing);
+  VkMemoryRequirements needs;
+  vkGetImageMemoryRequirements(context_->device(), *image_, &needs);
+  memory_ = create(context_, vkAllocateMemory, vkFreeMemory,
+                   {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                    .allocationSize = needs.size,
+                    .memoryTypeIndex = memory_type(context_->adapter().memory, needs.memoryTypeBits)},
+                   doing);
+  check(vkBindImageMemory(context_->device(), *image_, *memory_, 0), doing);
+  view_ = create(context_, vkCreateImageView, vkDestroyImageView,
+                 {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                  .image = *image_,
+                  .viewType = VK_IMAGE_VIEW_TYPE_2D,
+                  .format = vulkan_format(format),
+                  .subresourceRange = whole},
+                 doing);
+  clear();
+}
+
+void Image::require_fit(std::string_view purpose) const {
+  const Adapter& adapter = context_->adapter();
+  VkImageFormatProperties most{};
+  check(vkGetPhysicalDeviceImageFormatProperties(adapter.handle, vulkan_format(format_), VK_IMAGE_TYPE_2D,
+                                                 VK_IMAGE_TILING_OPTIMAL, usage, 0, &most),
+        "asking how large an image may be");
+  if (extent_.width <= most.maxExtent.width && extent_.height <= most.maxExtent.height) return;
+  throw Error(Fault::Device,
+              fmt::format("the image {} is {} wide and {} high, but {} allows {} by {}", purpose, extent_.width,
+                          extent_.height, adapter.info.name, most.maxExtent.width, most.maxExtent.height));
+}
+
+void Image::clear() {
+  Commands commands(context_);
+  const VkImageMemoryBarrier to_general{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                        .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+                                        .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                        .image = *image_,
+                                        .subresourceRange = whole};
+  vkCmdPipelineBarrier(commands.recording(), VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0,
+                       0, nullptr, 0, nullptr, 1, &to_general);
+  const VkClearColorValue zero{};
+  vkCmdClearColorImage(commands.recording(), *image_, VK_IMAGE_LAYOUT_GENERAL, &zero, 1, &whole);
+  commands.finish();
+}
+
+void Image::copy_to(VkBuffer buffer) const {
+  Commands commands(context_);
+  const VkBufferImageCopy region = all_texels(extent_);
+  vkCmdCopyImageToBuffer(commands.recording(), *image_, VK_IMAGE_LAYOUT_GENERAL, buffer, 1, &region);
+  commands.finish();
+}
+
+void Image::copy_from(VkBuffer buffer) {
+  Commands commands(context_);
+  const VkBufferImageCopy region = all_texels(extent_);
+  vkCmdCopyBufferToImage(commands.recording(), buffer, *image_, VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+  commands.finish();
+}
+
+void Image::write(int64_t offset, std::span<const std::byte> data) {
+  const Allocation texels(context_, bytes(), Allocation::Place::Host, "an image's texels");
+  if (std::ssize(data) < bytes()) copy_to(texels.buffer());
+  std::ranges::copy(data, texels.mapped() + offset);
+  copy_from(texels.buffer());
+}
+
+void Image::read(int64_t offset, std::span<std::byte> data) const {
+  const Allocation texels(context_, bytes(), Allocation::Place::Host, "an image's texels");
+  copy_to(texels.buffer());
+  std::copy_n(texels.mapped() + offset, data.size(), data.begin());
+}
+
+}  // namespace faltung::vulkan
