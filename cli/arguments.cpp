@@ -67,9 +67,11 @@ void add_commands(CLI::App& app, Invocation& invocation) {
   CLI::App& explain =
       add_command(app, invocation, Command::Explain, "explain", "Show the kernels that a program becomes");
   CLI::Option* json = explain.add_flag("--json", invocation.json, "Print JSON");
+  CLI::Option* dot = explain.add_flag("--dot", invocation.dot, "Print the kernels as a graph, for Graphviz");
+  dot->excludes(json);
   explain.add_option("--after", invocation.after, "Print the IR after this pass, or after all")
       ->type_name("PASS")
-      ->excludes(json);
+      ->excludes(json, dot);
   add_command(app, invocation, Command::Bench, "bench", "Time a program on random data")
       .add_flag("--json", invocation.json, "Print JSON");
   CLI::App& exporting =

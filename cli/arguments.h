@@ -25,6 +25,7 @@ struct Invocation {
   bool validate = false;
 
   bool json = false;
+  bool dot = false;
   std::optional<std::string> after;  ///< The pass whose IR to print.
   std::string target;
   std::string folder;  ///< To export to.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/dot.h"
 #include "cli/job.h"
 #include "cli/json.h"
 #include "cli/names.h"
@@ -74,7 +75,7 @@ void explain(const Invocation& invocation, const Console& console) {
   const Options options = options_for(invocation);
   if (invocation.after) return show_ir(std::move(graph), options, *invocation.after, console);
   const Compiled compiled = compile(std::move(graph), options);
-  console.out << (invocation.json ? to_json(compiled) : to_text(compiled));
+  console.out << (invocation.dot ? to_dot(compiled.plan) : invocation.json ? to_json(compiled) : to_text(compiled));
 }
 
 }  // namespace faltung::cli

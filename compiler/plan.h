@@ -2,10 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace faltung {
+
+namespace kernel {
+struct Pipeline;
+}
 
 struct KernelPlan {
   std::string name;
@@ -18,6 +23,7 @@ struct KernelPlan {
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;
   int loop_depth = 0;
+  int kernel = 0;  ///< In `Plan::pipeline`. Several dispatches may share one.
 };
 
 /// Kernels are listed one a dispatch in the order of the program's steps, and a loop's body once.
@@ -27,6 +33,8 @@ struct Plan {
   int64_t scratch_bytes = 0;
   int64_t setup_bytes = 0;           ///< Setup's results and the tables.
   std::vector<std::string> choices;  ///< Each algorithm that a cost model chose, and why.
+  /// The kernels as they were lowered, without the values of their tables.
+  std::shared_ptr<const kernel::Pipeline> pipeline;
 };
 
 }  // namespace faltung

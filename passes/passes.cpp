@@ -71,6 +71,8 @@ Lowered run_passes(Graph graph, const Options& options) {
   for (const scalar::Code& code : lowered.code) inspect("lower", code, options);
   check_resources(lowered, options.limits);
   lowered.plan.choices = std::move(choices);
+  for (kernel::Tensor& tensor : pipeline.tensors) tensor.values = nullptr;
+  lowered.plan.pipeline = std::make_shared<const kernel::Pipeline>(std::move(pipeline));
   return lowered;
 }
 

@@ -8,7 +8,6 @@
 #include "passes/kernel/accesses.h"
 
 namespace faltung {
-namespace {
 
 using namespace kernel;
 
@@ -33,6 +32,8 @@ std::string name_of(const kernel::Step& step, const Pipeline& pipeline) {
       rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent);
   return (inverse ? "ifft " : "fft ") + size;
 }
+
+namespace {
 
 /// Each operation once between one tile and the next.
 std::vector<std::string> summarize(const Kernel& kernel, const Pipeline& pipeline) {

@@ -215,7 +215,9 @@ Lowered lower(const Pipeline& pipeline, std::vector<Buffer> buffers, const Optio
     std::vector<Step> steps;
     for (const auto& [number, count, body] : stages) {
       if (number >= 0) {
+        const size_t first = plans.size();
         Dispatcher(pipeline.kernels[number], pipeline, options, tables, result).run(steps, plans, depth);
+        for (KernelPlan& plan : std::span(plans).subspan(first)) plan.kernel = number;
       } else if (!body.empty()) {
         steps.emplace_back(Repeat{count, self(self, body, plans, depth + 1)});
       }
