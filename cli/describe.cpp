@@ -21,13 +21,6 @@ struct Section {
   std::vector<Entry> entries;
 };
 
-/// A program's text must send a terminal nothing to obey.
-std::string on_one_line(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  return text;
-}
-
 std::string head_of(const Declaration& declaration) {
   if (is_argument(declaration)) return fmt::format("{}: {}", declaration.name, type_text(declaration));
   std::string head = declaration.name;
@@ -42,8 +35,7 @@ std::vector<Entry> entries_of(const Signature& signature, Kind kind) {
     for (const std::string& name : signature.free_sizes) entries.push_back({name, "From the data"});
   }
   for (const Declaration& declaration : signature.declarations) {
-    if (declaration.kind == kind)
-      entries.push_back({on_one_line(head_of(declaration)), on_one_line(declaration.comment)});
+    if (declaration.kind == kind) entries.push_back({head_of(declaration), declaration.comment});
   }
   return entries;
 }

@@ -4,32 +4,34 @@
 
 #include <algorithm>
 
+#include "compiler/printable.h"
+
 namespace faltung {
 namespace {
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
-size_t characters(std::string_view text) { return text.size() - std::ranges::count_if(text, continues_character); }
-
-/// Control characters become spaces, so that the underline stays in place and a terminal is sent nothing to obey.
-std::string printable(std::string_view text) {
-  std::string shown(text);
-  std::ranges::replace_if(
-      shown, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }, ' ');
-  return shown;
+size_t characters(std::string_view text) {
+  const std::string shown = printable(text);
+  return shown.size() - std::ranges::count_if(shown, continues_character);
 }
 
 }  // namespace
 
 int line_of(const Source& source, Span span) {
-  return 1 + static_cast<int>(std::ranges::count(std::string_view(source.text).substr(0, span.begin), '\n'));
+  const std::string& text = source.text;
+  int line = 1;
+  for (size_t at = 0; at < std::min<size_t>(span.begin, text.size()); ++at) {
+    if (text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n')) ++line;
+  }
+  return line;
 }
 
 Error error_at(const Source& source, Span span, std::string_view message, Fault fault) {
   constexpr size_t context = 120;
   const std::string_view text = source.text;
   const size_t begin = std::min<size_t>(span.begin, text.size());
-  size_t first = begin == 0 ? 0 : text.rfind('\n', begin - 1) + 1;
+  size_t first = begin == 0 ? 0 : text.find_last_of("\r\n", begin - 1) + 1;
   if (first == 0 && begin >= 3 && text.starts_with("\xEF\xBB\xBF")) first = 3;
   size_t last = std::min(text.find_first_of("\r\n", begin), text.size());
   const size_t column = 1 + characters(text.substr(first, begin - first));

@@ -66,7 +66,7 @@ std::vector<std::string> unbound_sizes(const Module& module, const Bindings& bin
 }
 
 template <class Take>
-auto interpret(const Module& module, const Bindings& given, bool with_tables, Take take) {
+auto interpret(const Module& module, const Bindings& given, Tabulation tabulation, Take take) {
   const Bindings bindings = complete(module, given);
   if (const std::vector<std::string> unbound = unbound_sizes(module, bindings); !unbound.empty()) {
     const auto use = std::ranges::find_if(module.program().exprs, [&](const syntax::Expr& expr) {
@@ -77,7 +77,7 @@ auto interpret(const Module& module, const Bindings& given, bool with_tables, Ta
                    Fault::Usage);
   }
   return reporting(*module.source(), [&] {
-    Interpreter interpreter(module.program(), bindings, with_tables);
+    Interpreter interpreter(module.program(), bindings, tabulation);
     interpreter.run();
     return take(interpreter);
   });
@@ -112,7 +112,7 @@ std::optional<Failure> attempt(const Module& module, Bindings bindings, const st
     bindings.sizes[name] = trial.first + i++ % 10 * trial.step;
     if (chosen.size() < max_rank) chosen.push_back(fmt::format("{}={}", name, bindings.sizes[name]));
   }
-  Interpreter interpreter(module.program(), bindings, false);
+  Interpreter interpreter(module.program(), bindings, {.computed = 0});
   try {
     interpreter.run();
     return std::nullopt;
@@ -148,12 +148,18 @@ Module parse(Source source) {
   return Module(program);
 }
 
+// Large tables wait for a second pass, so that a program with a fault is refused before it has taken much.
 Graph elaborate(const Module& module, const Bindings& bindings) {
-  return interpret(module, bindings, true, [](const Interpreter& done) { return done.graph(); });
+  constexpr int64_t small = 1 << 20;
+  std::optional<Graph> graph = interpret(module, bindings, {.computed = small}, [](const Interpreter& done) {
+    return done.table_steps() <= small ? std::optional(done.graph()) : std::nullopt;
+  });
+  if (graph) return *std::move(graph);
+  return interpret(module, bindings, {}, [](const Interpreter& done) { return done.graph(); });
 }
 
 std::map<std::string, int64_t> resolve_sizes(const Module& module, const Bindings& bindings) {
-  return interpret(module, bindings, false, [](const Interpreter& done) { return done.sizes(); });
+  return interpret(module, bindings, {.computed = 0}, [](const Interpreter& done) { return done.sizes(); });
 }
 
 // A fault that stops every trial may still be mended by sizes that we did not try, as `reshape(x, (7, 11))` is. So
@@ -161,7 +167,7 @@ std::map<std::string, int64_t> resolve_sizes(const Module& module, const Binding
 void check(const Module& module, const Bindings& bindings) {
   const Bindings known = complete(module, bindings);
   const std::vector<std::string> unbound = unbound_sizes(module, known);
-  if (unbound.empty()) return interpret(module, known, true, [](const Interpreter&) {});
+  if (unbound.empty()) return static_cast<void>(elaborate(module, known));
 
   std::vector<Failure> farthest;
   for (const Trial trial : trials) {

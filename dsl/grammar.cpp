@@ -1,6 +1,7 @@
 // The grammar. It never backtracks over an action, so the actions can drive a stack machine that builds the tree.
 #include <boost/spirit/home/x3.hpp>
 
+#include "dsl/advice.h"
 #include "dsl/mistake.h"
 #include "dsl/syntax.h"
 
@@ -28,6 +29,10 @@ class Builder {
   void close(Kind kind, size_t before) {
     const auto [word, height] = marks_.back();
     marks_.pop_back();
+    if (program_.exprs.size() == max_terms) {
+      refuse_at(token_.span,
+                "a program may have {} names, numbers and operators at most; pass data in as a `const`", max_terms);
+    }
     const auto first = finished_.begin() + static_cast<ptrdiff_t>(height - before);
     Expr expr{kind, word.text, word.span, {word.span.begin, token_.span.end}, {first, finished_.end()}};
     if (before > 0 && kind != Kind::Call) expr.span.begin = start_of(*first);
@@ -43,6 +48,7 @@ class Builder {
   void ascend() { --depth_; }
 
   void begin_statement(Statement::Kind kind) {
+    keyword_ = kind == Statement::Kind::Assign ? "=" : token_.text;
     statement_ = {.kind = kind, .name = token_, .first = static_cast<ExprId>(program_.exprs.size())};
   }
   void name_statement() { statement_.name = token_; }
@@ -59,14 +65,17 @@ class Builder {
 
   [[noreturn]] void expected(std::string_view what, const char* at) const {
     const std::string_view rest = std::string_view(program_.code).substr(offset(at));
-    if (rest.empty() || rest[0] == '\n') refuse_at(token_.span, "expected {} after this", what);
-    const std::string_view found = first_token(rest);
-    const Span span{offset(at), offset(at + found.size())};
-    if (const auto advice = advice_for(found); !advice.empty()) refuse_at(span, "{}", advice);
+    const std::string_view found = rest.empty() ? "\n" : first_token(rest);
+    const Span span = found == "\n" ? token_.span : Span{offset(at), offset(at + found.size())};
+    if (const auto advice = advice_at({keyword_, what, token_.text, found})) {
+      refuse_at(advice->blames_previous ? token_.span : span, "{}", advice->message);
+    }
+    if (found == "\n") refuse_at(span, "expected {} after this", what);
     refuse_at(span, "expected {}, not `{}`", what, found);
   }
 
   [[noreturn]] void complain(std::string_view message) const { refuse_at(token_.span, "{}", message); }
+  [[noreturn]] void refuse_attribute() { complain(advice_on_attribute(token_.text)); }
 
  private:
   struct Mark {
@@ -78,7 +87,8 @@ class Builder {
   uint32_t start_of(ExprId id) const { return program_.exprs[id].span.begin; }
 
   static std::string_view first_token(std::string_view text) {
-    for (const std::string_view symbol : {"|>", "+=", "-=", "*=", "/=", "==", "**", "//"}) {
+    for (const std::string_view symbol :
+         {"|>", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "**=", "//=", "==", "**", "//"}) {
       if (text.starts_with(symbol)) return symbol;
     }
     size_t length = 1;
@@ -86,21 +96,9 @@ class Builder {
     return text.substr(0, length);
   }
 
-  static std::string advice_for(std::string_view found) {
-    if (found == "and" || found == "or" || found == "not" || found == "!") {
-      return fmt::format("there is no `{}`; type `{}`", found, found == "and" ? "&" : found == "or" ? "|" : "~");
-    }
-    if (found.size() == 2 && found[1] == '=' && found[0] != '=') {
-      return fmt::format("there is no `{}`; type `a = a {} b`", found, found.substr(0, 1));
-    }
-    if (found == "if") return "there is no `if`; type `where(condition, a, b)`";
-    if (found == "for") return "there is no `for`; type `repeat n { ... }`";
-    if (found == "import") return "there is no `import`; every function is built in";
-    return {};
-  }
-
   Program& program_;
   Word token_, previous_;
+  std::string_view keyword_;
   std::vector<Mark> marks_;
   std::vector<ExprId> finished_;
   int depth_ = 0;
@@ -160,7 +158,8 @@ constexpr auto word(const char* text) { return lit(text) >> !letter; }
 constexpr auto symbol(const char* text) { return token(lit(text)); }
 constexpr auto foreign = word("if") | word("for") | word("import") | word("not") | word("and") | word("or");
 constexpr auto constant = word("True") | word("False") | word("None") | "...";
-constexpr auto reserved = token(word("state") | word("in") | word("else")) >> complain("this word is reserved");
+constexpr auto reserved = token(word("state") | word("in") | word("else")) >>
+                          complain("this word is reserved; choose another name");
 constexpr auto hexadecimal = lit('0') >> (lit('x') | 'X') >> *letter;
 constexpr auto decimal = &(-lit('.') >> digit) >> +(((lit('e') | 'E') >> (lit('+') | '-')) | letter | '.');
 constexpr auto quoted(char quote) { return lit(quote) >> *~x3::ascii::char_(quote) >> quote; }
@@ -206,7 +205,8 @@ constexpr auto keyword_argument = &(identifier >> blanks >> equals) >> name >> o
                                   must(expression, "a value") >> close(Kind::Keyword);
 constexpr auto arguments_def = symbol("(") >> separated(keyword_argument | expression) >> closing_parenthesis;
 
-constexpr auto module_prefix = token((lit("np") | "numpy" | "scipy" | "sp") >>
+constexpr auto module_prefix = token((lit("np") | "numpy" | "scipy" | "sp" | "math" | "fft" | "torch" | "cp" |
+                                      "jnp") >>
                                      +('.' >> !word("shape") >> -(identifier >> &lit('.')))) >>
                                complain("functions need no module; leave this out");
 constexpr auto list = symbol("[") >> open >> items >> closing_bracket >> close(Kind::List);
@@ -224,10 +224,8 @@ constexpr auto subscript_def = (expression | (&lit(':') >> none)) >>
                                  close(Kind::Slice, 1));
 constexpr auto index = symbol("[") >> open >> must(subscript, "an index") >> *(comma >> subscript) >> -comma
                        >> closing_bracket >> close(Kind::Index, 1);
-constexpr auto attribute = symbol(".") >> open >>
-                           ((token(word("shape")) >> close(Kind::Shape, 1)) |
-                            (token(*letter) >>
-                             complain("the only attribute is `.shape`; type `f(x)` for `x.f()`")));
+constexpr auto attribute = symbol(".") >> open >> ((token(word("shape")) >> close(Kind::Shape, 1)) |
+                                                   (token(*letter) >> act(&Builder::refuse_attribute)));
 constexpr auto postfix_def = atom >> *(index | attribute);
 
 constexpr auto deeper = act(&Builder::descend) >> must(unary, "a value") >> act(&Builder::ascend);

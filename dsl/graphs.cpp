@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 
 #include "compiler/evaluate.h"
-#include "dsl/mistake.h"
 
 namespace faltung::dsl {
 namespace {
 
 constexpr int longest_refold = 16;  // Steps that a later table may have to repeat.
+constexpr int64_t cheap_steps = 1 << 16;
 
 /// The nodes to visit for `root`, operands first. Chains may be as long as the program, so this does not recurse.
 template <class Done, class Descend>
@@ -161,7 +160,10 @@ bool Graphs::becomes_table(NodeId id) const {
 Array Graphs::tabulate(NodeId id, Type precision) {
   const Shape shape = draft[id].shape;
   Type type = concrete_type(draft[id].type, precision);
-  if (!with_tables_ && draft[id].rank() > 0) return broadcast_to(literal(concrete, 1, type), shape);
+  charge(id);
+  // A scalar's value may decide its type, so it is worth a little work even where tables are not.
+  const int64_t affordable = std::max(tabulation_.computed, shape.empty() ? cheap_steps : 0);
+  if (host_elements_ > affordable) return broadcast_to(literal(concrete, 1, type), shape);
   const HostArray values = fold(id);
   if (std::ranges::any_of(values.integers, [](int64_t i) { return i != wrap_to(Type::I32, i); })) type = precision;
   return spread(concrete, host_map(Function::Cast, {&values}, type), shape);
@@ -239,28 +241,37 @@ void Graphs::shadow_in_reals(NodeId id, Type precision) {
 
 std::optional<HostArray> Graphs::constant(Array x) {
   if (!is_weak(x) || !facts(x).known) return std::nullopt;
+  charge(x.id);
   HostArray values = fold(x.id);
   if (values.shape == x.shape()) return values;
   return evaluate(host_, broadcast_to(compacts_.at(x.id).array, x.shape()).id);
 }
 
-HostArray Graphs::fold(NodeId id) {
-  const auto done = [&](NodeId part) { return compacts_.contains(part); };
-  const std::set<NodeId> parts = pending_nodes(draft, id, done, [](NodeId) { return true; });
-  for (const NodeId part : parts) {
-    const int64_t count = element_count(compact_shape(draft[part].shape, facts_[part].varies));
-    require_table_size(count, draft[part].span);
+void Graphs::charge(NodeId id) {
+  const auto done = [&](NodeId part) { return charged_.contains(part); };
+  for (const NodeId part : pending_nodes(draft, id, done, [](NodeId) { return true; })) {
+    const Node& node = draft[part];
+    int64_t count = element_count(compact_shape(node.shape, facts_[part].varies));
+    if (!node.as<op::Map>() && !node.as<op::View>()) {
+      for (const NodeId operand : node.operands) count = std::max(count, element_count(draft[operand].shape));
+    }
+    require_table_size(count, node.span);
     if (facts_[part].outgrows(Type::I64)) {
-      refuse_at(draft[part].span, "an integer here may reach {}, the end of 64 bits; use reals, such as `2.0`",
+      refuse_at(node.span, "an integer here may reach {}, the end of 64 bits; use reals, such as `2.0`",
                 facts_[part].range->extreme());
     }
     host_elements_ += count;
+    charged_.insert(part);
   }
-  if (host_elements_ > max_host_elements) {
+  if (host_elements_ > tabulation_.allowed) {
     refuse("the tables so far take {} steps to compute, and the limit is {}; pass some in as `const` arrays",
-           host_elements_, max_host_elements);
+           host_elements_, tabulation_.allowed);
   }
-  for (const NodeId part : parts) {
+}
+
+HostArray Graphs::fold(NodeId id) {
+  const auto done = [&](NodeId part) { return compacts_.contains(part); };
+  for (const NodeId part : pending_nodes(draft, id, done, [](NodeId) { return true; })) {
     Compact& made = compacts_[part] = compact(part);
     if (part == id || made.depth >= longest_refold) made = {table(host_, evaluate(host_, made.array.id))};
   }
@@ -278,7 +289,6 @@ Graphs::Compact Graphs::compact(NodeId id) {
   for (const NodeId operand : node.operands) {
     const Compact& part = compacts_.at(operand);
     const Shape wanted = view ? part.array.shape() : map ? shape : draft[operand].shape;
-    require_table_size(element_count(wanted), node.span);
     operands.push_back(broadcast_to(part.array, wanted));
     depth = std::max(depth, part.depth + 1);
   }

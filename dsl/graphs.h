@@ -6,17 +6,25 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "compiler/array.h"
 #include "compiler/host_map.h"
 #include "dsl/facts.h"
+#include "dsl/mistake.h"
 
 namespace faltung::dsl {
 
+/// How much work tables may take, in steps of one element.
+struct Tabulation {
+  /// Past this, tables are only counted, and the graph has no more than the right types and shapes.
+  int64_t computed = max_host_elements;
+  int64_t allowed = max_host_elements;
+};
+
 class Graphs {
  public:
-  /// With `with_tables` off, tables are not computed and the graph has only the right types and shapes.
-  explicit Graphs(bool with_tables) : with_tables_(with_tables) {}
+  explicit Graphs(Tabulation tabulation) : tabulation_(tabulation) {}
   Graphs(const Graphs&) = delete;
   Graphs& operator=(const Graphs&) = delete;
 
@@ -24,6 +32,7 @@ class Graphs {
   Graph draft;
   int progress = 0;  ///< How many expressions have been begun.
 
+  int64_t table_steps() const { return host_elements_; }
   void point_at(Span span) { concrete.cursor = draft.cursor = span; }
   /// Counts work, and refuses a program that has grown past the limits.
   void step(int64_t steps = 1);
@@ -63,16 +72,19 @@ class Graphs {
   void shadow_in_reals(NodeId id, Type precision);
   [[noreturn]] void refuse_wide(NodeId id, Type precision);
 
+  /// Counts the work of `fold` without doing it, and refuses what is past the limits.
+  void charge(NodeId id);
   /// Evaluates a known node, with extent 1 along the axes on which it does not vary.
   HostArray fold(NodeId id);
   Compact compact(NodeId id);
 
-  bool with_tables_;
+  Tabulation tabulation_;
   std::vector<Facts> facts_;
   std::map<Type, Lowered> lowered_;  ///< By precision.
   std::map<Type, Lowered> shadows_;
   Graph host_;  ///< The known part of the draft, without its broadcasts.
   std::unordered_map<NodeId, Compact> compacts_;
+  std::set<NodeId> charged_;
   int64_t host_elements_ = 0;
   int64_t steps_ = 0;
 };

@@ -16,8 +16,8 @@ bool mentions_double(const syntax::Program& program) {
 
 }  // namespace
 
-Interpreter::Interpreter(const syntax::Program& program, const Bindings& bindings, bool with_tables)
-    : program_(program), bindings_(bindings), graphs_(with_tables) {
+Interpreter::Interpreter(const syntax::Program& program, const Bindings& bindings, Tabulation tabulation)
+    : program_(program), bindings_(bindings), graphs_(tabulation) {
   graphs_.concrete.source = program.source;
   if (mentions_double(program)) widest_ = Type::F64;
   scope_.set("pi", {std::numbers::pi});

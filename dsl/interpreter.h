@@ -9,8 +9,8 @@ using Sizes = std::map<std::string, int64_t>;
 
 class Interpreter {
  public:
-  /// `bindings` has every free size. For `with_tables`, see Graphs.
-  Interpreter(const syntax::Program& program, const Bindings& bindings, bool with_tables);
+  /// `bindings` has every free size.
+  Interpreter(const syntax::Program& program, const Bindings& bindings, Tabulation tabulation);
 
   void run();
   /// Only the nodes that the outputs need.
@@ -18,6 +18,7 @@ class Interpreter {
   const Sizes& sizes() const { return sizes_; }
   /// Tells which of two failed runs of a program got further.
   int progress() const { return graphs_.progress; }
+  int64_t table_steps() const { return graphs_.table_steps(); }
 
  private:
   using Statement = syntax::Statement;

@@ -11,9 +11,10 @@
 namespace faltung::dsl {
 
 // docs/language.md lists these.
-constexpr int max_nesting = 64;       ///< Of brackets, prefix operators, powers, tuples and loops.
-constexpr int max_depth = 512;        ///< Of expressions, after inlining.
-constexpr int max_steps = 2'000'000;  ///< A name or a literal is one step.
+constexpr size_t max_terms = 500'000;  ///< Names, numbers and operators, as written.
+constexpr int max_nesting = 64;        ///< Of brackets, prefix operators, powers, tuples and loops.
+constexpr int max_depth = 512;         ///< Of expressions, after inlining.
+constexpr int max_steps = 2'000'000;   ///< A name or a literal is one step.
 constexpr int operation_steps = 20;
 constexpr int max_nodes = 100'000;
 constexpr int max_parameters = 255;

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/printable.h"
+#include "dsl/advice.h"
 #include "dsl/functions.h"
 #include "dsl/mistake.h"
 #include "dsl/syntax.h"
@@ -80,10 +82,20 @@ class Resolver {
       if (parameters.insert(parameter.text).second) continue;
       refuse_at(parameter.span, "two parameters are named `{}`", parameter.text);
     }
-    for (ExprId id = statement.first; id <= statement.value; ++id)
+    for (ExprId id = statement.first; id <= statement.value; ++id) {
+      if (id < statement.value) refuse_dtype(program_.exprs[id + 1]);
       resolve(program_.exprs[id], statement, parameters);
+    }
     if (statement.kind == Statement::Kind::Repeat) return resolve_body(statement);
     define(statement);
+  }
+
+  /// Before its value, which is bound to be unknown. A `def` may have a parameter of that name, though.
+  void refuse_dtype(const Expr& expr) const {
+    if (expr.kind != Expr::Kind::Keyword || expr.token != "dtype") return;
+    const Expr& value = program_.exprs[expr.operands[0]];
+    if (value.kind != Expr::Kind::Name || !(type_like(value.token) || storage_named(value.token))) return;
+    if (!visible_.contains(value.token)) refuse_at(expr.span, "there is no `dtype`; type a cast, such as `f32(x)`");
   }
 
   void resolve_body(const Statement& loop) {
@@ -111,6 +123,7 @@ class Resolver {
     if (ended_.contains(name)) {
       refuse_at(expr.token_span, "`{}` was made inside a repeat and ended with it; give it a value before", name);
     }
+    if (const auto advice = advice_on_name(name, called)) refuse_at(expr.token_span, "{}", *advice);
     std::vector<std::string_view> candidates(parameters.begin(), parameters.end());
     candidates.insert(candidates.end(), visible_.begin(), visible_.end());
     if (called) {
@@ -138,7 +151,7 @@ class Resolver {
     Declaration declaration{.kind = static_cast<Declaration::Kind>(statement.kind),
                             .name = std::string(statement.name.text),
                             .storage = storage_of(statement),
-                            .comment = comment_for(program_.source->text, statement.name.span.begin),
+                            .comment = printable(comment_for(program_.source->text, statement.name.span.begin)),
                             .span = statement.name.span};
     const Expr& value = program_.exprs[statement.value];
     if (statement.is_array()) {
@@ -168,6 +181,7 @@ class Resolver {
       refuse_at(span, "a param is `i32`, or has no type and takes the precision of what it meets");
     }
     if (const auto storage = storage_named(name)) return storage;
+    if (const auto ours = type_like(name)) refuse_at(span, "unknown type `{}`; type `{}`", name, *ours);
     refuse_at(span, "unknown type `{}`; the types are f32, f64, c64, c128, i32, f16, u8, u16, i16 and bool", name);
   }
 

@@ -16,18 +16,25 @@ struct Lookalike {
 };
 
 // clang-format off
-constexpr std::array<Lookalike, 21> lookalikes{{
+constexpr auto lookalikes = std::to_array<Lookalike>({
     {"“", "a curly quote", "`\"`"}, {"”", "a curly quote", "`\"`"}, {"„", "a curly quote", "`\"`"},
     {"‘", "a curly quote", "`\"`"}, {"’", "a curly quote", "`\"`"},
+    {"«", "an angle quote", "`\"`"}, {"»", "an angle quote", "`\"`"},
     {"−", "a Unicode minus", "`-`"}, {"–", "a dash", "`-`"}, {"—", "a dash", "`-`"},
-    {"×", "a multiplication sign", "`*`"}, {"·", "a multiplication sign", "`*`"}, {"÷", "a division sign", "`/`"},
-    {"…", "a one-character ellipsis", "`...`"}, {"π", "a Greek letter", "`pi`"}, {"²", "a superscript", "`** 2`"},
-    {"≤", "a Unicode comparison", "`<=`"}, {"≥", "a Unicode comparison", "`>=`"},
-    {"\u00A0", "a no-break space", "a plain space"},
+    {"\u2010", "a Unicode hyphen", "`-`"}, {"\u2011", "a Unicode hyphen", "`-`"},
+    {"×", "a multiplication sign", "`*`"}, {"·", "a multiplication sign", "`*`"},
+    {"⋅", "a multiplication sign", "`*`"}, {"∗", "a Unicode asterisk", "`*`"}, {"÷", "a division sign", "`/`"},
+    {"…", "a one-character ellipsis", "`...`"}, {"→", "a one-character arrow", "`->`"},
+    {"π", "a Greek letter", "`pi`"}, {"∞", "an infinity sign", "`inf`"}, {"√", "a root sign", "`sqrt(x)`"},
+    {"²", "a superscript", "`** 2`"}, {"³", "a superscript", "`** 3`"},
+    {"≤", "a Unicode comparison", "`<=`"}, {"≥", "a Unicode comparison", "`>=`"}, {"≠", "a Unicode comparison", "`!=`"},
+    {"\u00A0", "a no-break space", "a plain space"}, {"\u202F", "a no-break space", "a plain space"},
+    {"\u2009", "a thin space", "a plain space"}, {"\u3000", "a wide space", "a plain space"},
+    {"\u200B", "an invisible character", "this part again"}, {"\uFEFF", "an invisible character", "this part again"},
     {"^", "not a power", "`**`"}, {"@", "not a matrix product", "`einsum(\"ij,jk->ik\", a, b)`"},
     {";", "not a separator", "each statement on its own line"},
     {"\\", "not a line continuation", "brackets around the expression"},
-}};
+});
 // clang-format on
 
 Span span_of(size_t begin, size_t length) {
@@ -50,6 +57,9 @@ void refuse_if_stray(std::string_view text, size_t at) {
 
 /// Where the string that opens at `begin` closes.
 size_t end_of_string(std::string_view text, size_t begin) {
+  if (text.substr(begin, 3) == std::string(3, text[begin])) {
+    refuse_at(span_of(begin, 3), "there are no docstrings; start each line of a comment with `#`");
+  }
   for (size_t at = begin + 1; at < text.size() && !breaks_line(text[at]); ++at) {
     if (text[at] == text[begin]) return at;
     if (!is_plain(text[at])) refuse_if_stray(text, at);

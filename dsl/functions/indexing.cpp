@@ -19,6 +19,9 @@ Selection select(Graphs& graphs, const Value& slice, int64_t extent) {
 
 int64_t position(Graphs& graphs, const Value& index, int64_t extent) {
   const Reader reader(graphs, index, "an index");
+  if (index.as<Array>() && index.as<Array>()->type() == Type::Bool) {
+    refuse_at(index.span, "a mask cannot index, since shapes are fixed; type `where(mask, x, 0)`");
+  }
   if (index.items() || (index.as<Array>() && !reader.scalar() && is_integer(reader.array().type()))) {
     refuse_at(index.span, "an index must be one integer known at compile time; use `take(x, indices, axis)`");
   }

@@ -26,6 +26,11 @@ Array mean(const Call& call) {
 
 Array extreme(const Call& call, Reduction reduction) {
   const Array x = not_complex(call.graphs, call.name(), call[0].array());
+  const Value& axis = call.values[1];
+  const bool real_axis = axis.as<double>() || (axis.as<Array>() && !is_integer(axis.as<Array>()->type()));
+  if (real_axis || (x.rank() == 0 && axis.as<int64_t>())) {
+    refuse("`{0}` reduces one array along `axis`; to compare two values, type `{0}imum(a, b)`", call.name());
+  }
   const Array found = reduce_as_asked(call, reduction, numeric(x));
   return x.type() == Type::Bool ? map(Function::NotEqual, {found, literal(*x.graph, 0, Type::I64)}) : found;
 }

@@ -1,0 +1,130 @@
+#include "dsl/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace faltung::dsl {
+namespace {
+
+struct Rule {
+  Impasse pattern;  ///< An empty part matches anything. Otherwise it lists what it matches, between spaces.
+  std::string_view message;
+};
+
+// clang-format off
+constexpr auto rules = std::to_array<Rule>({
+    {{.found = "and"}, "there is no `and`; type `&`"},
+    {{.found = "or"}, "there is no `or`; type `|`"},
+    {{.found = "not"}, "there is no `not`; type `~`"},
+    {{.found = "!"}, "there is no `!`; type `~`"},
+    {{.previous = "&", .found = "&"}, "there is no `&&`; type `&`"},
+    {{.previous = "|", .found = "|"}, "there is no `||`; type `|`"},
+    {{.found = "if"}, "there is no `if`; type `where(condition, a, b)`"},
+    {{.expected = "a statement", .found = "for"}, "there is no `for`; type `repeat n { ... }`"},
+    {{.found = "for"}, "there are no comprehensions; compute with `arange(n)`"},
+    {{.found = "import"}, "there is no `import`; every function is built in"},
+    {{"=", "`=`", "from"}, "there is no `import`; every function is built in"},
+    {{"=", "`=`", "while"}, "there is no `while`; type `repeat n { ... }`"},
+    {{"=", "`=`", "return print"}, "a program gives its results by name; type `output y = value`"},
+    {{"=", "`=`", "", "["}, "an array cannot be changed in place; type `x = where(condition, a, x)`"},
+    {{"=", "`=`", "", ","}, "a statement gives one name a value; type `a = pair[0]`, then `b = pair[1]`"},
+    {{"=", "`=`", "", ":"}, "this needs `input`, `const`, `param` or `output` before it, or else no type"},
+    {{"=", "`=`", "", "( |>"}, "a statement gives a name a value; type `y = f(x)`, or `def f(x) = value`"},
+    {{"def", "`=`", "", ":"}, "a function is one expression; type `def f(x) = value`"},
+    {{"output", "`=`", "", "["}, "an output has the shape of its value; leave the dimensions out"},
+    {{"const", "`:` and a type", "", "="}, "a `const` is an array from the caller; for a fixed value, leave `const` out"},
+    {{.expected = "the end of the line", .previous = "lambda"}, "there is no `lambda`; type `def f(x) = value`"},
+    {{.previous = "|>", .found = "\n"}, "`|>` cannot end a line; start the next one with it"},
+    {{.expected = "a statement", .found = "// % /"}, "a comment starts with `#`"},
+    {{.expected = "a statement", .found = "+ - * & |"}, "to go on from the line above, put brackets around the whole value"},
+});
+
+/// Names between spaces, and what stands for them.
+using Equivalent = std::pair<std::string_view, std::string_view>;
+
+constexpr auto types = std::to_array<Equivalent>({
+    {"float32 float single", "f32"}, {"float64 double", "f64"}, {"float16 half", "f16"},
+    {"complex64 complex cfloat c32", "c64"}, {"complex128 cdouble", "c128"},
+    {"int32 int", "i32"}, {"int16 short", "i16"}, {"uint8 byte", "u8"}, {"uint16 ushort", "u16"},
+});
+
+constexpr auto constants = std::to_array<Equivalent>({
+    {"newaxis", "None"}, {"true", "True"}, {"false", "False"}, {"nan NaN", "inf - inf"},
+});
+
+constexpr auto functions = std::to_array<Equivalent>({
+    {"len", "x.shape[0]"}, {"T", "transpose(x)"}, {"range", "arange(n)"}, {"array asarray", "[1, 2, 3]"},
+    {"astype float float32", "f32(x)"}, {"float64 double", "f64(x)"}, {"int int32", "i32(x)"},
+    {"complex64", "c64(x)"}, {"complex128", "c128(x)"},
+    {"fftconvolve oaconvolve convolve2d", "convolve(x, k)"}, {"correlate2d", "correlate(x, k)"},
+    {"stft", "rfft(frames(x, length, hop) * window)"}, {"istft", "overlap_add(irfft(x) * window, hop)"},
+    {"absolute fabs", "abs(x)"}, {"conjugate", "conj(x)"}, {"square", "x ** 2"}, {"power pow", "a ** b"},
+    {"add", "a + b"}, {"subtract", "a - b"}, {"multiply", "a * b"}, {"divide", "a / b"}, {"mod remainder", "a % b"},
+    {"logical_and", "a & b"}, {"logical_or", "a | b"}, {"logical_not", "~a"}, {"any", "max(a)"}, {"all", "min(a)"},
+    {"tan", "sin(x) / cos(x)"}, {"sinh", "(exp(x) - exp(-x)) / 2"}, {"cosh", "(exp(x) + exp(-x)) / 2"},
+    {"arctan atan", "arctan2(x, 1)"}, {"atan2", "arctan2(y, x)"}, {"hypot", "abs(complex(a, b))"},
+    {"arcsin asin", "arctan2(x, sqrt(1 - x ** 2))"}, {"arccos acos", "arctan2(sqrt(1 - x ** 2), x)"},
+    {"log1p", "log(1 + x)"}, {"exp2", "2 ** x"}, {"clamp", "clip(x, min, max)"},
+    {"amax", "max(x)"}, {"amin", "min(x)"}, {"argmin", "argmax(-x)"}, {"norm", "sqrt(sum(abs2(x)))"},
+    {"var", "mean(abs2(x - mean(x)))"}, {"std", "sqrt(mean(abs2(x - mean(x))))"},
+    {"dot matmul", "einsum(\"ij,jk->ik\", a, b)"}, {"outer", "a[:, None] * b"}, {"diff", "x[1:] - x[:-1]"},
+    {"linspace", "a + (b - a) * arange(n) / (n - 1)"}, {"meshgrid mgrid ogrid", "y[:, None]` beside `x"},
+    {"hanning hann", "0.5 - 0.5 * cos(2 * pi * arange(n) / (n - 1))"},
+    {"hamming", "0.54 - 0.46 * cos(2 * pi * arange(n) / (n - 1))"},
+    {"zeros_like", "zeros(x.shape)"}, {"ones_like", "ones(x.shape)"}, {"full", "value * ones(shape)"},
+    {"eye", "arange(n)[:, None] == arange(n)"}, {"next_fast_len", "fast_len(n)"},
+    {"ravel flatten", "reshape(x, -1)"}, {"squeeze", "x[0]` or `x[..., 0]"}, {"expand_dims", "x[None]` or `x[..., None]"},
+    {"swapaxes moveaxis permute", "transpose(x, axes)"}, {"concat cat hstack vstack", "concatenate([a, b], axis)"},
+    {"fliplr", "flip(x, 1)"}, {"flipud", "flip(x, 0)"},
+});
+// clang-format on
+
+constexpr std::string_view lacking = "cumsum cumprod sort argsort median prod random rand randn";
+
+bool lists(std::string_view words, std::string_view word) {
+  return fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;
+}
+
+template <size_t count>
+std::optional<std::string_view> look_up(const std::array<Equivalent, count>& table, std::string_view name) {
+  const auto found = std::ranges::find_if(table, [&](const Equivalent& entry) { return lists(entry.first, name); });
+  return found == table.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool matches(const Impasse& pattern, const Impasse& impasse) {
+  return std::ranges::all_of(
+      std::array{&Impasse::statement, &Impasse::expected, &Impasse::previous, &Impasse::found},
+      [&](auto part) { return (pattern.*part).empty() || lists(pattern.*part, impasse.*part); });
+}
+
+}  // namespace
+
+std::optional<Advice> advice_at(const Impasse& impasse) {
+  const std::string_view found = impasse.found;
+  if (lists("+= -= *= /= %= &= |= **= //=", found)) {
+    return Advice{fmt::format("there is no `{}`; type `a = a {} b`", found, found.substr(0, found.size() - 1))};
+  }
+  const auto rule = std::ranges::find_if(rules, [&](const Rule& one) { return matches(one.pattern, impasse); });
+  if (rule == rules.end()) return std::nullopt;
+  return Advice{std::string(rule->message), rule->pattern.found.empty()};
+}
+
+std::string advice_on_attribute(std::string_view name) {
+  const bool plain = lists("real imag conj sum mean max min argmax transpose round", name);
+  const std::string call = fmt::format("{}(x)", name);
+  return fmt::format("the only attribute is `.shape`; type `{}`",
+                     plain ? call : look_up(functions, name).value_or("f(x)` for `x.f()"));
+}
+
+std::optional<std::string> advice_on_name(std::string_view name, bool called) {
+  if (called && lists(lacking, name)) return fmt::format("there is no `{}`, nor anything like it", name);
+  const std::optional<std::string_view> instead = called ? look_up(functions, name) : look_up(constants, name);
+  if (!instead) return std::nullopt;
+  return fmt::format("there is no `{}`; type `{}`", name, *instead);
+}
+
+std::optional<std::string_view> type_like(std::string_view name) { return look_up(types, name); }
+
+}  // namespace faltung::dsl
