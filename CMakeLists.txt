@@ -4,6 +4,7 @@ project(faltung VERSION 0.1.0 LANGUAGES CXX)
 option(FALTUNG_TOOL "Build the command-line tool" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_BENCH "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(FALTUNG_FUZZ "Link the fuzz targets to libFuzzer; scripts/fuzz sets it" OFF)
 option(FALTUNG_WERROR "Treat compiler warnings as errors" OFF)
 set(FALTUNG_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
