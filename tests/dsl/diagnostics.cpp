@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/dsl.h"
+#include "dsl/interpreter.h"
 
 namespace faltung::dsl {
 namespace {
@@ -77,7 +77,23 @@ TEST_CASE("an error shows the place, the source and the offending values") {
         "   |            ^^^^^");
 }
 
+TEST_CASE("an error is placed alike whatever ends the lines") {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    CHECK(elaboration_error(fmt::format("# One{0}{0}output y = z{0}", end)) ==
+          "bad.fal:3:12: error: unknown name `z`\n 3 | output y = z\n   |            ^");
+  }
+}
+
+TEST_CASE("a quoted line is UTF-8, and holds nothing for a terminal to obey") {
+  CHECK(elaboration_error("output y = z # gr\xF6\xDF \x1b[2J\xC2\x9B\xE2\x80\xAE.") ==
+        "bad.fal:1:12: error: unknown name `z`\n 1 | output y = z # gr\uFFFD\uFFFD  [2J  .\n   |            ^");
+}
+
 TEST_CASE("stray characters") {
+  bad("x $\u200B$+ 1", "this is an invisible character; type this part again");
+  bad("x $≠$ 1", "this is a Unicode comparison; type `!=`");
+  bad("x + $\\$", "this is not a line continuation; type brackets around the expression");
+  bad_statements(R"($"""$Blurs.""")", "there are no docstrings; start each line of a comment with `#`");
   bad("fft(x, norm=$“$ortho”)", "this is a curly quote; type `\"`");
   bad("fft(x, norm=\"ortho$”$)", "this is a curly quote; type `\"`");
   bad("$−$x", "this is a Unicode minus; type `-`");
@@ -103,7 +119,7 @@ TEST_CASE("syntax") {
   bad("x |> $2$", "expected a function, not `2`");
   bad("x |> fft $*$ 2", "`|>` binds loosest of all; put brackets around the pipeline before this");
   bad("0 < x $<$ 1", "one comparison at a time; type `(a < b) & (b < c)`");
-  bad("x.$T$", "the only attribute is `.shape`; type `f(x)` for `x.f()`");
+  bad("x.$clip$(0, 1)", "the only attribute is `.shape`; type `f(x)` for `x.f()`");
   bad("x > 0 $and$ x < 1", "there is no `and`; type `&`");
   bad("x $if$ lag else 0", "there is no `if`; type `where(condition, a, b)`");
   bad("$2x$", "`2x` is not a number; type numbers as `2`, `0.5`, `1e-3` or `2j`, and products with `*`");
@@ -111,12 +127,60 @@ TEST_CASE("syntax") {
   bad_statements("x $+=$ 1", "there is no `+=`; type `a = a + b`");
   bad_statements("$for$ k in 3", "there is no `for`; type `repeat n { ... }`");
   bad_statements("$import$ numpy", "there is no `import`; every function is built in");
-  bad_statements("$state$ = 1", "this word is reserved");
+  bad_statements("$state$ = 1", "this word is reserved; choose another name");
   bad_statements("$3$ = x", "expected a statement, not `3`");
   bad_statements("inptu $a$: f32[3]", "expected `=`, not `a`");
   bad_statements("input $a$", "expected `:` and a type after this");
   bad_statements("input a: $f32$", "expected dimensions such as `[B, N]` after this");
   bad_statements("repeat $3$", "expected `{` after this");
+}
+
+TEST_CASE("what the grammar expected") {
+  bad("[1 $2$]", "expected `,` or `]`, not `2`");
+  bad_statements("input $3$: f32[3]", "expected a name, not `3`");
+  bad_statements("input a: $[$3]", "expected a type such as `f32`, not `[`");
+  bad_statements("def f $=$ 1", "expected `(`, not `=`");
+}
+
+TEST_CASE("Python's statements and operators") {
+  bad("x > 0 $or$ x < 1", "there is no `or`; type `|`");
+  bad("$not$ x", "there is no `not`; type `~`");
+  bad("$!$x", "there is no `!`; type `~`");
+  bad("(x > 0) &$&$ (x < 1)", "there is no `&&`; type `&`");
+  bad("(x > 0) |$|$ (x < 1)", "there is no `||`; type `|`");
+  bad("[k $for$ k in x]", "there are no comprehensions; compute with `arange(n)`");
+  bad("$lambda$ a: a", "there is no `lambda`; type `def f(x) = value`");
+  bad("x $|>$\n fft", "`|>` cannot end a line; start the next one with it");
+  bad("x\n  $+$ 1", "to go on from the line above, put brackets around the whole value");
+  bad_statements("$from$ scipy import fft", "there is no `import`; every function is built in");
+  bad_statements("$while$ lag > 0:", "there is no `while`; type `repeat n { ... }`");
+  bad_statements("$return$ x", "a program gives its results by name; type `output y = value`");
+  bad_statements("$print$(x)", "a program gives its results by name; type `output y = value`");
+  bad_statements("x$[$x < 0] = 0", "an array cannot be changed in place; type `x = where(condition, a, x)`");
+  bad_statements("H$,$ W = x.shape", "a statement gives one name a value; type `a = pair[0]`, then `b = pair[1]`");
+  bad_statements("a$:$ f32[3]", "this needs `input`, `const`, `param` or `output` before it, or else no type");
+  bad_statements("fft$($x)", "a statement gives a name a value; type `y = f(x)`, or `def f(x) = value`");
+  bad_statements("def f(a)$:$\n  return a", "a function is one expression; type `def f(x) = value`");
+  bad_statements("output y: f32$[$3, 4] = x", "an output has the shape of its value; leave the dimensions out");
+  bad_statements("const k $=$ [1, 2]",
+                 "a `const` is an array from the caller; for a fixed value, leave `const` out");
+  bad_statements("x $**=$ 2", "there is no `**=`; type `a = a ** b`");
+  bad_statements("$//$ A note", "a comment starts with `#`");
+}
+
+TEST_CASE("NumPy's names") {
+  bad("$fft.$fft(x)", "functions need no module; leave this out");
+  bad("x.$T$", "the only attribute is `.shape`; type `transpose(x)`");
+  bad("z.$real$", "the only attribute is `.shape`; type `real(x)`");
+  bad("x[:, $newaxis$]", "there is no `newaxis`; type `None`");
+  bad("$tan$(x)", "there is no `tan`; type `sin(x) / cos(x)`");
+  bad("x |> $argmin$", "there is no `argmin`; type `argmax(-x)`");
+  bad("$cumsum$(x)", "there is no `cumsum`, nor anything like it");
+  bad("zeros(3, $dtype=float32$)", "there is no `dtype`; type a cast, such as `f32(x)`");
+  bad("x[$x > 0$]", "a mask cannot index, since shapes are fixed; type `where(mask, x, 0)`");
+  bad("$max(x, 0.5)$", "`max` reduces one array along `axis`; to compare two values, type `maximum(a, b)`");
+  bad("$min(3, 4)$", "`min` reduces one array along `axis`; to compare two values, type `minimum(a, b)`");
+  bad_statements("input a: $complex64$[3]", "unknown type `complex64`; type `c64`");
 }
 
 TEST_CASE("names") {
@@ -135,8 +199,8 @@ TEST_CASE("names") {
 }
 
 TEST_CASE("declarations") {
-  bad_statements("input a: $float$[3]",
-                 "unknown type `float`; the types are f32, f64, c64, c128, i32, f16, u8, u16, i16 and bool");
+  bad_statements("input a: $i64$[3]",
+                 "unknown type `i64`; the types are f32, f64, c64, c128, i32, f16, u8, u16, i16 and bool");
   bad_statements("input a: f32[$0$]", "a dimension must be at least 1, not 0");
   bad_statements("input a: f32[$8 / 2$]",
                  "a dimension must be an integer, not a real number; `//` and `i32()` give integers");
@@ -189,6 +253,13 @@ TEST_CASE("types") {
   bad("$z ** 0.5$",
       "`**` with complex values needs a whole exponent known at compile time, not the real number 0.5; use `exp`");
   bad("$x.shape - 1$", "`-` does not take a tuple and the integer 1; type `[...]` for an array");
+  bad("$i32(arange(3) * 1e10) % lag * x[0, 0]$", "an integer here does not fit in i32; compute it in `f64()`");
+  bad("$\"text\"$.shape", "what has a `.shape` must be a number or an array, not \"text\"");
+  bad("$None$[0]", "what is indexed must be a number or an array, not None");
+  bad("-$...$", "the operand of `-` must be a number or an array, not `...`");
+  bad("x + $[]$", "an operand of `+` must be a number or an array, not an empty list");
+  bad("x[$1j$:]", "a slice's bound must be an integer, not a complex number");
+  bad("x[::$True$]", "a slice's step must be an integer, not True");
   bad("$7 // 0$", "this divides 7 by zero");
   bad("$10 ** 19$", "10 ** 19 does not fit in 64 bits; use reals, such as `2.0`");
   bad("x[0, 0] * $arange(4) ** 40$",
@@ -284,8 +355,11 @@ TEST_CASE("limits") {
   bad("$fftfreq(2 ** 27)$ * x[0, 0]",
       "this needs a table of 134217728 values, and the limit is 67108864; pass it in as a `const`");
   bad_statements("repeat $10 ** 9$ {}", "a repeat may run 16777216 times at most, not 1000000000");
-  CHECK(headline(times(1 << 20, " ") + "output y = 1") ==
-        "a program may have 1048576 bytes at most; pass data in as a `const`");
+  CHECK_THROWS_WITH(require_shape({2, 0}), "an extent must be at least 1, not 0");
+  CHECK(elaboration_error(times(1 << 20, " ") + "output y = 1") ==
+        "bad.fal: error: a program may have 1048576 bytes at most; pass data in as a `const`");
+  CHECK(headline("output y = [" + times(500'000, "1,") + "]") ==
+        "a program may have 500000 names, numbers and operators at most; pass data in as a `const`");
   CHECK(headline("a = 1\n" + times(65, "a = (a,)\n") + "output y = 1") ==
         "tuples and lists nest more than 64 deep");
   CHECK(headline("def f(" + times(256, "a, ") + ") = 1\noutput y = 1") ==
@@ -298,6 +372,19 @@ TEST_CASE("limits") {
   CHECK(headline("output y = fftfreq(2 ** 26)" + times(14, " + 1")) ==
         "the tables so far take 1140850696 steps to compute, and the limit is 1073741824; pass some in as `const` "
         "arrays");
+}
+
+TEST_CASE("large tables are counted before any is computed") {
+  const Module module = parse({"big.fal", "output y = fftfreq(2 ** 26)\noutput z = sum(fftfreq(2 ** 26))"});
+  const Bindings none;
+  Interpreter survey(module.program(), none, {.computed = 0});
+  survey.run();
+  CHECK(survey.table_steps() > 2 * max_table_elements);
+  const Graph graph = survey.graph();
+  for (NodeId id = 0; id < graph.size(); ++id) CHECK((!graph[id].as<op::Table>() || graph[id].rank() == 0));
+
+  const Graph second = elaborate(parse({"big.fal", "output y = rfftfreq(2 ** 20)"}));
+  CHECK(second[second.outputs[0].value].as<op::Table>()->values->numbers.back() == 0.5);
 }
 
 TEST_CASE("check reports only what no sizes would mend") {
