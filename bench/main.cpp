@@ -18,7 +18,7 @@ namespace {
 
 struct Request {
   std::vector<std::string> patterns;
-  DeviceOptions device;
+  DeviceOptions device{.cache = {.enabled = false}};
   Settings settings{.cufft = true};
   int64_t shrink = 1;
   std::string json;

@@ -29,7 +29,7 @@ std::string_view name_of(DeviceKind kind) {
 }
 
 Device::State::State(vulkan::SharedContext opened, const DeviceOptions& options)
-    : context(std::move(opened)), staging(context, options.staging_bytes) {}
+    : context(std::move(opened)), staging(context, options.staging_bytes), pipelines(context, options.cache) {}
 
 Device::Device(const DeviceOptions& options)
     : state_(std::make_shared<State>(std::make_shared<vulkan::Context>(options), options)) {}
@@ -37,7 +37,15 @@ Device::Device(const DeviceOptions& options)
 const DeviceInfo& Device::info() const { return state_->context->adapter().info; }
 
 std::vector<std::string> Device::take_validation_messages() const {
-  return state_->context->instance().take_messages();
+  const std::optional<vulkan::Instance>& instance = state_->context->instance();
+  return instance ? instance->take_messages() : std::vector<std::string>{};
+}
+
+Limits limits_of(VkPhysicalDevice physical) { return vulkan::require_adapter(physical).info.limits; }
+
+Device adopt_device(const VulkanDevice& device, const CacheOptions& cache) {
+  return Device(
+      std::make_shared<Device::State>(std::make_shared<vulkan::Context>(device), DeviceOptions{.cache = cache}));
 }
 
 }  // namespace faltung

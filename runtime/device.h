@@ -2,6 +2,7 @@
 #pragma once
 
 #include "faltung/device.hpp"
+#include "runtime/vulkan/pipeline_store.h"
 #include "runtime/vulkan/staging.h"
 
 namespace faltung {
@@ -11,6 +12,7 @@ struct Device::State {
 
   vulkan::SharedContext context;
   vulkan::Staging staging;
+  vulkan::PipelineStore pipelines;
 };
 
 }  // namespace faltung

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "compiler/error.h"
-#include "runtime/steps.h"
+#include "runtime/needs.h"
 
 namespace faltung {
 namespace {
@@ -90,39 +90,12 @@ void ExportedFolder::require_spirv() const {
 }
 
 void ExportedFolder::require_within(const Limits& limits) const {
-  const auto require = [&](std::string_view limit, int64_t needed, int64_t allowed) {
-    if (needed <= allowed) return;
-    throw Error(Fault::Device, fmt::format("{} needs {}={}, and the device allows {}; export it again with a lower "
-                                           "--profile or --limit",
-                                           path_.string(), limit, needed, allowed));
-  };
-  for (const Dispatch* dispatch : dispatches_of(manifest_.program)) {
-    const Shader& shader = manifest_.program.shaders[dispatch->shader];
-    if ((shader.f64 && !limits.f64) || (shader.i64 && !limits.i64)) {
-      throw Error(Fault::Device, fmt::format("{} needs {}, which the device does not have", path_.string(),
-                                             shader.f64 && !limits.f64 ? "f64" : "64-bit integers"));
-    }
-    require("threads", shader.threads, limits.threads);
-    require("shared_bytes", shader.shared_bytes, limits.shared_bytes);
-    require("max_bindings", std::ssize(dispatch->bindings), limits.max_bindings);
-    for (size_t axis = 0; axis < 3; ++axis) require("max_groups", dispatch->groups[axis], limits.max_groups[axis]);
-  }
-  int64_t bytes = 0;
-  for (const Buffer& buffer : manifest_.program.buffers) {
-    for (const int64_t piece : buffer.pieces) {
-      require("max_binding_bytes", piece, limits.max_binding_bytes);
-      bytes += piece;
-    }
-  }
-  if (bytes <= limits.memory_bytes) return;
-  throw Error(Fault::Device, fmt::format("{} needs {} bytes of device memory, and the limit is {}", path_.string(),
-                                         bytes, limits.memory_bytes));
+  faltung::require_within(manifest_.program, limits, path_.string());
 }
 
-Program load_program(const fs::path& folder, const Limits& limits) {
+Program load_program(const std::string& folder) {
   const ExportedFolder exported(folder);
   exported.require_spirv();
-  exported.require_within(limits);
   return exported.program();
 }
 

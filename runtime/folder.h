@@ -30,7 +30,4 @@ class ExportedFolder {
   Manifest manifest_;
 };
 
-/// The program in a SPIR-V folder, for a Runner on a device with these limits.
-Program load_program(const std::filesystem::path& folder, const Limits& limits);
-
 }  // namespace faltung

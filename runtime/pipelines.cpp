@@ -3,21 +3,19 @@
 #include "runtime/device.h"
 #include "runtime/parallel.h"
 #include "runtime/steps.h"
-#include "runtime/vulkan/pipeline.h"
 
 namespace faltung {
 
 Pipelines::Pipelines(const Device& device, const Program& program, int threads)
     : pipelines_(program.shaders.size()) {
-  std::vector<std::optional<int>> slots(program.shaders.size());
+  std::vector<std::optional<vulkan::SlotTypes>> slots(program.shaders.size());
   for (const Dispatch* dispatch : dispatches_of(program)) {
-    const int count = static_cast<int>(dispatch->bindings.size());
-    ensure(slots.at(dispatch->shader).value_or(count) == count, "dispatches of one shader differ in their slots");
-    slots[dispatch->shader] = count;
+    const vulkan::SlotTypes types = vulkan::slot_types(program, *dispatch);
+    ensure(slots.at(dispatch->shader).value_or(types) == types, "dispatches of one shader differ in their slots");
+    slots[dispatch->shader] = types;
   }
   const auto compile = [&](int64_t i) {
-    if (slots[i])
-      pipelines_[i] = std::make_shared<vulkan::Pipeline>(device.state().context, program.shaders[i], *slots[i]);
+    if (slots[i]) pipelines_[i] = device.state().pipelines.find_or_create(program.shaders[i], *slots[i]);
   };
   parallel_for(std::ssize(pipelines_), compile, threads);
 }

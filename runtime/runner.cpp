@@ -1,11 +1,7 @@
 #include "runtime/runner.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cmath>
-
 #include "runtime/device.h"
+#include "runtime/names.h"
 #include "runtime/steps.h"
 #include "runtime/vulkan/recorder.h"
 
@@ -16,7 +12,8 @@ struct Runner::State {
       : program(std::move(compiled)),
         pipelines(std::move(made)),
         buffers(std::move(memory)),
-        recorder(device.state().context, program, pipelines, buffers),
+        recorder(device.state().context, program, pipelines,
+                 [&](const Binding& binding) { return buffers.range_of(binding); }),
         commands(device.state().context) {
     for (const Parameter& param : program.params) params.push_back(param.default_value);
   }
@@ -42,7 +39,7 @@ struct Runner::State {
   Program program;
   Pipelines pipelines;
   Buffers buffers;
-  vulkan::Recorder recorder;
+  vulkan::BoundProgram recorder;
   vulkan::Commands commands;
   std::vector<double> params;
   std::optional<uint64_t> set_up_for;  ///< The version of the consts that setup last saw.
@@ -64,11 +61,7 @@ const Program& Runner::program() const { return state_->program; }
 const Pipelines& Runner::pipelines() const { return state_->pipelines; }
 Buffers& Runner::buffers() { return state_->buffers; }
 
-const Port& Runner::port(std::string_view name) const {
-  const auto found = std::ranges::find(program().ports, name, &Port::name);
-  if (found == program().ports.end()) throw Error(Fault::Usage, fmt::format("the program has no array '{}'", name));
-  return *found;
-}
+const Port& Runner::port(std::string_view name) const { return program().ports[port_named(program(), name)]; }
 
 void Runner::write(std::string_view name, std::span<const std::byte> data) {
   state_->buffers.write(port(name), data);
@@ -79,13 +72,7 @@ void Runner::read(std::string_view name, std::span<std::byte> data) const {
 }
 
 void Runner::set(std::string_view param, double value) {
-  const std::vector<Parameter>& params = program().params;
-  const auto found = std::ranges::find(params, param, &Parameter::name);
-  if (found == params.end()) throw Error(Fault::Usage, fmt::format("the program has no param '{}'", param));
-  if (found->integer && (value != std::trunc(value) || value < INT32_MIN || value > INT32_MAX)) {
-    throw Error(Fault::Usage, fmt::format("the param '{}' is an i32, which cannot hold {}", param, value));
-  }
-  state_->params[found - params.begin()] = value;
+  state_->params[param_taking(program(), param, value)] = value;
 }
 
 void Runner::run() {

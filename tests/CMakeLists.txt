@@ -3,6 +3,10 @@ find_package(doctest REQUIRED)
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC doctest::doctest)
 
+# Tests keep out of the user's cache.
+file(CONFIGURE OUTPUT environment.cmake CONTENT "set(ENV{FALTUNG_CACHE} \"${CMAKE_CURRENT_BINARY_DIR}/cache\")\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+
 # Makes the test program test_<folder> from every source in the current folder, linked to the given libraries.
 function(faltung_tests)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)

@@ -38,8 +38,11 @@ class FALTUNG_API Executable {
   /// Frees the device memory that is kept for the next run.
   void release_memory() const;
 
- private:
+  // For the library itself.
   struct State;
+  State& state() const { return *state_; }
+
+ private:
   std::shared_ptr<State> state_;
 };
 

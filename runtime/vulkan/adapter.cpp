@@ -1,6 +1,6 @@
 #include "runtime/vulkan/adapter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -80,16 +80,20 @@ Limits limits_of(const Adapter& adapter, const VkPhysicalDeviceLimits& reported)
 
 }  // namespace
 
-std::optional<Adapter> describe(VkPhysicalDevice device) {
+std::optional<Adapter> describe(VkPhysicalDevice device, std::optional<uint32_t> queue_family) {
   VkPhysicalDeviceProperties properties;
   vkGetPhysicalDeviceProperties(device, &properties);
   const auto families = enumerate<VkQueueFamilyProperties>(
       [&](uint32_t* count, auto data) { vkGetPhysicalDeviceQueueFamilyProperties(device, count, data); });
-  const auto family = std::ranges::find_if(families, [](auto& f) { return f.queueFlags & VK_QUEUE_COMPUTE_BIT; });
+  const auto family = std::ranges::find_if(families, [&](auto& f) {
+    return (f.queueFlags & VK_QUEUE_COMPUTE_BIT) && (!queue_family || *queue_family == &f - families.data());
+  });
   if (properties.apiVersion < VK_API_VERSION_1_1 || family == families.end()) return std::nullopt;
 
   Adapter adapter{.handle = device,
                   .queue_family = static_cast<uint32_t>(family - families.begin()),
+                  .queues = family->queueCount,
+                  .binding_alignment = static_cast<int64_t>(properties.limits.minStorageBufferOffsetAlignment),
                   .timestamp_bits = family->timestampValidBits,
                   .timestamp_period_ns = properties.limits.timestampPeriod};
   vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
@@ -102,7 +106,17 @@ std::optional<Adapter> describe(VkPhysicalDevice device) {
                   .limits = limits_of(adapter, properties.limits)};
   const auto ids = query<VkPhysicalDeviceIDProperties>(device, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
   std::ranges::copy(ids.deviceUUID, adapter.info.uuid.begin());
+  adapter.cache_identity =
+      fmt::format("{} {} {} {} {} {:02x}", adapter.info.name, adapter.info.driver, properties.vendorID,
+                  properties.deviceID, properties.driverVersion, fmt::join(properties.pipelineCacheUUID, ""));
   return adapter;
+}
+
+Adapter require_adapter(VkPhysicalDevice device, std::optional<uint32_t> queue_family) {
+  if (!device) throw Error(Fault::Usage, "the VkPhysicalDevice is null");
+  if (std::optional<Adapter> adapter = describe(device, queue_family)) return std::move(*adapter);
+  if (!describe(device)) throw Error(Fault::Device, "the device lacks Vulkan 1.1 or a compute queue");
+  throw Error(Fault::Usage, fmt::format("the device has no queue family {} that computes", *queue_family));
 }
 
 bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_view name) {

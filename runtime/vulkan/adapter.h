@@ -12,12 +12,17 @@ struct Adapter {
   VkPhysicalDeviceMemoryProperties memory{};
   std::vector<VkExtensionProperties> extensions;
   uint32_t queue_family = 0;
+  uint32_t queues = 1;  ///< In that family.
+  int64_t binding_alignment = 256;
+  std::string cache_identity;   ///< Differs where a pipeline cache would not carry over.
   uint32_t timestamp_bits = 0;  ///< 0 if the queue keeps no time.
   double timestamp_period_ns = 0;
 };
 
-/// Nothing for a device without Vulkan 1.1 or a compute queue.
-std::optional<Adapter> describe(VkPhysicalDevice device);
+/// Nothing for a device without Vulkan 1.1 or a compute queue. Without a family, takes the first that computes.
+std::optional<Adapter> describe(VkPhysicalDevice device, std::optional<uint32_t> queue_family = {});
+/// The same for an application's device, with an Error for nothing.
+Adapter require_adapter(VkPhysicalDevice device, std::optional<uint32_t> queue_family = {});
 
 bool offers(const std::vector<VkExtensionProperties>& extensions, std::string_view name);
 

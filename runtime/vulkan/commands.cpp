@@ -16,7 +16,9 @@ void publish_writes(VkCommandBuffer commands, VkPipelineStageFlags to_stages, Vk
 
 }  // namespace
 
-Commands::Commands(SharedContext context) : context_(std::move(context)) {
+void record_barrier(VkCommandBuffer commands) { publish_writes(commands, our_stages, our_reads | our_writes); }
+
+Commands::Commands(SharedContext context, Lane lane) : context_(std::move(context)), lane_(lane) {
   constexpr std::string_view doing = "making a command buffer";
   pool_ = create(context_, vkCreateCommandPool, vkDestroyCommandPool,
                  {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
@@ -36,13 +38,13 @@ VkCommandBuffer Commands::recording() {
     check(vkBeginCommandBuffer(buffer_, &info), "recording commands");
     begun_ = true;
     barriers_ = 0;
-    publish_writes(buffer_, our_stages, our_reads | our_writes);
+    record_barrier(buffer_);
   }
   return buffer_;
 }
 
 void Commands::barrier() {
-  publish_writes(recording(), our_stages, our_reads | our_writes);
+  record_barrier(recording());
   ++barriers_;
 }
 
@@ -55,7 +57,7 @@ void Commands::finish() {
   publish_writes(buffer_, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
   check(vkEndCommandBuffer(buffer_), "recording commands");
   VkFence done = *fence_;
-  context_->submit(buffer_, done);
+  context_->submit(lane_, buffer_, done);
   check(vkWaitForFences(context_->device(), 1, &done, VK_TRUE, UINT64_MAX), "running");
   check(vkResetFences(context_->device(), 1, &done), "running");
 }

@@ -7,14 +7,16 @@
 
 namespace faltung::vulkan {
 
-/// For one thread at a time. What it records sees all that was submitted before.
+/// Later kernels and copies see all that earlier ones wrote.
+void record_barrier(VkCommandBuffer commands);
+
+/// For one thread at a time. What it records sees all that had finished before.
 class Commands {
  public:
-  explicit Commands(SharedContext context);
+  explicit Commands(SharedContext context, Lane lane = Lane::Kernels);
 
   /// The command buffer, begun if it was not.
   VkCommandBuffer recording();
-  /// Later kernels and copies see all that earlier ones wrote.
   void barrier();
   /// Submits what was recorded, waits for it, and leaves its results visible to the host.
   void finish();
@@ -28,6 +30,7 @@ class Commands {
 
  private:
   SharedContext context_;
+  Lane lane_;
   Owned<VkCommandPool> pool_;
   Owned<VkFence> fence_;
   Owned<VkQueryPool> timestamps_;

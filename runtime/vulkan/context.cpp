@@ -19,11 +19,19 @@ Adapter choose(std::vector<Adapter> adapters, std::optional<int> index) {
   return std::move(adapters[chosen]);
 }
 
+Adapter adapter_of(const VulkanDevice& adopted) {
+  if (!adopted.device) throw Error(Fault::Usage, "there is no VkDevice to adopt");
+  Adapter adapter = require_adapter(adopted.physical, adopted.queue_family);
+  adapter.info.limits.f64 = adopted.enabled.shaderFloat64 == VK_TRUE;
+  adapter.info.limits.i64 = adopted.enabled.shaderInt64 == VK_TRUE;
+  return adapter;
+}
+
 }  // namespace
 
 Context::Context(const DeviceOptions& options)
-    : instance_(options.validate),
-      adapter_(choose(instance_.adapters(), options.index)),
+    : instance_(std::in_place, options.validate),
+      adapter_(choose(instance_->adapters(), options.index)),
       reports_statistics_(offers(adapter_.extensions, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME)) {
   std::vector<const char*> extensions;
   for (const char* name : {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
@@ -35,11 +43,11 @@ Context::Context(const DeviceOptions& options)
       .pipelineExecutableInfo = VK_TRUE};
   const VkPhysicalDeviceFeatures features{.shaderFloat64 = adapter_.info.limits.f64,
                                           .shaderInt64 = adapter_.info.limits.i64};
-  const float priority = 1;
+  const std::array<float, 2> priorities{1, 1};
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = adapter_.queue_family,
-                                      .queueCount = 1,
-                                      .pQueuePriorities = &priority};
+                                      .queueCount = std::min(adapter_.queues, 2U),
+                                      .pQueuePriorities = priorities.data()};
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = reports_statistics_ ? &statistics : nullptr,
                                 .queueCreateInfoCount = 1,
@@ -48,16 +56,27 @@ Context::Context(const DeviceOptions& options)
                                 .ppEnabledExtensionNames = extensions.data(),
                                 .pEnabledFeatures = &features};
   check(vkCreateDevice(adapter_.handle, &info, nullptr, &device_), "opening " + adapter_.info.name);
-  vkGetDeviceQueue(device_, adapter_.queue_family, 0, &queue_);
+  for (uint32_t i = 0; i < queue.queueCount; ++i)
+    vkGetDeviceQueue(device_, adapter_.queue_family, i, &queues_[i].handle);
 }
 
-Context::~Context() { vkDestroyDevice(device_, nullptr); }
+Context::Context(const VulkanDevice& adopted) : adapter_(adapter_of(adopted)), device_(adopted.device) {
+  queues_[0].handle = adopted.queue;
+}
 
-void Context::submit(VkCommandBuffer commands, VkFence done) const {
+Context::~Context() {
+  if (instance_) vkDestroyDevice(device_, nullptr);
+}
+
+void Context::submit(Lane lane, VkCommandBuffer commands, VkFence done) const {
+  const Queue& queue = queues_[lane == Lane::Transfers && queues_[1].handle ? 1 : 0];
+  if (!queue.handle) {
+    throw Error(Fault::Usage, "the device was adopted without a queue, so Faltung can only record for it");
+  }
   const VkSubmitInfo info{
       .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
-  const std::scoped_lock lock(queue_mutex_);
-  check(vkQueueSubmit(queue_, 1, &info, done), "submitting work");
+  const std::scoped_lock lock(queue.mutex);
+  check(vkQueueSubmit(queue.handle, 1, &info, done), "submitting work");
 }
 
 }  // namespace faltung::vulkan

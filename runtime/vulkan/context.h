@@ -3,33 +3,44 @@
 
 #include <utility>
 
+#include "faltung/vulkan.hpp"
 #include "runtime/vulkan/instance.h"
 
 namespace faltung::vulkan {
 
+/// Transfers have a queue of their own, if the family has two, so that they can overlap another thread's kernels.
+enum class Lane : uint8_t { Kernels, Transfers };
+
 class Context {
  public:
   explicit Context(const DeviceOptions& options);
+  /// The application's, which it keeps open.
+  explicit Context(const VulkanDevice& adopted);
   ~Context();
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  const Instance& instance() const { return instance_; }
+  /// Nothing for an adopted device.
+  const std::optional<Instance>& instance() const { return instance_; }
   const Adapter& adapter() const { return adapter_; }
   VkDevice device() const { return device_; }
   /// For code that must submit by itself, and so must be the device's only user meanwhile.
-  VkQueue queue() const { return queue_; }
+  VkQueue queue() const { return queues_[0].handle; }
   bool reports_statistics() const { return reports_statistics_; }
 
-  void submit(VkCommandBuffer commands, VkFence done) const;
+  void submit(Lane lane, VkCommandBuffer commands, VkFence done) const;
 
  private:
-  Instance instance_;
+  struct Queue {
+    VkQueue handle = VK_NULL_HANDLE;
+    mutable std::mutex mutex;
+  };
+
+  std::optional<Instance> instance_;
   Adapter adapter_;
   bool reports_statistics_ = false;
   VkDevice device_ = VK_NULL_HANDLE;
-  VkQueue queue_ = VK_NULL_HANDLE;
-  mutable std::mutex queue_mutex_;
+  std::array<Queue, 2> queues_;
 };
 
 using SharedContext = std::shared_ptr<const Context>;

@@ -38,16 +38,26 @@ KernelStatistics statistics_of(VkDevice device, VkPipeline pipeline) {
 
 }  // namespace
 
-Pipeline::Pipeline(const SharedContext& context, const Shader& shader, int slots) {
+SlotTypes slot_types(const Program& program, const Dispatch& dispatch) {
+  SlotTypes types;
+  for (const Binding& binding : dispatch.bindings) {
+    types.push_back(program.buffers.at(binding.buffer).image ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
+                                                             : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
+  }
+  return types;
+}
+
+Pipeline::Pipeline(const SharedContext& context, const Shader& shader, const SlotTypes& slots,
+                   VkPipelineCache cache) {
   ensure(!shader.spirv.empty(), "a shader has no SPIR-V");
   const std::string doing = "compiling the kernel " + shader.name;
-  std::vector<VkDescriptorSetLayoutBinding> bindings(slots);
+  std::vector<VkDescriptorSetLayoutBinding> bindings(slots.size());
   for (uint32_t slot = 0; slot < bindings.size(); ++slot) {
-    bindings[slot] = {slot, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT};
+    bindings[slot] = {slot, slots[slot], 1, VK_SHADER_STAGE_COMPUTE_BIT};
   }
   set_layout_ = create(context, vkCreateDescriptorSetLayout, vkDestroyDescriptorSetLayout,
                        {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                        .bindingCount = static_cast<uint32_t>(slots),
+                        .bindingCount = static_cast<uint32_t>(slots.size()),
                         .pBindings = bindings.data()},
                        doing);
   VkDescriptorSetLayout set = *set_layout_;
@@ -72,7 +82,7 @@ Pipeline::Pipeline(const SharedContext& context, const Shader& shader, int slots
                                    .layout = *layout_};
   if (context->reports_statistics()) info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
   VkPipeline pipeline = VK_NULL_HANDLE;
-  check(vkCreateComputePipelines(context->device(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline), doing);
+  check(vkCreateComputePipelines(context->device(), cache, 1, &info, nullptr, &pipeline), doing);
   pipeline_ = {context, pipeline, vkDestroyPipeline};
   if (context->reports_statistics()) statistics_ = statistics_of(context->device(), pipeline);
 }

@@ -6,9 +6,13 @@
 
 namespace faltung::vulkan {
 
+using SlotTypes = std::vector<VkDescriptorType>;
+
+SlotTypes slot_types(const Program& program, const Dispatch& dispatch);
+
 class Pipeline {
  public:
-  Pipeline(const SharedContext& context, const Shader& shader, int slots);
+  Pipeline(const SharedContext& context, const Shader& shader, const SlotTypes& slots, VkPipelineCache cache);
 
   VkPipeline handle() const { return *pipeline_; }
   VkPipelineLayout layout() const { return *layout_; }

@@ -5,7 +5,6 @@
 
 #include "runtime/steps.h"
 #include "runtime/vulkan/pipeline.h"
-#include "runtime/vulkan/staging.h"
 
 namespace faltung::vulkan {
 namespace {
@@ -18,10 +17,10 @@ void put(PushBlock& block, int offset, T value) {
   std::memcpy(&block[offset], &value, sizeof value);
 }
 
-PushBlock push_block(const Shader& shader, std::span<const double> params) {
+PushBlock push_block(const Shader& shader, const ParamValues& params) {
   PushBlock block{};
   for (const PushConstant& constant : shader.push_constants) {
-    const double value = constant.param < 0 ? constant.size : params[constant.param];
+    const double value = constant.param < 0 ? constant.size : params(constant.param);
     switch (constant.type) {
       case Type::F32: put(block, constant.offset, static_cast<float>(value)); break;
       case Type::F64: put(block, constant.offset, value); break;
@@ -32,73 +31,104 @@ PushBlock push_block(const Shader& shader, std::span<const double> params) {
   return block;
 }
 
-int64_t rounds_of(const Repeat& repeat, std::span<const double> params) {
-  return repeat.count.param < 0 ? repeat.count.fixed : static_cast<int64_t>(params[repeat.count.param]);
+int64_t rounds_of(const Repeat& repeat, const ParamValues& params) {
+  return repeat.count.param < 0 ? repeat.count.fixed : static_cast<int64_t>(params(repeat.count.param));
 }
 
-bool does_nothing(const Step& step, std::span<const double> params) {
+bool does_nothing(const Step& step, const ParamValues& params) {
   const auto* repeat = std::get_if<Repeat>(&step);
   return repeat && (rounds_of(*repeat, params) <= 0 || std::ranges::all_of(repeat->body, [&](const Step& inner) {
                       return does_nothing(inner, params);
                     }));
 }
 
-void bind(VkDevice device, VkDescriptorSet set, const Dispatch& dispatch, const Buffers& buffers) {
-  for (uint32_t slot = 0; slot < dispatch.bindings.size(); ++slot) {
-    const Range range = buffers.range_of(dispatch.bindings[slot]);
-    const VkDescriptorBufferInfo info{range.buffer, static_cast<VkDeviceSize>(range.offset),
+void bind(VkDevice device, VkDescriptorSet set, uint32_t slot, VkDescriptorType type, const Range& range) {
+  const VkDescriptorBufferInfo buffer{range.buffer, static_cast<VkDeviceSize>(range.offset),
                                       static_cast<VkDeviceSize>(range.bytes)};
-    const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                     .dstSet = set,
-                                     .dstBinding = slot,
-                                     .descriptorCount = 1,
-                                     .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                     .pBufferInfo = &info};
-    vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
+  const VkDescriptorImageInfo image{.imageView = range.image, .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
+  const bool is_image = type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+  const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                   .dstSet = set,
+                                   .dstBinding = slot,
+                                   .descriptorCount = 1,
+                                   .descriptorType = type,
+                                   .pImageInfo = is_image ? &image : nullptr,
+                                   .pBufferInfo = is_image ? nullptr : &buffer};
+  vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
+}
+
+Owned<VkDescriptorPool> pool_for(const SharedContext& context, const Program& program) {
+  const std::vector<const Dispatch*> dispatches = dispatches_of(program);
+  // No count may be zero.
+  std::array<VkDescriptorPoolSize, 2> sizes{
+      {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}, {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1}}};
+  for (const Dispatch* dispatch : dispatches) {
+    for (const VkDescriptorType type : slot_types(program, *dispatch))
+      ++std::ranges::find(sizes, type, &VkDescriptorPoolSize::type)->descriptorCount;
   }
+  return create(context, vkCreateDescriptorPool, vkDestroyDescriptorPool,
+                {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                 .maxSets = static_cast<uint32_t>(dispatches.size() + 1),
+                 .poolSizeCount = static_cast<uint32_t>(sizes.size()),
+                 .pPoolSizes = sizes.data()},
+                "binding buffers");
 }
 
 }  // namespace
 
-Recorder::Recorder(const SharedContext& context, const Program& program, const Pipelines& pipelines,
-                   const Buffers& buffers)
-    : program_(program), pipelines_(pipelines) {
-  constexpr std::string_view doing = "binding buffers";
-  const std::vector<const Dispatch*> dispatches = dispatches_of(program);
-  VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1};  // A pool may not be empty.
-  for (const Dispatch* dispatch : dispatches) size.descriptorCount += dispatch->bindings.size();
-  pool_ = create(context, vkCreateDescriptorPool, vkDestroyDescriptorPool,
-                 {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                  .maxSets = static_cast<uint32_t>(dispatches.size() + 1),
-                  .poolSizeCount = 1,
-                  .pPoolSizes = &size},
-                 doing);
-  for (const Dispatch* dispatch : dispatches) {
+BoundProgram::BoundProgram(const SharedContext& context, const Program& program, const Pipelines& pipelines,
+                           const std::function<Range(const Binding&)>& range_of)
+    : program_(program), pipelines_(pipelines), pool_(pool_for(context, program)) {
+  for (const Dispatch* dispatch : dispatches_of(program)) {
     VkDescriptorSetLayout layout = pipelines[dispatch->shader].set_layout();
     const VkDescriptorSetAllocateInfo info{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                            .descriptorPool = *pool_,
                                            .descriptorSetCount = 1,
                                            .pSetLayouts = &layout};
-    check(vkAllocateDescriptorSets(context->device(), &info, &sets_[dispatch]), doing);
-    bind(context->device(), sets_[dispatch], *dispatch, buffers);
+    check(vkAllocateDescriptorSets(context->device(), &info, &sets_[dispatch]), "binding buffers");
+    const SlotTypes types = slot_types(program, *dispatch);
+    for (uint32_t slot = 0; slot < types.size(); ++slot)
+      bind(context->device(), sets_[dispatch], slot, types[slot], range_of(dispatch->bindings[slot]));
   }
 }
 
-void Recorder::record(Commands& commands, const std::vector<Step>& steps, std::span<const double> params) {
+template <class Visit>
+void BoundProgram::unroll(const std::vector<Step>& steps, const ParamValues& params, const Visit& visit) {
   for (const Step& step : steps) {
     if (const auto* dispatch = std::get_if<Dispatch>(&step)) {
-      record(commands, *dispatch, params);
+      visit(*dispatch);
     } else if (!does_nothing(step, params)) {
       const auto& repeat = std::get<Repeat>(step);
-      for (int64_t left = rounds_of(repeat, params); left > 0; --left) record(commands, repeat.body, params);
+      for (int64_t left = rounds_of(repeat, params); left > 0; --left) unroll(repeat.body, params, visit);
     }
   }
 }
 
-void Recorder::record(Commands& commands, const Dispatch& dispatch, std::span<const double> params) {
+void BoundProgram::record(Commands& commands, const std::vector<Step>& steps,
+                          std::span<const double> params) const {
+  unroll(
+      steps, [&](int param) { return params[param]; },
+      [&](const Dispatch& dispatch) { record(commands, dispatch, params); });
+}
+
+void BoundProgram::record(Commands& commands, const Dispatch& dispatch, std::span<const double> params) const {
+  record_dispatch(commands.recording(), dispatch, [&](int param) { return params[param]; });
+  commands.barrier();
+  commands.finish_if_long();
+}
+
+void BoundProgram::record(VkCommandBuffer commands, const std::vector<Step>& steps,
+                          const ParamValues& params) const {
+  unroll(steps, params, [&](const Dispatch& dispatch) {
+    record_barrier(commands);
+    record_dispatch(commands, dispatch, params);
+  });
+}
+
+void BoundProgram::record_dispatch(VkCommandBuffer buffer, const Dispatch& dispatch,
+                                   const ParamValues& params) const {
   const Pipeline& pipeline = pipelines_[dispatch.shader];
   const Shader& shader = program_.shaders[dispatch.shader];
-  VkCommandBuffer buffer = commands.recording();
   vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle());
   vkCmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout(), 0, 1, &sets_.at(&dispatch), 0,
                           nullptr);
@@ -107,8 +137,6 @@ void Recorder::record(Commands& commands, const Dispatch& dispatch, std::span<co
     vkCmdPushConstants(buffer, pipeline.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, block.size(), block.data());
   }
   vkCmdDispatch(buffer, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
-  commands.barrier();
-  commands.finish_if_long();
 }
 
 }  // namespace faltung::vulkan

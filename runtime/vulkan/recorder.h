@@ -3,24 +3,33 @@
 
 #include <unordered_map>
 
-#include "runtime/buffers.h"
 #include "runtime/pipelines.h"
-#include "runtime/vulkan/commands.h"
+#include "runtime/vulkan/staging.h"
 
 namespace faltung::vulkan {
 
-class Recorder {
- public:
-  /// Binds the buffers to every dispatch of the program. The three must outlive it.
-  Recorder(const SharedContext& context, const Program& program, const Pipelines& pipelines,
-           const Buffers& buffers);
+/// The value of each of a program's params, by its place.
+using ParamValues = std::function<double(int)>;
 
-  /// Records steps of the program, with a barrier after each dispatch. `params` has a value for each of its params.
-  /// A long loop is submitted in parts on the way, so that no command buffer grows with its count.
-  void record(Commands& commands, const std::vector<Step>& steps, std::span<const double> params);
-  void record(Commands& commands, const Dispatch& dispatch, std::span<const double> params);
+/// A program with memory bound to every dispatch. It never changes, so any number of threads may record it.
+class BoundProgram {
+ public:
+  /// The program and its pipelines must outlive it.
+  BoundProgram(const SharedContext& context, const Program& program, const Pipelines& pipelines,
+               const std::function<Range(const Binding&)>& range_of);
+
+  /// With a barrier after each dispatch. A long loop is submitted in parts on the way, so that no command buffer
+  /// grows with its count.
+  void record(Commands& commands, const std::vector<Step>& steps, std::span<const double> params) const;
+  void record(Commands& commands, const Dispatch& dispatch, std::span<const double> params) const;
+  /// For an application's command buffer: with a barrier before each dispatch, and no allocation.
+  void record(VkCommandBuffer commands, const std::vector<Step>& steps, const ParamValues& params) const;
 
  private:
+  template <class Visit>
+  static void unroll(const std::vector<Step>& steps, const ParamValues& params, const Visit& visit);
+  void record_dispatch(VkCommandBuffer buffer, const Dispatch& dispatch, const ParamValues& params) const;
+
   const Program& program_;
   const Pipelines& pipelines_;
   Owned<VkDescriptorPool> pool_;

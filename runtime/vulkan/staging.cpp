@@ -12,7 +12,7 @@ constexpr size_t most_regions = 4096;
 }  // namespace
 
 Staging::Staging(SharedContext context, int64_t capacity)
-    : context_(std::move(context)), capacity_(capacity), commands_(context_) {
+    : context_(std::move(context)), capacity_(capacity), commands_(context_, Lane::Transfers) {
   if (capacity < 1) throw Error(Fault::Usage, "the staging buffer needs at least one byte");
 }
 

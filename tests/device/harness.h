@@ -20,7 +20,7 @@ struct Settings {
   std::string match;              ///< Leaves out cases without this in their names.
   double seconds = 0;             ///< No case starts after this long. 0 for no limit.
   int threads = 0;
-  DeviceOptions device;
+  DeviceOptions device{.cache = {.enabled = false}};
   bool compile_only = false;
   bool simulate = false;
   bool verbose = false;

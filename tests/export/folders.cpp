@@ -9,6 +9,7 @@
 #include "api/export.h"
 #include "cli/commands.h"
 #include "compiler/scalar_builder.h"
+#include "faltung/runtime.hpp"
 #include "hosts.h"
 #include "tests/cli/folder.h"
 
@@ -144,12 +145,13 @@ TEST_CASE("a manifest with a good checksum must still make sense") {
 TEST_CASE("a folder is held to the limits of the device that loads it") {
   const Scratch scratch;
   write_folder(scratch / "f", sample("spirv", sample_code(256, Type::F64)));
-  CHECK(load_program(scratch / "f", profile_named("nvidia")).buffers[0].contents.size() == 18);
+  CHECK(load_program(scratch / "f").buffers[0].contents.size() == 18);
   const std::string narrow =
       scratch / "f needs threads=256, and the device allows 128; export it again with a lower --profile or --limit";
-  CHECK_THROWS_WITH_AS(load_program(scratch / "f", profile_named("minimal")), narrow.c_str(), Error);
+  CHECK_THROWS_WITH_AS(ExportedFolder(scratch / "f").require_within(profile_named("minimal")), narrow.c_str(),
+                       Error);
   const std::string single = scratch / "f needs f64, which the device does not have";
-  CHECK_THROWS_WITH_AS(load_program(scratch / "f", profile_named("metal")), single.c_str(), Error);
+  CHECK_THROWS_WITH_AS(ExportedFolder(scratch / "f").require_within(profile_named("metal")), single.c_str(), Error);
 }
 
 struct Tool : Folder {

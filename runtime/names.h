@@ -1,0 +1,15 @@
+// Finds what a caller names in a program. An unknown name is a usage Error.
+#pragma once
+
+#include "faltung/program.hpp"
+
+namespace faltung {
+
+int port_named(const Program& program, std::string_view name);
+/// Also checks that the param can hold the value.
+int param_taking(const Program& program, std::string_view name, double value);
+
+/// "f32[3, 4]"
+std::string describe_array(Storage storage, const Shape& shape);
+
+}  // namespace faltung

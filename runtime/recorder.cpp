@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+
+#include "runtime/device.h"
+#include "runtime/executable.h"
+#include "runtime/names.h"
+#include "runtime/resources.h"
+
+namespace faltung {
+namespace {
+
+using vulkan::Allocation;
+
+/// The memory that the application did not supply. Nothing is submitted, so the tables wait in host memory.
+class OwnMemory {
+ public:
+  OwnMemory(const vulkan::SharedContext& context, const Program& program, Resources& resources) {
+    for (int i = 0; i < std::ssize(program.buffers); ++i) {
+      if (!resources.is_bound(i)) resources.bind(i, allocate(context, program.buffers[i]));
+    }
+  }
+
+  void record_tables(VkCommandBuffer commands) const {
+    if (!uploads_.empty()) vulkan::record_barrier(commands);
+    for (const auto& [from, to] : uploads_) {
+      const VkBufferCopy all{.size = static_cast<VkDeviceSize>(to.bytes)};
+      vkCmdCopyBuffer(commands, from, to.buffer, 1, &all);
+    }
+  }
+
+  std::atomic<bool> setup_recorded = false;
+
+ private:
+  std::vector<vulkan::Range> allocate(const vulkan::SharedContext& context, const Buffer& buffer) {
+    const std::string purpose = "'" + buffer.name + "'";
+    std::span<const std::byte> contents = std::as_bytes(std::span(buffer.contents));
+    std::vector<vulkan::Range> pieces;
+    for (const int64_t bytes : buffer.pieces) {
+      pieces.push_back(
+          {memory_.emplace_back(context, bytes, Allocation::Place::Device, purpose).buffer(), 0, bytes});
+      if (buffer.role != Role::Table) continue;
+      const Allocation& host = memory_.emplace_back(context, bytes, Allocation::Place::Host, purpose);
+      const int64_t given = std::min(bytes, std::ssize(contents));
+      std::fill(std::copy_n(contents.begin(), given, host.mapped()), host.mapped() + bytes, std::byte{0});
+      contents = contents.subspan(given);
+      uploads_.emplace_back(host.buffer(), pieces.back());
+    }
+    return pieces;
+  }
+
+  std::list<Allocation> memory_;
+  std::vector<std::pair<VkBuffer, vulkan::Range>> uploads_;
+};
+
+void check_params(const Program& program, std::span<const ParamValue> params) {
+  for (const ParamValue& param : params) {
+    param_taking(program, param.name, param.value);
+    if (std::ranges::count(params, param.name, &ParamValue::name) > 1)
+      throw Error(Fault::Usage, fmt::format("'{}' is given twice", param.name));
+  }
+}
+
+void require_commands(VkCommandBuffer commands) {
+  if (!commands) throw Error(Fault::Usage, "the VkCommandBuffer is null");
+}
+
+}  // namespace
+
+struct Recorder::State {
+  State(const Executable& made, std::shared_ptr<OwnMemory> own, Resources all)
+      : executable(made),
+        memory(std::move(own)),
+        resources(std::move(all)),
+        bound(made.device().state().context, made.program(), made.state().pipelines,
+              [&](const Binding& binding) { return resources.range_of(binding); }) {}
+
+  Executable executable;
+  std::shared_ptr<OwnMemory> memory;
+  Resources resources;
+  vulkan::BoundProgram bound;
+};
+
+Recorder::Recorder(const Executable& executable, const std::vector<Resource>& resources,
+                   const std::vector<BufferRange>& scratch) {
+  const vulkan::SharedContext& context = executable.device().state().context;
+  Resources all(executable.program(), context->adapter().binding_alignment);
+  all.bind(resources);
+  if (!scratch.empty()) all.bind_scratch(scratch);
+  all.verify();
+  auto memory = std::make_shared<OwnMemory>(context, executable.program(), all);
+  state_ = std::make_shared<State>(executable, std::move(memory), std::move(all));
+}
+
+Recorder Recorder::with(const std::vector<Resource>& changed) const {
+  const Program& program = state_->executable.program();
+  for (const Resource& resource : changed) {
+    if (program.ports[port_named(program, resource.name)].role != Role::Const) continue;
+    throw Error(Fault::Usage,
+                fmt::format("'{}' is a const, which needs a setup of its own: make a new Recorder", resource.name));
+  }
+  Resources all = state_->resources;
+  all.bind(changed);
+  all.verify();
+  Recorder other = *this;
+  other.state_ = std::make_shared<State>(state_->executable, state_->memory, std::move(all));
+  return other;
+}
+
+void Recorder::record_setup(VkCommandBuffer commands) const {
+  require_commands(commands);
+  const Program& program = state_->executable.program();
+  state_->memory->record_tables(commands);
+  state_->bound.record(commands, program.setup, [&](int param) { return program.params[param].default_value; });
+  state_->memory->setup_recorded = true;
+}
+
+void Recorder::record(VkCommandBuffer commands, std::span<const ParamValue> params) const {
+  require_commands(commands);
+  if (!state_->memory->setup_recorded) throw Error(Fault::Usage, "record_setup must come before the first run");
+  const Program& program = state_->executable.program();
+  check_params(program, params);
+  const auto value_of = [&](int index) {
+    const Parameter& param = program.params[index];
+    const auto given = std::ranges::find(params, param.name, &ParamValue::name);
+    return given == params.end() ? param.default_value : given->value;
+  };
+  state_->bound.record(commands, program.run, std::cref(value_of));
+}
+
+}  // namespace faltung
