@@ -1,0 +1,82 @@
+// faltung/faltung.h
+#include "api/build.h"
+#include "faltung/faltung.h"
+#include "faltung/faltung.hpp"
+#include "runtime/c/boundary.h"
+
+using namespace faltung;
+using namespace faltung::c;
+
+struct faltung_pipeline {
+  Pipeline value;
+};
+
+namespace {
+
+template <class Value>
+void add_once(std::map<std::string, Value>& all, const std::string& name, Value value) {
+  if (!all.emplace(name, std::move(value)).second) throw Error(Fault::Usage, "'" + name + "' is given twice");
+}
+
+Placement placement_of(const faltung_placement& given) {
+  Placement placement{.strides = integers_of(given.strides, given.stride_count, "a placement's strides"),
+                      .offset_bytes = given.offset_bytes,
+                      .pieces = integers_of(given.pieces, given.piece_count, "a placement's pieces"),
+                      .replaces = given.replaces ? given.replaces : ""};
+  if (const int image = checked(given.image, FALTUNG_RGBA32F, "faltung_image_format"); image != FALTUNG_NO_IMAGE)
+    placement.image = static_cast<ImageFormat>(image - FALTUNG_R32F);
+  return placement;
+}
+
+PipelineOptions options_of(const faltung_pipeline_options& given) {
+  PipelineOptions options{.cache = from_c(given.cache)};
+  if (given.name) options.name = given.name;
+  if (given.limits) options.limits = from_c(*given.limits);
+  for (const faltung_placement& placement : list_of(given.placements, given.placement_count, "placements"))
+    add_once(options.placements, required(placement.name, "a placement's name"), placement_of(placement));
+  return options;
+}
+
+Sizes sizes_of(const faltung_size* sizes, size_t count) {
+  Sizes all;
+  for (const faltung_size& size : list_of(sizes, count, "sizes"))
+    add_once(all, required(size.name, "a size's name"), size.value);
+  return all;
+}
+
+}  // namespace
+
+const char* faltung_version() { return build_version; }
+
+faltung_status faltung_pipeline_create(const char* text, const faltung_pipeline_options* options,
+                                       faltung_pipeline** pipeline, faltung_error** error) {
+  return make_handle(pipeline, error, [&] {
+    return Pipeline(required(text, "text"), options ? options_of(*options) : PipelineOptions());
+  });
+}
+
+faltung_status faltung_pipeline_run(const faltung_pipeline* pipeline, const faltung_device* device, size_t count,
+                                    const faltung_argument* arguments, faltung_error** error) {
+  return guarded(error, [&] {
+    required(pipeline, "pipeline")->value.run(required(device, "device")->value, arguments_of(arguments, count));
+  });
+}
+
+faltung_status faltung_pipeline_compile(const faltung_pipeline* pipeline, size_t count, const faltung_size* sizes,
+                                        const faltung_limits* limits, faltung_program** program,
+                                        faltung_error** error) {
+  return make_handle(program, error, [&] {
+    return required(pipeline, "pipeline")
+        ->value.compile(sizes_of(sizes, count), from_c(*required(limits, "limits")));
+  });
+}
+
+faltung_status faltung_pipeline_export(const faltung_pipeline* pipeline, const char* folder, const char* target,
+                                       size_t count, const faltung_size* sizes, faltung_error** error) {
+  return guarded(error, [&] {
+    required(pipeline, "pipeline")
+        ->value.export_folder(required(folder, "folder"), required(target, "target"), sizes_of(sizes, count));
+  });
+}
+
+void faltung_pipeline_free(faltung_pipeline* pipeline) { delete pipeline; }

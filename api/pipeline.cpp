@@ -1,0 +1,202 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "api/build.h"
+#include "api/export.h"
+#include "api/memo.h"
+#include "api/program_cache.h"
+#include "api/split.h"
+#include "api/stream.h"
+#include "runtime/needs.h"
+
+namespace faltung {
+namespace {
+
+constexpr size_t remembered_shapes = 64;
+
+using Shapes = std::map<std::string, Shape>;
+
+/// What compiling for a device gave.
+struct Prepared {
+  int64_t memory_bytes = 0;
+  std::optional<Executable> executable;  ///< Nothing if the memory is more than there is.
+};
+
+dsl::Module checked_module(Source source) {
+  dsl::Module module = dsl::parse(std::move(source));
+  dsl::check(module);
+  return module;
+}
+
+/// Throws a usage Error for limits under which nothing could be planned.
+Limits workable(Limits limits) {
+  lower_limit(limits, "shared_bytes", limits.shared_bytes);
+  lower_limit(limits, "threads", limits.threads);
+  lower_limit(limits, "max_binding_bytes", limits.max_binding_bytes);
+  lower_limit(limits, "max_bindings", limits.max_bindings);
+  lower_limit(limits, "memory_bytes", limits.memory_bytes);
+  Limits grid = limits;
+  lower_limit(grid, "max_groups", std::ranges::min(limits.max_groups));
+  return limits;
+}
+
+bool is_size(const dsl::Module& module, const std::string& name) {
+  const Declaration* declaration = module.find(name);
+  return declaration ? declaration->kind == Declaration::Kind::Size
+                     : std::ranges::count(module.free_sizes(), name) > 0;
+}
+
+int64_t whole_number(const Argument& size) {
+  const double* number = std::get_if<double>(&size.value);
+  if (number && std::abs(*number) <= 0x1p53 && *number == std::trunc(*number)) return static_cast<int64_t>(*number);
+  throw Error(Fault::Usage, fmt::format("'{}' is a size, which takes a whole number", size.name));
+}
+
+/// A flat array has a shape if its declaration has one axis.
+std::optional<Shape> shape_of(const Argument& argument, const Declaration& declaration) {
+  if (const auto* array = std::get_if<DeviceArray>(&argument.value)) return array->shape();
+  const auto* view = std::get_if<HostView>(&argument.value);
+  if (!view) return std::nullopt;
+  if (view->shape || declaration.dimensions.size() != 1) return view->shape;
+  return Shape{view->bytes / bytes_of(view->storage)};
+}
+
+/// The arguments of a run, with what they say of sizes set apart.
+struct Sorted {
+  Sorted(const dsl::Module& module, const Arguments& arguments) {
+    for (const Argument& argument : arguments) {
+      if (is_size(module, argument.name)) {
+        if (!sizes.emplace(argument.name, whole_number(argument)).second)
+          throw Error(Fault::Usage, fmt::format("'{}' is given twice", argument.name));
+        continue;
+      }
+      rest.push_back(argument);
+      const Declaration* declaration = module.find(argument.name);
+      if (!declaration) throw Error(Fault::Usage, fmt::format("the program has no name '{}'", argument.name));
+      if (declaration->kind != Declaration::Kind::Input && declaration->kind != Declaration::Kind::Const) continue;
+      if (std::optional<Shape> shape = shape_of(argument, *declaration)) shapes[argument.name] = std::move(*shape);
+    }
+  }
+
+  Sizes sizes;
+  Shapes shapes;
+  Arguments rest;
+};
+
+}  // namespace
+
+struct Pipeline::State {
+  State(std::string text, PipelineOptions given)
+      : options(std::move(given)), module(checked_module({options.name, std::move(text)})), cache(options.cache) {}
+
+  Limits within(const Limits& limits) const {
+    return workable(options.limits ? intersect(limits, *options.limits) : limits);
+  }
+
+  Options options_for(const Limits& limits) const {
+    return {
+        .limits = limits, .placements = options.placements, .convolve = options.convolve, .primes = options.primes};
+  }
+
+  /// The ports and params alone.
+  std::shared_ptr<const Program> interface_for(const Sizes& sizes) {
+    return interfaces.get(sizes, [&] {
+      Graph graph = dsl::elaborate(module, {.sizes = sizes});
+      return std::make_shared<const Program>(Program{std::move(graph.ports), std::move(graph.params)});
+    });
+  }
+
+  Prepared prepare(const Device& device, const Sizes& sizes) {
+    return prepared.get({device, sizes}, [&] {
+      Limits limits = within(device.limits());
+      const int64_t memory_bytes = std::exchange(limits.memory_bytes, INT64_MAX);
+      Program program = compile_through(cache, module, sizes, options_for(limits));
+      Prepared result{needs_of(program).limits.memory_bytes};
+      if (result.memory_bytes <= memory_bytes) result.executable.emplace(device, std::move(program));
+      return result;
+    });
+  }
+
+  /// Shapes that ran lately keep their memory, up to an eighth of the device's.
+  void make_room(const Device& device, const Executable* running) const {
+    int64_t room = within(device.limits()).memory_bytes / 8;
+    for (const Prepared& other : prepared.values()) {
+      if (!other.executable || other.executable->device() != device) continue;
+      room -= other.memory_bytes;
+      const bool runs = running && &other.executable->state() == &running->state();
+      if (!runs && (room < 0 || !running)) other.executable->release_memory();
+    }
+  }
+
+  const PipelineOptions options;
+  const dsl::Module module;
+  const DiskCache cache;
+  Memo<std::pair<Shapes, Sizes>, Sizes> resolved{remembered_shapes};
+  Memo<Sizes, std::shared_ptr<const Program>> interfaces{remembered_shapes};
+  Memo<std::pair<Device, Sizes>, Prepared> prepared{remembered_shapes};
+};
+
+std::string_view version() { return build_version; }
+
+Pipeline::Pipeline(std::string text, PipelineOptions options)
+    : state_(std::make_shared<State>(std::move(text), std::move(options))) {}
+
+const Source& Pipeline::source() const { return *state_->module.source(); }
+const PipelineOptions& Pipeline::options() const { return state_->options; }
+const std::vector<Declaration>& Pipeline::declarations() const { return state_->module.declarations(); }
+const std::vector<std::string>& Pipeline::free_sizes() const { return state_->module.free_sizes(); }
+
+Sizes Pipeline::sizes_for(const Shapes& shapes, const Sizes& given) const {
+  return state_->resolved.get({shapes, given}, [&] {
+    const Sizes all = dsl::resolve_sizes(state_->module, {.sizes = given, .shapes = shapes});
+    Sizes sizes = given;
+    for (const std::string& name : free_sizes()) sizes[name] = all.at(name);
+    return sizes;
+  });
+}
+
+std::vector<Port> Pipeline::ports(const Sizes& sizes) const { return state_->interface_for(sizes)->ports; }
+
+Program Pipeline::compile(const Sizes& sizes, const Limits& limits) const {
+  return compile_through(state_->cache, state_->module, sizes, state_->options_for(state_->within(limits)));
+}
+
+Executable Pipeline::prepare(const Device& device, const Sizes& sizes) const {
+  const Prepared prepared = state_->prepare(device, sizes);
+  if (prepared.executable) return *prepared.executable;
+  throw Error(Fault::Device, fmt::format("the program needs {} bytes of device memory, and the limit is {}",
+                                         prepared.memory_bytes, state_->within(device.limits()).memory_bytes));
+}
+
+void Pipeline::run(const Device& device, const Arguments& arguments) const {
+  const Sorted sorted(state_->module, arguments);
+  const Sizes sizes = sizes_for(sorted.shapes, sorted.sizes);
+  const auto memory_for = [&](const Sizes& tried) { return state_->prepare(device, tried).memory_bytes; };
+  const std::shared_ptr<const Program> interface = state_->interface_for(sizes);
+  const Stream stream{*this, device, *interface, state_->within(device.limits()).memory_bytes, memory_for};
+  if (stream.is_needed(sizes)) {
+    state_->make_room(device, nullptr);
+    if (stream.run(sizes, sorted.rest)) return;
+  }
+  const Executable executable = prepare(device, sizes);
+  state_->make_room(device, &executable);
+  executable.run(sorted.rest);
+}
+
+void Pipeline::export_folder(const std::string& folder, std::string_view target, const Sizes& sizes) const {
+  const Target& chosen = target_named(target);
+  const Options options = state_->options_for(state_->within(profile_named(chosen.profile)));
+  write_folder(folder, export_program(dsl::elaborate(state_->module, {.sizes = sizes}), chosen, options));
+}
+
+Split Pipeline::split(const Sizes& sizes, std::string_view array, int axis) const {
+  return find_split(state_->module, sizes, array, axis);
+}
+
+Stretch Pipeline::chunk(const Sizes& sizes, const Split& split, Stretch wanted) const {
+  return find_chunk(state_->module, sizes, split, wanted);
+}
+
+}  // namespace faltung

@@ -1,0 +1,61 @@
+/* Faltung for C: from the text of a pipeline to its results. runtime.h states the conventions. */
+#pragma once
+
+#include "faltung/runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct faltung_pipeline faltung_pipeline;
+
+typedef enum faltung_image_format {
+  FALTUNG_NO_IMAGE,
+  FALTUNG_R32F,
+  FALTUNG_RGBA8,
+  FALTUNG_RGBA16F,
+  FALTUNG_RGBA32F
+} faltung_image_format;
+
+typedef struct faltung_placement {
+  const char* name;
+  size_t stride_count;
+  const int64_t* strides;
+  int64_t offset_bytes;
+  size_t piece_count;
+  const int64_t* pieces;
+  const char* replaces;
+  faltung_image_format image;
+} faltung_placement;
+
+typedef struct faltung_pipeline_options {
+  const char* name;
+  size_t placement_count;
+  const faltung_placement* placements;
+  const faltung_limits* limits;
+  faltung_cache_options cache;
+} faltung_pipeline_options;
+
+typedef struct faltung_size {
+  const char* name;
+  int64_t value;
+} faltung_size;
+
+FALTUNG_API const char* faltung_version(void);
+
+FALTUNG_API faltung_status faltung_pipeline_create(const char* text, const faltung_pipeline_options* options,
+                                                   faltung_pipeline** pipeline, faltung_error** error);
+FALTUNG_API faltung_status faltung_pipeline_run(const faltung_pipeline* pipeline, const faltung_device* device,
+                                                size_t count, const faltung_argument* arguments,
+                                                faltung_error** error);
+FALTUNG_API faltung_status faltung_pipeline_compile(const faltung_pipeline* pipeline, size_t count,
+                                                    const faltung_size* sizes, const faltung_limits* limits,
+                                                    faltung_program** program, faltung_error** error);
+FALTUNG_API faltung_status faltung_pipeline_export(const faltung_pipeline* pipeline, const char* folder,
+                                                   const char* target, size_t count, const faltung_size* sizes,
+                                                   faltung_error** error);
+FALTUNG_API void faltung_pipeline_free(faltung_pipeline* pipeline);
+
+#ifdef __cplusplus
+}
+#endif
