@@ -22,6 +22,14 @@ void check_precision(const Graph& graph, const Limits& limits) {
   }
 }
 
+void check_array(int64_t bytes, const Limits& limits) {
+  constexpr int64_t most_pieces = 16384;
+  if ((bytes - 1) / limits.max_binding_bytes < most_pieces) return;
+  throw Error(Fault::Program, fmt::format("an array of {} bytes needs more than {} buffers of {} bytes; raise "
+                                          "max_binding_bytes, or use smaller arrays",
+                                          bytes, most_pieces, limits.max_binding_bytes));
+}
+
 void check_resources(const Lowered& lowered, const Limits& limits) {
   int64_t bytes = 0;
   for (const Buffer& buffer : lowered.program.buffers)

@@ -46,6 +46,8 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
 }  // namespace
 
 Lowered run_passes(Graph graph, const Options& options) {
+  for (const Port& port : graph.ports)
+    check_array(element_count(port.shape) * bytes_of(port.storage), options.limits);
   Choices choices;
   kernel::Pipeline pipeline = fuse(simplify(std::move(graph), options, choices), options);
   inspect("fuse", pipeline, options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
+#include "passes/check_limits.h"
 #include "passes/costs.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/rewrite.h"
@@ -71,6 +72,8 @@ Graph split_gathers(const Graph& graph, const Limits& limits) {
     // A source that is computed where it is read may read several arrays, and wider ones.
     constexpr int64_t margin = 4;
     if (source.extent(gather->axis) * step * margin <= room) return x;
+    if (!source.node().as<op::Argument>())
+      check_array(element_count(source.shape()) * element_bytes(source.type()), limits);
     const Array held = source.node().as<op::Argument>() ? source : stored(source);
     return gather_in_stretches(x, held, std::max<int64_t>(room / step, 1));
   });

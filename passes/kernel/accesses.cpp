@@ -5,6 +5,7 @@
 
 #include "compiler/arithmetic.h"
 #include "compiler/image.h"
+#include "passes/check_limits.h"
 #include "passes/fusion/pointwise.h"
 
 namespace faltung {
@@ -135,6 +136,7 @@ std::vector<Indices> stored_together(const Tensor& tensor) {
 int64_t piece_bytes(const Limits& limits) { return limits.max_binding_bytes / 256 * 256; }
 
 std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits) {
+  check_array(bytes, limits);
   std::vector<int64_t> pieces(bytes / piece_bytes(limits), piece_bytes(limits));
   if (bytes % piece_bytes(limits) != 0) pieces.push_back(bytes % piece_bytes(limits));
   return pieces;

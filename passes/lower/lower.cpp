@@ -110,7 +110,11 @@ class Dispatcher {
         std::ssize(needs.params) * 8 > push_constant_bytes || !Grid(kernel_.schedule, part.lines).fold(limits)) {
       return std::nullopt;
     }
-    if (result_.code.size() >= most_dispatches) refuse(fmt::format("more than {} dispatches", most_dispatches));
+    if (result_.code.size() >= most_dispatches) {
+      throw Error(Fault::Program, fmt::format("the program needs more than {} dispatches; raise max_binding_bytes, "
+                                              "max_bindings or max_groups, or use smaller arrays",
+                                              most_dispatches));
+    }
     const auto writable = [&](int buffer, int piece) {
       return std::ranges::any_of(part.targets, [&](Piece target) {
         return pipeline_.tensors[target.owner].buffer == buffer && target.number == piece;

@@ -59,6 +59,17 @@ bool tables_are_cheap(const dsl::Module& module, const dsl::Bindings& bindings) 
   return true;
 }
 
+/// So may an array in thousands of buffers, at a dispatch or so for each.
+bool has_few_buffers(const Graph& graph, const Limits& limits) {
+  constexpr int64_t most = 64, surely_refused = 1 << 16;
+  int64_t buffers = 0;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const int64_t bytes = element_count(graph[id].shape) * bytes_of(storage_of(graph[id].type));
+    buffers = std::max(buffers, bytes / limits.max_binding_bytes);
+  }
+  return buffers <= most || buffers >= surely_refused;
+}
+
 void validate(const std::vector<uint32_t>& spirv) {
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
   std::string objection;
@@ -74,7 +85,9 @@ void fuzz(std::string_view text) try {
   if (!module.free_sizes().empty()) dsl::check(module);
   Graph graph = dsl::elaborate(module, bindings);
   verify(graph);
-  const Lowered lowered = run_passes(std::move(graph), options_for(text));
+  const Options options = options_for(text);
+  if (!has_few_buffers(graph, options.limits)) return;
+  const Lowered lowered = run_passes(std::move(graph), options);
   for (const scalar::Code& code : lowered.code) validate(emit_spirv(code, {.params = lowered.program.params}));
 } catch (const Error&) {
   return;
