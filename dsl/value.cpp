@@ -7,6 +7,18 @@ namespace faltung::dsl {
 namespace {
 
 constexpr int64_t longest_vector_of_items = 64;
+constexpr int64_t index_steps = 8;
+
+/// A view of a view is one node, whose indices take in those before it. Their length is then the work, and the
+/// memory.
+int64_t index_terms(const Node& node) {
+  const auto* view = node.as<op::View>();
+  if (!view) return 0;
+  int64_t terms = 0;
+  for (const Index& index : view->at) terms += index.complexity();
+  for (const Condition& condition : view->guard) terms += condition.index.complexity();
+  return terms;
+}
 
 std::optional<HostArray> number_of(const Value& value) {
   if (const auto* b = value.as<bool>()) return HostArray{Type::Bool, {}, {}, {*b}};
@@ -117,7 +129,10 @@ void Reader::must_be(std::string_view wanted) const {
 }
 
 Array Reader::array() const {
-  if (const auto* x = value_.as<Array>()) return *x;
+  if (const auto* x = value_.as<Array>()) {
+    graphs_.step(index_steps * index_terms(x->node()));
+    return *x;
+  }
   if (auto numbers = nested_numbers(graphs_, value_)) return table(graphs_.draft, std::move(*numbers));
   if (!value_.items() || value_.items()->empty()) must_be("a number or an array");
   return join(*value_.items());
