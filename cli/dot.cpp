@@ -44,7 +44,7 @@ class Drawing {
     draw_stages(pipeline_.run);
     std::string text =
         "digraph faltung {\n"
-        "  graph [fontname=Helvetica, fontsize=11, labeljust=l, ranksep=0.3];\n"
+        "  graph [fontname=Helvetica, fontsize=11, labeljust=l, newrank=true, ranksep=0.3];\n"
         "  node [fontname=Helvetica, fontsize=11, height=0.3, shape=box, style=\"filled,rounded\", "
         "fillcolor=white];\n";
     for (const auto& [node, attributes] : outside_) text += fmt::format("  {} [{}];\n", node, attributes);
@@ -101,6 +101,16 @@ class Drawing {
     for (const auto& [node, formula] : formulas)
       draw_formula(fmt::format("k{}_to_{}", number, node), formula, node);
     close_cluster();
+    place_temporaries(kernel);
+  }
+
+  /// Each lies in the loop, or the setup, that writes it first.
+  void place_temporaries(const Kernel& kernel) {
+    for (const kernel::Step& step : kernel.steps) {
+      const auto* store = step.as<kernel::Store>();
+      if (!store || store->tensor < std::ssize(pipeline_.ports)) continue;
+      if (placed_.insert(store->tensor).second && depth_ > 1) write(array(store->tensor) + ";");
+    }
   }
 
   void note(Formula& formula, int number, const kernel::Expression& expression) {
@@ -153,6 +163,7 @@ class Drawing {
   std::map<int, std::vector<const KernelPlan*>> dispatches_;  ///< By kernel.
   std::map<std::string, std::string> outside_;                ///< The attributes of arrays and params.
   std::set<std::pair<std::string, std::string>> edges_;
+  std::set<int> placed_;
   std::string clusters_;
   int cluster_count_ = 0;
   int depth_ = 1;
