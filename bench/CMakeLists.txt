@@ -20,6 +20,11 @@ target_link_libraries(faltung-bench PRIVATE faltung_api CLI11::CLI11 nlohmann_js
 set_source_files_properties(main.cpp json.cpp peers/vkfft.cpp PROPERTIES COMPILE_OPTIONS -O0)
 faltung_warnings(faltung-bench)
 
+add_executable(faltung-latency latency/main.cpp)
+target_include_directories(faltung-latency PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(faltung-latency PRIVATE faltung_api)
+faltung_warnings(faltung-latency)
+
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)

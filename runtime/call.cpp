@@ -82,6 +82,8 @@ Call match_arguments(const Program& program, const Device& device, const Argumen
       call.params[param_taking(program, argument.name, *number)] = *number;
       continue;
     }
+    if (std::ranges::count(program.params, argument.name, &Parameter::name) > 0)
+      throw Error(Fault::Usage, fmt::format("'{}' takes a number, not an array", argument.name));
     const int port = port_named(program, argument.name);
     call.arrays[port] = &argument;
     if (call.on_host(port)) check_array(program.ports[port], *call.on_host(port));

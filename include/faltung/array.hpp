@@ -2,6 +2,7 @@
 #pragma once
 
 #include <complex>
+#include <concepts>
 #include <span>
 #include <variant>
 
@@ -59,7 +60,8 @@ template <> inline constexpr std::optional<Storage> storage_for<std::complex<dou
 
 /// An input, const or output, or the value of a param or a size: {"x", samples, {8, 1024}}, {"gain", 0.5}.
 struct Argument {
-  Argument(std::string bound, double number) : name(std::move(bound)), value(number) {}
+  template <std::convertible_to<double> Number>
+  Argument(std::string bound, Number number) : name(std::move(bound)), value(static_cast<double>(number)) {}
   Argument(std::string bound, HostView view) : name(std::move(bound)), value(std::move(view)) {}
   Argument(std::string bound, DeviceArray array) : name(std::move(bound)), value(std::move(array)) {}
 

@@ -51,6 +51,10 @@ struct Resource {
 };
 
 struct ParamValue {
+  ParamValue() = default;
+  template <std::convertible_to<double> Number>
+  ParamValue(std::string_view param, Number number) : name(param), value(static_cast<double>(number)) {}
+
   std::string_view name;
   double value = 0;
 };

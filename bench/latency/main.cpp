@@ -1,0 +1,113 @@
+// faltung-latency [BATCH]: what the library costs on the host, for the row optics-1024, and whether its memory is
+// flat.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <list>
+
+#include "api/stopwatch.h"
+#include "faltung/faltung.hpp"
+#include "faltung/vulkan.hpp"
+#include "runtime/device.h"
+
+namespace faltung {
+namespace {
+
+std::string source_of(const std::string& name) {
+  const std::map<std::string, std::string> programs{
+#include "programs.inc"
+  };
+  return programs.at(name);
+}
+
+template <class Work>
+double median_ms(int count, const Work& work) {
+  std::vector<double> times(count);
+  for (double& time : times) time = work();
+  std::ranges::sort(times);
+  return times[count / 2];
+}
+
+double resident_mebibytes() {
+  int64_t size = 0, pages = 0;
+  std::ifstream("/proc/self/statm") >> size >> pages;
+  return static_cast<double>(pages * sysconf(_SC_PAGESIZE)) / (1 << 20);
+}
+
+/// From the text to the driver's pipelines. Nothing is left in memory for the next call.
+double ready_ms(const Device& device, const CacheOptions& cache, const Sizes& sizes) {
+  const std::string text = source_of("optics.fal");
+  const Stopwatch stopwatch;
+  const Executable executable = Pipeline(text, {.cache = cache}).prepare(device, sizes);
+  return stopwatch.elapsed_ms();
+}
+
+double record_ms(const Executable& executable) {
+  const vulkan::SharedContext& context = executable.device().state().context;
+  std::list<vulkan::Allocation> memory;
+  std::vector<Resource> resources;
+  for (const Port& port : executable.program().ports) {
+    std::vector<BufferRange> pieces;
+    for (const int64_t bytes : executable.program().buffers[port.buffer].pieces) {
+      const VkBuffer buffer =
+          memory.emplace_back(context, bytes, vulkan::Allocation::Place::Device, port.name).buffer();
+      pieces.push_back({buffer, 0, static_cast<VkDeviceSize>(bytes)});
+    }
+    resources.emplace_back(port.name, pieces);
+  }
+  const Recorder recorder(executable, resources);
+  vulkan::Commands commands(context);  // Never submitted.
+  VkCommandBuffer buffer = commands.recording();
+  recorder.record_setup(buffer);
+  return median_ms(201, [&] {
+    const Stopwatch stopwatch;
+    recorder.record(buffer);
+    return stopwatch.elapsed_ms();
+  });
+}
+
+template <class Work>
+void report_memory(std::string_view what, int count, const Work& work) {
+  fmt::print("MiB resident after each fifth of {} {}:", count, what);
+  for (int i = 1; i <= count; ++i) {
+    work(i);
+    if (i % (count / 5) == 0) fmt::print(" {:.1f}", resident_mebibytes());
+  }
+  fmt::print("\n");
+}
+
+void measure_memory(const Device& device, const CacheOptions& cache) {
+  const std::string text = source_of("pulse.fal");
+  const Pipeline pipeline(text, {.cache = cache});
+  std::vector<std::complex<float>> x(256), filter(64), y(256);
+  report_memory("runs", 10000, [&](int) { pipeline.run(device, {{"x", x, {4, 64}}, {"H", filter}, {"y", y}}); });
+  report_memory("compiles", 1000, [&](int i) { pipeline.prepare(device, {{"B", i}, {"N", 16 << i % 3}}); });
+}
+
+void measure(int64_t batch, const std::string& folder) {
+  const CacheOptions cache{.folder = folder};
+  const Device device({.cache = cache});
+  const Sizes sizes{{"B", batch}, {"N", 1024}};
+  fmt::print("{}, {}\n", device.info().name, device.info().driver);
+  fmt::print("ready with an empty cache: {:.2f} ms\n", ready_ms(device, cache, sizes));
+  fmt::print("ready from the cache: {:.2f} ms\n", median_ms(21, [&] { return ready_ms(device, cache, sizes); }));
+  fmt::print("recording a run: {:.2f} us\n",
+             1000 * record_ms(Pipeline(source_of("optics.fal"), {.cache = cache}).prepare(device, sizes)));
+  measure_memory(device, cache);
+}
+
+}  // namespace
+}  // namespace faltung
+
+int main(int argc, char** argv) try {
+  std::string folder = (std::filesystem::temp_directory_path() / "faltung-latency-XXXXXX").string();
+  if (!mkdtemp(folder.data())) throw std::runtime_error("cannot make " + folder);
+  faltung::measure(argc > 1 ? std::stoll(argv[1]) : 64, folder);
+  std::filesystem::remove_all(folder);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "faltung-latency: {}\n", error.what());
+  return 1;
+}

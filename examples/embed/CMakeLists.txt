@@ -1,0 +1,24 @@
+# Builds alone against an installed Faltung, or as a part of Faltung's own build.
+cmake_minimum_required(VERSION 3.25)
+project(faltung_embed LANGUAGES C CXX)
+
+if(NOT TARGET faltung::faltung)
+  find_package(faltung REQUIRED)
+endif()
+find_package(Vulkan REQUIRED)
+
+add_executable(embed_convolve convolve.cpp)
+target_link_libraries(embed_convolve PRIVATE faltung::faltung)
+
+add_executable(embed_convolve_c convolve.c)
+target_link_libraries(embed_convolve_c PRIVATE faltung::faltung)
+
+add_executable(embed_run_folder run_folder.cpp)
+target_link_libraries(embed_run_folder PRIVATE faltung::runtime)
+
+add_library(embed_application STATIC application.cpp)
+target_compile_features(embed_application PUBLIC cxx_std_20)
+target_link_libraries(embed_application PUBLIC Vulkan::Vulkan)
+
+add_executable(embed_bloom bloom.cpp)
+target_link_libraries(embed_bloom PRIVATE embed_application faltung::faltung)

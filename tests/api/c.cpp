@@ -1,0 +1,80 @@
+// The C interface.
+#include <utility>
+
+#include "faltung/faltung.h"
+#include "tests/api/support.h"
+
+namespace faltung {
+namespace {
+
+struct C {
+  C() {
+    REQUIRE(faltung_device_open(nullptr, &device, &error) == FALTUNG_OK);
+    REQUIRE(faltung_pipeline_create(circular, nullptr, &pipeline, &error) == FALTUNG_OK);
+  }
+  ~C() { faltung_device_free(device), faltung_pipeline_free(pipeline); }
+
+  std::string take_message() {
+    std::string message = faltung_error_message(error);
+    faltung_error_free(std::exchange(error, nullptr));
+    return message;
+  }
+
+  faltung_device* device = nullptr;
+  faltung_pipeline* pipeline = nullptr;
+  faltung_error* error = nullptr;
+};
+
+TEST_CASE_FIXTURE(C, "C runs pipelines and exported folders on host and device arrays") {
+  const Floats x = noise(48, 1), k = noise(16, 2);
+  Floats y(48);
+  const std::array<int64_t, 2> shape{3, 16};
+  faltung_array* array = nullptr;
+  REQUIRE(faltung_array_create(device, FALTUNG_F32, 2, shape.data(), &array, &error) == FALTUNG_OK);
+  std::array<faltung_argument, 4> arguments{{{"x", x.data(), 192, FALTUNG_F32, 2, shape.data()},
+                                             {"k", k.data(), 64, FALTUNG_F32},
+                                             {.name = "y", .array = array},
+                                             {.name = "gain", .number = 2}}};
+  CHECK(faltung_pipeline_run(pipeline, device, 4, arguments.data(), &error) == FALTUNG_OK);
+  CHECK(faltung_array_read(array, y.data(), 192, &error) == FALTUNG_OK);
+  CHECK(close(y, circular_reference(x, k, 2)));
+
+  const TemporaryFolder folder;
+  const std::array<faltung_size, 2> sizes{{{"B", 3}, {"N", 16}}};
+  faltung_program* program = nullptr;
+  faltung_executable* executable = nullptr;
+  REQUIRE(faltung_pipeline_export(pipeline, folder.path.c_str(), "spirv", 2, sizes.data(), &error) == FALTUNG_OK);
+  REQUIRE(faltung_program_load(folder.path.c_str(), &program, &error) == FALTUNG_OK);
+  REQUIRE(faltung_executable_create(device, program, &executable, &error) == FALTUNG_OK);
+  CHECK(faltung_array_write(array, x.data(), 192, &error) == FALTUNG_OK);
+  arguments[0] = {.name = "x", .array = array};
+  arguments[2] = {"y", y.data(), 192, FALTUNG_F32};
+  CHECK(faltung_executable_run(executable, 3, arguments.data(), &error) == FALTUNG_OK);
+  CHECK(close(y, circular_reference(x, k)));
+  faltung_executable_free(executable), faltung_program_free(program), faltung_array_free(array);
+}
+
+TEST_CASE_FIXTURE(C, "C gets a status and a message for every failure") {
+  const faltung_pipeline_options options{.name = "a.fal"};
+  faltung_pipeline* other = pipeline;
+  CHECK(faltung_pipeline_create("output y = z", &options, &other, &error) == FALTUNG_ERROR_PROGRAM);
+  CHECK(other == nullptr);
+  CHECK(take_message().starts_with("a.fal:1:12: error: "));
+  CHECK(faltung_pipeline_create(nullptr, nullptr, &other, &error) == FALTUNG_ERROR_USAGE);
+  CHECK(take_message() == "text is NULL");
+  CHECK(faltung_pipeline_create(circular, nullptr, nullptr, nullptr) == FALTUNG_ERROR_USAGE);
+  CHECK(faltung_pipeline_run(pipeline, device, 2, nullptr, &error) == FALTUNG_ERROR_USAGE);
+  CHECK(take_message() == "arguments is NULL");
+
+  faltung_array* array = nullptr;
+  CHECK(faltung_array_create(device, static_cast<faltung_storage>(12), 0, nullptr, &array, &error) ==
+        FALTUNG_ERROR_USAGE);
+  CHECK(take_message() == "12 is no faltung_storage");
+  const faltung_device_options absent{.use_index = 1, .index = 99};
+  faltung_device* none = nullptr;
+  CHECK(faltung_device_open(&absent, &none, &error) == FALTUNG_ERROR_DEVICE);
+  CHECK(take_message().starts_with("there is no device 99"));
+}
+
+}  // namespace
+}  // namespace faltung
