@@ -167,6 +167,7 @@ class Evaluator {
     set_parts(totals, loop.carried);
     add_terms(totals, sum, subset, lowering_.indices.variable(loop.counter, {0, count / run - 1}) * run, run);
     builder_.end_loop(loop, parts_of(totals));
+    lowering_.memory.forget_sizes();
     set_parts(totals, loop.carried);
     return totals;
   }

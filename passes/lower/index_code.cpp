@@ -19,6 +19,10 @@ Kind kind_for(Interval range) { return Interval{INT32_MIN, INT32_MAX}.contains(r
 
 }  // namespace
 
+Scalar IndexCode::size(int64_t value) {
+  return sizes_left_-- > 0 ? builder_.size(static_cast<int32_t>(value)) : builder_.integer(value);
+}
+
 Index IndexCode::variable(Scalar value, Interval range) {
   const auto [entry, fresh] = by_value_.try_emplace(value.value.id, values_.size());
   if (fresh) values_.push_back(value);

@@ -11,13 +11,17 @@ namespace faltung {
 /// Arithmetic is in 32 bits wherever the bounds allow, and widens to 64 only for the terms that need it.
 class IndexCode {
  public:
-  /// `layers` is the size of the dispatch along its third axis.
-  IndexCode(scalar::Builder& builder, int64_t layers)
+  /// `layers` is the size of the dispatch along its third axis. The push constants have room for `most_sizes`.
+  IndexCode(scalar::Builder& builder, int64_t layers, int64_t most_sizes = 0)
       : builder_(builder),
-        opaque_zero_(builder.apply(scalar::Op::UDiv, {builder.group(2), builder.integer(layers)})) {}
+        opaque_zero_(builder.apply(scalar::Op::UDiv, {builder.group(2), builder.integer(layers)})),
+        sizes_left_(most_sizes) {}
 
   /// A zero that the driver does not know for one.
   scalar::Scalar opaque_zero() const { return opaque_zero_; }
+
+  /// A number below 2^31 that grows with the batch: pushed while there is room, so that the code does not hold it.
+  scalar::Scalar size(int64_t value);
 
   /// A variable that stands for an integer known to lie in `range`. The same value and range give the same
   /// variable.
@@ -37,6 +41,7 @@ class IndexCode {
 
   scalar::Builder& builder_;
   scalar::Scalar opaque_zero_;
+  int64_t sizes_left_;
   std::vector<scalar::Scalar> values_;
   std::unordered_map<int, int> by_value_;
 };

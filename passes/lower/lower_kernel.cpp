@@ -20,6 +20,32 @@ std::vector<Slot> slots_for(Lowering& lowering, const kernel::Step& step) {
   return lowering.team.deal(step.extent);
 }
 
+/// A thread of a kernel without tiles has a run or a block of elements, and the batch may end inside one. This
+/// turns the conditions that say so into ones on a pushed size.
+class BatchEnds {
+ public:
+  explicit BatchEnds(Lowering& lowering)
+      : indices_(lowering.indices),
+        applies_(std::ranges::all_of(lowering.kernel.steps,
+                                     [](const kernel::Step& step) { return step.as<Store>() != nullptr; })) {}
+
+  /// `resolved` is what a store's condition on `index` is for one register.
+  Condition pushed(const Index& index, const Condition& resolved) {
+    constexpr Interval sizes{0, 1 << 30};
+    const bool ends_batch = applies_ && index.depends_on(line_id(0)) && sizes.contains(resolved.index.bounds());
+    if (!ends_batch || resolved.always() || resolved.never()) return resolved;
+    const auto [place, extent] = reduced({resolved}).at(0);
+    const auto [last, fresh] = lasts_.try_emplace(extent);
+    if (fresh) last->second = indices_.variable(indices_.size(extent - 1), sizes);
+    return {last->second - place, sizes.size()};
+  }
+
+ private:
+  IndexCode& indices_;
+  bool applies_;
+  std::map<int64_t, Index> lasts_;  ///< By extent.
+};
+
 void lower_store(Lowering& lowering, const kernel::Step& step) {
   const Store& store = *step.as<Store>();
   const Tensor& tensor = lowering.pipeline.tensors[store.tensor];
@@ -29,10 +55,12 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
   const bool packs = per_word > 1 && slope(tensor.address(store.at), position_id) == 1;
 
   std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_for(lowering, step);
+  BatchEnds ends(lowering);
   for (Slot& slot : slots) {
     for (const Condition& condition : lowering.team.line_exists()) require(slot.active, condition);
     for (const auto& [index, extent] : store.guard) {
-      require(slot.active, {on_line(lowering, index).substitute(position_id, slot.position), extent});
+      require(slot.active,
+              ends.pushed(index, {on_line(lowering, index).substitute(position_id, slot.position), extent}));
     }
   }
   std::erase_if(slots, [](const Slot& slot) { return never(slot.active); });
@@ -82,6 +110,24 @@ void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
   lowering.memory.flush();
 }
 
+/// The lines along axis 0 that make one item of a batch, or 0 if that axis does not run through the outermost one
+/// of what the kernel stores.
+int64_t lines_per_item(const Kernel& kernel, const Pipeline& pipeline) {
+  for (const kernel::Step& step : kernel.steps) {
+    const auto* store = step.as<Store>();
+    if (store == nullptr || store->at.empty() || !store->at[0].depends_on(line_id(0))) continue;
+    const int64_t items = pipeline.tensors[store->tensor].shape[0];
+    return kernel.lines[0] % items == 0 ? kernel.lines[0] / items : 1;
+  }
+  return 0;
+}
+
+int64_t room_for_sizes(const Kernel& kernel) {
+  const auto params =
+      std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
+  return (push_constant_bytes - 8 * params) / 4;
+}
+
 /// Numbers the slots that are used from 0, and returns their bindings.
 std::vector<Binding> compact_slots(scalar::Code& code, const std::vector<Binding>& all) {
   std::vector<Binding> used;
@@ -119,8 +165,8 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
                            const Pipeline& pipeline, const std::vector<Buffer>& buffers, Tables& tables,
                            const Limits& limits) {
   scalar::Builder builder(name, kernel.schedule.threads());
-  IndexCode indices(builder, Grid(kernel.schedule, share.lines).fold(limits)->back());
-  Team team(builder, indices, kernel.schedule, share.lines, limits);
+  IndexCode indices(builder, Grid(kernel.schedule, share.lines).fold(limits)->back(), room_for_sizes(kernel));
+  Team team(builder, indices, kernel.schedule, share.lines, lines_per_item(kernel, pipeline), limits);
   const bool transforms =
       std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
   Memory memory(builder, indices, buffers, share.writable, transforms ? indices.opaque_zero() : builder.integer(0));

@@ -45,6 +45,15 @@ std::vector<Memory::Landing> Memory::landings(int buffer, const Index& unit_inde
   return result;
 }
 
+Scalar Memory::confined(int slot, const Condition& inside, int unit) {
+  const Role role = buffers_[bindings_[slot].buffer].role;
+  const bool holds_batch = role == Role::Input || role == Role::Output || role == Role::Scratch;
+  if (inside.always() || !holds_batch) return indices_.inside(inside.index, inside.extent);
+  const auto [last, fresh] = last_units_.try_emplace({slot, unit});
+  if (fresh) last->second = indices_.size(inside.extent - 1);
+  return builder_.apply(Op::UMin, {indices_.wrapped(inside.index), last->second});
+}
+
 Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   const int bytes = bytes_of(tensor.storage);
   const Index byte = address * bytes;
@@ -56,8 +65,8 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   std::vector<Scalar> words;
   for (const auto& [piece, inside] :
        landings(tensor.buffer, byte / unit, unit, {tensor.offset * bytes, tensor.bytes() - 1})) {
-    const std::vector<Scalar> loaded =
-        builder_.load(slot(tensor.buffer, piece), indices_.inside(inside.index, inside.extent), unit / 4);
+    const int from = slot(tensor.buffer, piece);
+    const std::vector<Scalar> loaded = builder_.load(from, confined(from, inside, unit), unit / 4);
     const bool fallback = words.empty();
     words.resize(std::max(bytes / 4, 1));
     for (size_t i = 0; i < words.size(); ++i) {

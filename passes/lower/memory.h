@@ -39,6 +39,9 @@ class Memory {
   /// Joins neighbouring stores into wide ones. What fills only part of a word goes by atomics.
   void flush();
 
+  /// Call it when a loop has ended, and the values made in it with it.
+  void forget_sizes() { last_units_.clear(); }
+
   /// The pieces by slot, used or not.
   const std::vector<Binding>& bindings() const { return bindings_; }
 
@@ -68,6 +71,8 @@ class Memory {
   std::vector<Landing> landings(int buffer, const Index& unit_index, int unit, Interval bytes) const;
   bool allows(int buffer, int unit) const;
   int slot(int buffer, int piece);
+  /// The index, kept inside the slot's piece.
+  scalar::Scalar confined(int slot, const Condition& inside, int unit);
   void flush_texels();
   void flush_units(int unit);
   void flush_part_of_word(const Pending& store);
@@ -81,6 +86,7 @@ class Memory {
   Writable writable_;
   scalar::Scalar opaque_zero_;
   std::vector<Binding> bindings_;
+  std::map<std::pair<int, int>, scalar::Scalar> last_units_;  ///< By slot and unit.
   std::vector<Pending> pending_;
   std::vector<PendingTexel> pending_texels_;
 };

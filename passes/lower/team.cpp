@@ -20,6 +20,10 @@ Grid::Grid(const kernel::Schedule& schedule, const std::vector<Interval>& lines)
 std::optional<std::array<uint32_t, 3>> Grid::fold(const Limits& limits) const {
   if (groups > INT32_MAX) return std::nullopt;
   std::array<uint32_t, 3> size{};
+  if (const auto end = ends(limits)) {
+    for (size_t axis = 0; axis < 3; ++axis) size[axis] = count(axis == 0 ? 0 : (*end)[axis - 1], (*end)[axis]);
+    return size;
+  }
   int64_t rest = groups;
   for (size_t axis = 0; axis < 3; ++axis) {
     const int64_t layers = ceil_div(rest, limits.max_groups[axis]);
@@ -29,43 +33,93 @@ std::optional<std::array<uint32_t, 3>> Grid::fold(const Limits& limits) const {
   return rest == 1 ? std::optional(size) : std::nullopt;
 }
 
+size_t Grid::batch_end() const {
+  return digits.rend() - std::ranges::find(digits.rbegin(), digits.rend(), 0, &kernel::GridDigit::axis);
+}
+
+int64_t Grid::count(size_t first, size_t end) const {
+  int64_t product = 1;
+  for (size_t i = first; i < end; ++i) product *= digits[i].count;
+  return product;
+}
+
+std::optional<std::array<size_t, 3>> Grid::ends(const Limits& limits) const {
+  const size_t batch = batch_end(), all = digits.size();
+  for (const std::array<size_t, 3>& end :
+       {std::array{batch, all, all}, {std::max<size_t>(batch, 1) - 1, batch, all}}) {
+    const std::array size{count(0, end[0]), count(end[0], end[1]), count(end[1], end[2])};
+    if (std::ranges::equal(size, limits.max_groups, std::less_equal())) return end;
+  }
+  return std::nullopt;
+}
+
 Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
-           const std::vector<Interval>& lines, const Limits& limits)
+           const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits)
     : builder_(builder), indices_(indices), schedule_(schedule) {
   const Index thread = indices.variable(builder.thread(), {0, schedule.threads() - 1});
   inner_ = name(thread % schedule.abreast);
   member_ = name(thread / schedule.abreast % schedule.team);
   outer_ = name(thread / (schedule.abreast * schedule.team));
   if (!member_.is_constant()) member_variables_[member_.variables()[0]] = member_.bounds();
-  const Grid grid(schedule, lines);
-  locate(grid, *grid.fold(limits), lines);
+  locate(Grid(schedule, lines), lines, item_lines, limits);
 }
 
 Index Team::name(const Index& index) {
   return index.is_constant() ? index : indices_.variable(indices_.value(index), index.bounds());
 }
 
-void Team::locate(const Grid& grid, const std::array<uint32_t, 3>& size, const std::vector<Interval>& lines) {
+Indices Team::digits_of_group(const Grid& grid, const Limits& limits) {
+  const std::array<uint32_t, 3> size = *grid.fold(limits);
+  const auto along = [&](int axis) { return indices_.variable(builder_.group(axis), {0, size[axis] - 1}); };
+  Indices digits;
+  const auto peel = [&](Index number, size_t end) {
+    while (digits.size() < end) {
+      const int64_t count = grid.digits[digits.size()].count;
+      digits.push_back(name(number % count));
+      number = number / count;
+    }
+  };
+  if (const auto ends = grid.ends(limits)) {
+    for (int axis = 0; axis < 3; ++axis) peel(along(axis), (*ends)[axis]);
+    return digits;
+  }
   Index group = 0;
-  for (int axis = 2; axis >= 0; --axis)
-    group = group * size[axis] + indices_.variable(builder_.group(axis), {0, size[axis] - 1});
+  for (int axis = 2; axis >= 0; --axis) group = group * size[axis] + along(axis);
   require(line_exists_, {group, grid.groups});
+  peel(group, grid.digits.size());
+  return digits;
+}
 
+void Team::locate(const Grid& grid, const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits) {
+  const Indices digits = digits_of_group(grid, limits);
   Shape weights = schedule_.block;
+  int64_t batch_step = 1;
   for (const Interval range : lines) line_.emplace_back(range.low);
-  for (const auto& [axis, count] : grid.digits) {
-    line_[axis] = line_[axis] + name(group % count) * weights[axis];
+  for (size_t i = 0; i < digits.size(); ++i) {
+    const auto [axis, count] = grid.digits[i];
+    if (axis == 0) batch_step = weights[0];
+    line_[axis] = line_[axis] + digits[i] * weights[axis];
     weights[axis] *= count;
-    group = group / count;
   }
   Index local = outer_ * schedule_.abreast + inner_;
   for (const int axis : schedule_.order) {
     line_[axis] = line_[axis] + local % schedule_.block[axis];
     local = local / schedule_.block[axis];
-    if (line_[axis].bounds().high <= lines[axis].high) continue;
-    require(line_exists_, {line_[axis], lines[axis].high + 1});
-    line_[axis] = name(min(line_[axis], lines[axis].high));
+    if (axis == 0 && item_lines % batch_step != 0 && line_[0].bounds().high <= INT32_MAX) {
+      stop_at_end_of_batch(lines[0]);
+    } else if (line_[axis].bounds().high > lines[axis].high) {
+      require(line_exists_, {line_[axis], lines[axis].high + 1});
+      line_[axis] = name(min(line_[axis], lines[axis].high));
+    }
   }
+}
+
+/// Whether or not this batch ends inside a workgroup, because another may.
+void Team::stop_at_end_of_batch(Interval lines) {
+  const scalar::Scalar line = indices_.wrapped(line_[0]);
+  const scalar::Scalar kept = builder_.apply(scalar::Op::UMin, {line, indices_.size(lines.high)});
+  require(line_exists_, {indices_.variable(line - kept, {0, INT32_MAX}), 1});
+  line_[0] = indices_.variable(kept, lines);
 }
 
 std::vector<Slot> Team::deal(int64_t count) {

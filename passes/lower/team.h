@@ -24,13 +24,21 @@ struct Grid {
   Grid(const kernel::Schedule& schedule, const std::vector<Interval>& lines);
   /// The dispatch's size, if the limits allow one.
   std::optional<std::array<uint32_t, 3>> fold(const Limits& limits) const;
+
+  /// The number of digits up to and including the one that grows with the batch: the last along axis 0.
+  size_t batch_end() const;
+  /// Where the digits along each axis of the dispatch end. The batch's digit is the slowest on its axis, so that no
+  /// thread divides by its count. Nothing if the limits leave only one long number, folded over the axes.
+  std::optional<std::array<size_t, 3>> ends(const Limits& limits) const;
+  int64_t count(size_t first, size_t end) const;
 };
 
 /// Thread (outer * team + member) * abreast + inner works on line outer * abreast + inner of its workgroup.
 class Team {
  public:
+  /// If axis 0 of the lines runs through a batch, `item_lines` of them make one item, and otherwise it is 0.
   Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
-       const std::vector<Interval>& lines, const Limits& limits);
+       const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits);
 
   int size() const { return schedule_.team; }
   const Index& member() const { return member_; }
@@ -50,7 +58,10 @@ class Team {
   std::optional<int64_t> position_for(const Index& position, int64_t member) const;
 
  private:
-  void locate(const Grid& grid, const std::array<uint32_t, 3>& size, const std::vector<Interval>& lines);
+  /// This workgroup's value of each digit of the grid.
+  Indices digits_of_group(const Grid& grid, const Limits& limits);
+  void locate(const Grid& grid, const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits);
+  void stop_at_end_of_batch(Interval lines);
   /// The index as one variable, so that it is computed once and does not burden later algebra.
   Index name(const Index& index);
 

@@ -361,7 +361,7 @@ TEST_CASE("lower") {
   CHECK(has(map.after("lower"), "load[x]"));
   CHECK(has(map.after("lower"), "store[y]"));
   CHECK_FALSE(has(map.after("lower"), "barrier"));
-  CHECK(map.program().shaders.at(0).push_constants.size() == 1);
+  CHECK(std::ranges::count(map.program().shaders.at(0).push_constants, 0, &PushConstant::param) == 1);
   CHECK(has(Trace("input x: c64[4096]\noutput y = fft(x)").after("lower"), "barrier"));
 
   // Zeros of padding take no arithmetic.
