@@ -15,6 +15,7 @@ add_test(NAME layouts COMMAND faltung-verify fixed --validate --match layout:)
 add_test(NAME limits COMMAND faltung-verify fixed --validate --match limit:)
 add_test(NAME sweep COMMAND faltung-verify sweep --validate --count 11 --largest 5000)
 add_test(NAME random COMMAND faltung-verify random --validate --count 16 --most-work 1000000)
+add_test(NAME images COMMAND faltung-verify images --validate --count 10 --most-work 1000000)
 add_test(NAME split_planes COMMAND faltung-verify large --validate --match planes)
 
 # A software driver takes seconds over a kernel, so the wider slices are simulated.

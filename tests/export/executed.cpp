@@ -6,13 +6,8 @@
 #include <cstring>
 
 #include "api/export.h"
-#include "api/measure.h"
-#include "cli/files/convert.h"
-#include "compiler/evaluate.h"
 #include "compiler/scalar_builder.h"
-#include "dsl/dsl.h"
-#include "hosts.h"
-#include "runtime/steps.h"
+#include "pipelines.h"
 
 namespace faltung::testing {
 namespace {
@@ -20,84 +15,6 @@ namespace {
 using scalar::Kind;
 using scalar::Op;
 using scalar::Scalar;
-
-constexpr std::array<std::string_view, 5> runnable_targets{"spirv", "glsl", "hlsl", "msl", "opencl"};
-
-struct Pipeline {
-  std::string source;
-  Params params;
-  std::map<std::string, int64_t> limits;
-  double tolerance = 1e-6;  ///< Of the relative L2 error.
-  size_t least_dispatches = 1;
-};
-
-Bytes converted(std::span<const std::byte> data, Storage from, Storage to) {
-  cli::Losses ignored;
-  return cli::convert(data, {cli::element_of(from), cli::element_of(to)}, ignored);
-}
-
-std::vector<std::complex<double>> numbers_in(const Bytes& data, Storage storage) {
-  const Bytes wide = converted(data, storage, Storage::C128);
-  std::vector<std::complex<double>> numbers(wide.size() / 16);
-  std::memcpy(static_cast<void*>(numbers.data()), wide.data(), wide.size());
-  return numbers;
-}
-
-Bytes stored(const HostArray& array, Storage storage) {
-  std::vector<std::complex<double>> numbers = array.numbers;
-  for (const int64_t integer : array.integers) numbers.emplace_back(static_cast<double>(integer));
-  return converted(std::as_bytes(std::span(numbers)), Storage::C128, storage);
-}
-
-double error_of(const Bytes& found, const Bytes& expected, Storage storage) {
-  REQUIRE(found.size() == expected.size());
-  const auto a = numbers_in(found, storage);
-  const auto b = numbers_in(expected, storage);
-  double difference = 0;
-  double size = 0;
-  for (size_t i = 0; i < a.size(); ++i) {
-    difference += std::norm(a[i] - b[i]);
-    size += std::norm(b[i]);
-  }
-  return std::sqrt(difference / size);
-}
-
-void export_to(const std::string& folder, const Pipeline& pipeline, const Graph& graph, std::string_view name) {
-  const Target& target = target_named(name);
-  Options options{.limits = profile_named(target.profile), .verify = true};
-  for (const auto& [limit, value] : pipeline.limits) lower_limit(options.limits, limit, value);
-  write_folder(folder, export_program(graph, target, options));
-}
-
-Graph graph_of(const Pipeline& pipeline) { return dsl::elaborate(dsl::parse({"test.fal", pipeline.source})); }
-
-void check_pipeline(const Pipeline& pipeline, std::span<const std::string_view> targets = runnable_targets) {
-  const Graph graph = graph_of(pipeline);
-  Arrays inputs;
-  HostArguments arguments{.params = pipeline.params};
-  for (const Port& port : graph.ports) {
-    if (port.role == Role::Output) continue;
-    Bytes& data = inputs[port.name] = Bytes(element_count(port.shape) * bytes_of(port.storage));
-    const bool counts = port.storage == Storage::U8;
-    fill_random(data, port.storage, inputs.size(), counts ? 0 : -1, counts ? 255 : 1);
-    arguments.arrays[port.name] = {type_of(port.storage), port.shape, numbers_in(data, port.storage)};
-  }
-  const std::map<std::string, HostArray> expected = evaluate_outputs(graph, arguments);
-  for (const std::string_view target : targets) {
-    const Scratch scratch;
-    INFO("target ", std::string(target));
-    export_to(scratch / "folder", pipeline, graph, target);
-    CHECK(dispatches_of(ExportedFolder(scratch / "folder").manifest().program.run).size() >=
-          pipeline.least_dispatches);
-    const Arrays outputs = run_folder(scratch / "folder", inputs, pipeline.params);
-    for (const Port& port : graph.ports) {
-      if (port.role != Role::Output) continue;
-      CAPTURE(port.name);
-      const Bytes right = stored(expected.at(port.name), port.storage);
-      CHECK(error_of(outputs.at(port.name), right, port.storage) <= pipeline.tolerance);
-    }
-  }
-}
 
 Pipeline convolution() { return {"input x: c64[3, 120]\nconst k: c64[120]\noutput y = ifft(fft(x) * fft(k))"}; }
 

@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -12,6 +13,7 @@
 
 #include "compiler/error.h"
 #include "runtime/runner.h"
+#include "runtime/texels.h"
 
 namespace faltung::testing {
 namespace {
@@ -96,7 +98,45 @@ auto build_kernel(cl_context context, cl_device_id device, const std::string& so
   return make(clReleaseKernel, clCreateKernel, program.get(), entry.c_str());
 }
 
+/// A piece of a buffer, or an image, on an OpenCL device.
+class Resident {
+ public:
+  Resident(cl_context context, Bytes& piece, const Program& program, int buffer) : piece_(&piece) {
+    const std::optional<ImageFormat> format = program.buffers[buffer].image;
+    if (!format) {
+      memory_ = make(clReleaseMemObject, clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, piece.size(), piece.data());
+      return;
+    }
+    constexpr std::array<cl_image_format, 4> formats{
+        {{CL_R, CL_FLOAT}, {CL_RGBA, CL_UNORM_INT8}, {CL_RGBA, CL_HALF_FLOAT}, {CL_RGBA, CL_FLOAT}}};
+    const Shape& shape = shape_of_image(program, buffer);
+    extent_ = {static_cast<size_t>(shape[1]), static_cast<size_t>(shape[0]), 1};
+    const cl_image_desc image{CL_MEM_OBJECT_IMAGE2D, extent_[0], extent_[1]};
+    memory_ = make(clReleaseMemObject, clCreateImage, context, CL_MEM_COPY_HOST_PTR,
+                   &formats.at(static_cast<size_t>(*format)), &image, piece.data());
+  }
+
+  cl_mem handle() const { return memory_.get(); }
+
+  void read_back(cl_command_queue queue) const {
+    constexpr std::array<size_t, 3> origin{};
+    check(extent_ == origin ? clEnqueueReadBuffer(queue, handle(), CL_TRUE, 0, piece_->size(), piece_->data(), 0,
+                                                  nullptr, nullptr)
+                            : clEnqueueReadImage(queue, handle(), CL_TRUE, origin.data(), extent_.data(), 0, 0,
+                                                 piece_->data(), 0, nullptr, nullptr));
+  }
+
+ private:
+  Bytes* piece_;
+  std::shared_ptr<_cl_mem> memory_;
+  std::array<size_t, 3> extent_{};  ///< Of an image.
+};
+
 }  // namespace
+
+const Shape& shape_of_image(const Program& program, int buffer) {
+  return std::ranges::find(program.ports, buffer, &Port::buffer)->shape;
+}
 
 Scratch::Scratch() : path_(std::filesystem::temp_directory_path() / "faltung-test-XXXXXX") {
   ensure(mkdtemp(path_.data()) != nullptr, "a test cannot make its folder");
@@ -135,6 +175,10 @@ Memory initial_memory(const Call& call) {
   for (const Port& port : manifest.program.ports) {
     if (port.role == Role::Output) continue;
     const Bytes& data = call.inputs.at(port.name);
+    if (const auto format = manifest.program.buffers[port.buffer].image) {
+      memory[port.buffer] = {to_texels(port, *format, data)};
+      continue;
+    }
     for_each_byte(memory[port.buffer], port.offset_bytes, size_of(port),
                   [&](size_t i, std::byte& to) { to = data.at(i); });
   }
@@ -146,6 +190,11 @@ Arrays outputs_in(const Memory& memory, const Program& program) {
   for (const Port& port : program.ports) {
     if (port.role != Role::Output) continue;
     Bytes& data = outputs[port.name];
+    if (const auto format = program.buffers[port.buffer].image) {
+      data.resize(size_of(port));
+      from_texels(port, *format, memory[port.buffer][0], data);
+      continue;
+    }
     for_each_byte(memory[port.buffer], port.offset_bytes, size_of(port),
                   [&](size_t, std::byte from) { data.push_back(from); });
   }
@@ -158,7 +207,7 @@ void for_each_dispatch(const Call& call, const std::function<void(const Dispatch
 }
 
 Bytes value_of(const PushConstant& push, const Call& call) {
-  const double value = call.params.at(push.param);
+  const double value = push.param < 0 ? push.size : call.params.at(push.param);
   if (push.type == Type::I32) return bytes_of_value(static_cast<int32_t>(value));
   return push.type == Type::F32 ? bytes_of_value(static_cast<float>(value)) : bytes_of_value(value);
 }
@@ -196,18 +245,15 @@ Arrays run_on_opencl(const Call& call) {
     kernels.push_back(build_kernel(context.get(), device, call.folder.read(shader.file), shader.entry));
   }
   Memory memory = initial_memory(call);
-  std::map<Bytes*, std::shared_ptr<_cl_mem>> buffers;
-  for (std::vector<Bytes>& pieces : memory) {
-    for (Bytes& piece : pieces) {
-      buffers[&piece] =
-          make(clReleaseMemObject, clCreateBuffer, context.get(), CL_MEM_COPY_HOST_PTR, piece.size(), piece.data());
-    }
+  std::map<Bytes*, Resident> buffers;
+  for (int i = 0; i < std::ssize(memory); ++i) {
+    for (Bytes& piece : memory[i]) buffers.try_emplace(&piece, context.get(), piece, manifest.program, i);
   }
   for_each_dispatch(call, [&](const Dispatch& dispatch) {
     cl_kernel kernel = kernels[dispatch.shader].get();
     cl_uint argument = 0;
     for (const Binding& binding : dispatch.bindings) {
-      cl_mem buffer = buffers.at(&memory[binding.buffer][binding.piece]).get();
+      cl_mem buffer = buffers.at(&memory[binding.buffer][binding.piece]).handle();
       check(clSetKernelArg(kernel, argument++, sizeof(cl_mem), &buffer));
     }
     for (const PushConstant& push : manifest.program.shaders[dispatch.shader].push_constants) {
@@ -219,10 +265,7 @@ Arrays run_on_opencl(const Call& call) {
     check(
         clEnqueueNDRangeKernel(queue.get(), kernel, 3, nullptr, global.data(), local.data(), 0, nullptr, nullptr));
   });
-  for (const auto& [piece, buffer] : buffers) {
-    check(clEnqueueReadBuffer(queue.get(), buffer.get(), CL_TRUE, 0, piece->size(), piece->data(), 0, nullptr,
-                              nullptr));
-  }
+  for (const auto& [piece, buffer] : buffers) buffer.read_back(queue.get());
   return outputs_in(memory, manifest.program);
 }
 

@@ -54,6 +54,7 @@ Memory initial_memory(const Call& call);
 Arrays outputs_in(const Memory& memory, const Program& program);
 /// Setup's dispatches and then the run's, with loops unrolled.
 void for_each_dispatch(const Call& call, const std::function<void(const Dispatch&)>& launch);
+const Shape& shape_of_image(const Program& program, int buffer);
 Bytes value_of(const PushConstant& push, const Call& call);
 
 }  // namespace faltung::testing

@@ -17,8 +17,18 @@ struct Argument {
   std::string declaration;
   std::string attribute;
 
-  /// Negative for what is no buffer.
-  int index() const { return attribute.starts_with("buffer(") ? std::stoi(attribute.substr(7)) : -1; }
+  bool is_texture() const { return attribute.starts_with("texture("); }
+  /// Negative for what is no buffer or texture.
+  int index() const {
+    return is_texture() || attribute.starts_with("buffer(") ? std::stoi(attribute.substr(attribute.find('(') + 1))
+                                                            : -1;
+  }
+};
+
+/// As the stand-in's texture2d.
+struct Texture {
+  void* texels;
+  unsigned width, height, format;
 };
 
 std::vector<Argument> arguments_of(const std::string& source, const ShaderRecord& shader, int threads) {
@@ -52,7 +62,13 @@ void check_bindings(const std::vector<Argument>& arguments, const Dispatch& disp
     }
     REQUIRE(index < shader.slots);
     CHECK(argument.declaration.ends_with(fmt::format("slot{}", index)));
-    CHECK(argument.declaration.starts_with(dispatch.bindings[index].written ? "device " : "const device "));
+    const Binding& binding = dispatch.bindings[index];
+    CHECK(argument.is_texture() == manifest.program.buffers[binding.buffer].image.has_value());
+    if (argument.is_texture()) {
+      CHECK((argument.declaration.find("write>") != std::string::npos) == binding.written);
+    } else {
+      CHECK(argument.declaration.starts_with(binding.written ? "device " : "const device "));
+    }
   }
   CHECK(has_params == !manifest.program.shaders[dispatch.shader].push_constants.empty());
 }
@@ -132,8 +148,16 @@ void dispatch_on_cpu(Launcher launch, const Dispatch& dispatch, const Call& call
     std::ranges::copy(value_of(push, call), params.begin() + push.offset);
   }
   std::array<void*, 31> buffers{};
+  std::array<Texture, 31> textures{};
   for (size_t slot = 0; slot < dispatch.bindings.size(); ++slot) {
-    buffers.at(slot) = memory[dispatch.bindings[slot].buffer][dispatch.bindings[slot].piece].data();
+    const Binding& binding = dispatch.bindings[slot];
+    buffers.at(slot) = memory[binding.buffer][binding.piece].data();
+    if (const auto format = manifest.program.buffers[binding.buffer].image) {
+      const Shape& shape = shape_of_image(manifest.program, binding.buffer);
+      textures[slot] = {buffers[slot], static_cast<unsigned>(shape[1]), static_cast<unsigned>(shape[0]),
+                        static_cast<unsigned>(*format)};
+      buffers[slot] = &textures[slot];
+    }
   }
   buffers.at(shader.params_binding) = params.data();
 

@@ -1,0 +1,200 @@
+// Arrays in storage images: what their texels mean, and that each target reads and writes them.
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "api/export.h"
+#include "pipelines.h"
+#include "runtime/runner.h"
+#include "runtime/steps.h"
+
+namespace faltung::testing {
+namespace {
+
+using enum ImageFormat;
+using Placements = std::map<std::string, Placement>;
+
+constexpr std::array<std::string_view, 4> shading_targets{"spirv", "glsl", "hlsl", "msl"};
+
+constexpr const char* bloom = R"(input scene: f16[12, 20, 3]
+                                 const psf: f32[7, 7]
+                                 param threshold = 0.5
+                                 glow = rfft2(maximum(scene - threshold, 0), (18, 30), axes=(0, 1))
+                                     |> mul(rfft2(psf, (18, 30))[:, :, None])
+                                     |> irfft2((18, 30), axes=(0, 1))
+                                 output lit: f16 = scene + glow[3:15, 3:23])";
+
+/// Now and then a sum in f32 lies on the other side of a tie from the evaluator's.
+constexpr double half_tolerance = 1e-4;
+
+TEST_CASE("images: a bloom between rgba16f images") {
+  check_pipeline(
+      {.source = bloom,
+       .tolerance = half_tolerance,
+       .placements = {{"scene", {.image = Rgba16f}}, {"psf", {.image = R32f}}, {"lit", {.image = Rgba16f}}}});
+}
+
+TEST_CASE("images: a bloom in place") {
+  const Pipeline pipeline{.source = bloom,
+                          .tolerance = half_tolerance,
+                          .placements = {{"scene", {.image = Rgba16f}}, {"lit", {.replaces = "scene"}}}};
+  check_pipeline(pipeline, shading_targets);
+  const Scratch scratch;
+  CHECK_THROWS_WITH_AS(export_to(scratch / "folder", pipeline, graph_of(pipeline), "opencl"),
+                       "'scene' cannot be an image: in OpenCL 1.2 no kernel may both read and write one; give the "
+                       "output an image of its own",
+                       Error);
+}
+
+TEST_CASE("images: every format, to the last bit") {
+  check_pipeline({.source = R"(input counts: u8[5, 7, 4]
+                               input wide: f32[5, 7, 2]
+                               output bright: u8 = flip(counts, 2) * 1.5 - 60
+                               output grey = transpose(wide[:, :, 1]) * 2
+                               output same = wide)",
+                  .tolerance = 0,
+                  .placements = {{"counts", {.image = Rgba8}},
+                                 {"wide", {.image = Rgba32f}},
+                                 {"bright", {.image = Rgba8}},
+                                 {"grey", {.image = R32f}},
+                                 {"same", {.image = Rgba32f}}}});
+}
+
+/// The texels of y, from those of x.
+template <class To, class From>
+std::vector<To> process(const Pipeline& pipeline, const std::vector<From>& texels) {
+  const Scratch scratch;
+  export_to(scratch / "folder", pipeline, graph_of(pipeline), "spirv");
+  const Device device({.validate = true});
+  Runner runner(device, load_program(scratch / "folder", device.limits()));
+  runner.buffers().write(runner.port("x").buffer, 0, std::as_bytes(std::span(texels)));
+  runner.run();
+  std::vector<To> result(texels.size());
+  runner.buffers().read(runner.port("y").buffer, 0, std::as_writable_bytes(std::span(result)));
+  CHECK(device.take_validation_messages().empty());
+  return result;
+}
+
+Pipeline copy_of(const std::string& type, ImageFormat from, ImageFormat to) {
+  return {.source = "input x: " + type + "\noutput y = x",
+          .placements = {{"x", {.image = from}}, {"y", {.image = to}}}};
+}
+
+TEST_CASE("images: rgba8 runs from 0 to 1 for a real array, and missing channels are black and opaque") {
+  const std::vector<float> reals =
+      process<float>(copy_of("f32[1, 1, 3]", Rgba8, Rgba32f), std::vector<uint8_t>{0, 51, 255, 7});
+  const std::vector<float> expected{0, 0.2F, 1, 1};
+  for (size_t i = 0; i < expected.size(); ++i) CHECK(reals[i] == doctest::Approx(expected[i]).epsilon(2e-7));
+  CHECK(
+      process<uint8_t>(copy_of("f32[1, 2, 2]", Rgba32f, Rgba8), std::vector<float>{0.25, 7, 1, 0, -1, NAN, 1, 0}) ==
+      std::vector<uint8_t>{64, 255, 0, 255, 0, 0, 0, 255});
+}
+
+TEST_CASE("images: a store to rgba16f rounds to the nearest even") {
+  const std::vector<float> reals{1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x7p-13, -65520};
+  CHECK(process<uint16_t>(copy_of("f32[1, 1, 4]", Rgba32f, Rgba16f), reals) ==
+        std::vector<uint16_t>{0x3C00, 0x3C02, 0x3C01, 0xFC00});
+}
+
+TEST_CASE("images: the runtime converts arrays as kernels do, and sees a const change") {
+  const Pipeline pipeline{.source = "const k: f32[1, 2, 3]\noutput y = sum(k)",
+                          .placements = {{"k", {.image = Rgba8}}}};
+  const Scratch scratch;
+  export_to(scratch / "folder", pipeline, graph_of(pipeline), "spirv");
+  const Device device({.validate = true});
+  Runner runner(device, load_program(scratch / "folder", device.limits()));
+  const auto total = [&] {
+    std::array<float, 1> y{};
+    runner.run();
+    runner.read("y", std::as_writable_bytes(std::span(y)));
+    return y[0];
+  };
+  CHECK(total() == 0);
+  const std::array<float, 6> values{0.2F, 2, -1, NAN, 0.4F, 1};
+  runner.write("k", std::as_bytes(std::span(values)));
+  CHECK(total() == doctest::Approx(2.6));
+
+  const int image = runner.port("k").buffer;
+  runner.buffers().write(image, 2, std::array{std::byte{255}});
+  std::array<uint8_t, 8> texels{};
+  runner.buffers().read(image, 0, std::as_writable_bytes(std::span(texels)));
+  CHECK(texels == std::array<uint8_t, 8>{51, 255, 255, 255, 0, 102, 255, 255});
+  CHECK(total() == doctest::Approx(3.6));
+  CHECK_THROWS_AS(runner.buffers().write(image, 8, std::array{std::byte{0}}), Error);
+  CHECK(device.take_validation_messages().empty());
+}
+
+std::vector<ExportedFile> exported(const std::string& source, const Placements& placements,
+                                   std::string_view target = "spirv") {
+  return export_program(graph_of({source}), target_named(target), {profile_named("minimal"), placements});
+}
+
+Program program_of(const std::string& source, const Placements& placements) {
+  return parse_manifest(exported(source, placements).back().content, "m").program;
+}
+
+TEST_CASE("images: the last transform stores whole texels, in place too") {
+  const auto kernels = [](const Placements& placements) { return program_of(bloom, placements).run.size(); };
+  CHECK(kernels({}) == 3);
+  CHECK(kernels({{"scene", {.image = Rgba16f}}, {"lit", {.image = Rgba16f}}}) == 3);
+  CHECK(kernels({{"scene", {.image = Rgba16f}}, {"lit", {.replaces = "scene"}}}) == 3);
+}
+
+TEST_CASE("images: a kernel binds at most four, however large they are") {
+  std::string source, sum = "0";
+  Placements placements;
+  for (const std::string name : {"a", "b", "c", "d", "e", "f"}) {
+    source += "input " + name + ": f32[4096, 4096, 4]\noutput twice_" + name + " = 2 * " + name + "\n";
+    sum += " + " + name;
+    placements[name].image = placements["twice_" + name].image = Rgba32f;
+  }
+  const Program program = program_of(source + "output y = (" + sum + ")[:9, :9]", placements);
+  for (const Dispatch* dispatch : dispatches_of(program)) {
+    const auto is_image = [&](const Binding& binding) { return program.buffers[binding.buffer].image.has_value(); };
+    CHECK(std::ranges::count_if(dispatch->bindings, is_image) <= 4);
+  }
+  CHECK(program.buffers[0].pieces == std::vector<int64_t>{4096 * 4096 * 16});
+}
+
+TEST_CASE("images: what cannot be one is refused") {
+  const auto check = [](const std::string& type, const Placements& placements, const std::string& message) {
+    CHECK_THROWS_WITH_AS(exported("input x: " + type + "\noutput y = x[1:]", placements), message.c_str(), Error);
+  };
+  const std::string x = "cannot place 'x': ";
+  check("f32[8]", {{"x", {.image = R32f}}}, x + "an r32f image is [H, W] or [H, W, 1], not [8]");
+  check("f32[2, 2, 3]", {{"x", {.image = R32f}}}, x + "an r32f image is [H, W] or [H, W, 1], not [2, 2, 3]");
+  check("f32[3, 9, 9]", {{"x", {.image = Rgba8}}},
+        x + "an rgba8 image is [H, W] or [H, W, C] with C up to 4, not [3, 9, 9]");
+  check("f32[2, 70000]", {{"x", {.image = R32f}}},
+        x + "an image has at most 65536 texels a side, and it is [2, 70000]");
+  check("u8[2, 2]", {{"x", {.image = Rgba16f}}}, x + "an rgba16f image holds f32 or f16, not u8");
+  check("c64[2, 2]", {{"x", {.image = Rgba8}}}, x + "an rgba8 image holds f32, f16 or u8, not c64");
+  check("f32[2, 2]", {{"x", {.offset_bytes = 4, .image = R32f}}}, x + "an image has no strides, offset or pieces");
+  const std::string other = "cannot place 'y': it replaces 'x', which is no image of its format, height and width";
+  check("f32[2, 2]", {{"x", {.image = R32f}}, {"y", {.replaces = "x"}}}, other);
+  check("f32[2, 2]", {{"y", {.replaces = "x", .image = R32f}}}, other);
+  CHECK_THROWS_WITH_AS(exported("input x: f32[2, 2]\noutput y = x", {{"x", {.image = R32f}}}, "cuda"),
+                       "'x' cannot be an image: the surfaces of CUDA and HIP convert no formats; copy the image to "
+                       "a buffer, and bind that",
+                       Error);
+}
+
+TEST_CASE("images: a manifest keeps them, and they must fit their arrays") {
+  const std::string text =
+      exported("input x: f32[2, 5, 3]\noutput y = x", {{"x", {.image = Rgba8}}}).back().content;
+  CHECK(text.find(R"("pieces": [40], "image": {"format": "rgba8", "width": 5, "height": 2})") != std::string::npos);
+  CHECK(to_json(parse_manifest(text, "m")) == text);
+  const auto fault = [&](void (*change)(Program&)) {
+    Manifest manifest = parse_manifest(text, "m");
+    change(manifest.program);
+    return find_fault(manifest).value_or("");
+  };
+  CHECK(fault([](Program& p) { p.buffers[0].image = Rgba16f; }) == "the array 'x' does not fill its image");
+  CHECK(fault([](Program& p) { p.ports[0].storage = Storage::I32; }) ==
+        "the array 'x' is misplaced: an rgba8 image holds f32, f16 or u8, not i32");
+  CHECK(fault([](Program& p) { p.ports[0].buffer = 1; }) == "the buffer 'x' is an image that holds no array");
+}
+
+}  // namespace
+}  // namespace faltung::testing
