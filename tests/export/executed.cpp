@@ -77,6 +77,14 @@ TEST_CASE("buffers in pieces, and grids in three dimensions") {
                   .tolerance = 0});
 }
 
+TEST_CASE("a batch that ends inside a workgroup, at a pushed size") {
+  const Pipeline pipeline{.source = "input x: f32[3, 101]\nparam gain = 2\noutput y = x * gain", .tolerance = 0};
+  const Scratch scratch;
+  export_to(scratch / "folder", pipeline, graph_of(pipeline), "cuda");
+  CHECK(content_of(scratch / "folder/manifest.json").find(R"({"size": 302, "type": "i32")") != std::string::npos);
+  check_pipeline(pipeline);
+}
+
 TEST_CASE("double precision") {
   const Pipeline pipeline{.source = "input x: c128[2, 24]\nparam a = 0\noutput y = fft(x * exp(1j * a * real(x)))",
                           .params = {{"a", 0.1}},
@@ -170,7 +178,7 @@ struct Operations {
                                     {"out", Role::Output, Storage::I32, {std::ssize(expected)}, 1, 0, {1}}},
                           .buffers = {{"in", Role::Input, {4 * std::ssize(input)}},
                                       {"out", Role::Output, {4 * std::ssize(expected)}}},
-                          .shaders = {{"operations"}},
+                          .shaders = {scalar::describe(code)},
                           .run = {Dispatch{.bindings = {{0, 0, false}, {1, 0, true}}}}};
     write_folder(folder, export_files(program, {code}, target_named(target)));
   }

@@ -51,7 +51,7 @@ Program sample_program(const scalar::Code& code) {
   return {.ports = {{"y", Role::Output, Storage::F32, {2, 8}, 1, 0, {8, 1}}},
           .params = {{"gain", false, 0.1}, {"count", true, -2}, {"ceiling", false, INFINITY}},
           .buffers = {{"weights", Role::Table, {72}, {1, 2, 3}}, {"y", Role::Output, {32, 32}}},
-          .shaders = {{code.name, code.push_constants}},
+          .shaders = {scalar::describe(code)},
           .run = {into(0), into(1), into(0), Repeat{{.param = 1}, {Repeat{{.fixed = 2}, {into(1)}}}}}};
 }
 
@@ -194,6 +194,20 @@ TEST_CASE_FIXTURE(Tool, "the tool runs a folder without its source") {
   CHECK(tool("run out x=x.npy") == failure(2, "out also needs y=FILE"));
   save("x.npy", cli::array_of<float>(Storage::F32, {2, 2}, {1, 2, 3, 4}));
   CHECK(tool(run_line) == failure(1, "x.npy has the shape [2, 2], but out was exported for x: f32[4]"));
+}
+
+TEST_CASE_FIXTURE(Tool, "the tool exports images, and runs them") {
+  put("double.fal", "input x: f32[2, 2]\noutput y = 2 * x\n");
+  save("x.npy", cli::array_of<float>(Storage::F32, {2, 2}, {-1, 0.1F, 0.4F, 0.75F}));
+  REQUIRE(tool("export double.fal --image x=r32f --image y=rgba8 --target spirv -o out") == "0 ");
+  CHECK(tool(run_line) == "0 ");
+  CHECK(cli::values_of<float>(cli::read_array("y.npy").bytes) == std::vector<float>{0, 0.2F, 0.8F, 1});
+  CHECK(tool(run_line + " --image x=rgba8"s) ==
+        failure(2, "a folder is already compiled; give --image to `faltung export`"));
+  CHECK(tool("explain double.fal --profile minimal --image x=bgra8") ==
+        failure(2, "there is no image format 'bgra8'; choose r32f, rgba8, rgba16f or rgba32f"));
+  CHECK(tool("explain double.fal --profile minimal --image z=r32f") ==
+        failure(2, "cannot place 'z': the program has no array of that name"));
 }
 
 TEST_CASE_FIXTURE(Tool, "the tool says what is wrong with a folder") {

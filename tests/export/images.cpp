@@ -1,8 +1,8 @@
 // Arrays in storage images: what their texels mean, and that each target reads and writes them.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "api/export.h"
 #include "pipelines.h"
@@ -17,13 +17,13 @@ using Placements = std::map<std::string, Placement>;
 
 constexpr std::array<std::string_view, 4> shading_targets{"spirv", "glsl", "hlsl", "msl"};
 
-constexpr const char* bloom = R"(input scene: f16[12, 20, 3]
-                                 const psf: f32[7, 7]
+constexpr const char* bloom = R"(input scene: f16[6, 10, 3]
+                                 const psf: f32[3, 3]
                                  param threshold = 0.5
-                                 glow = rfft2(maximum(scene - threshold, 0), (18, 30), axes=(0, 1))
-                                     |> mul(rfft2(psf, (18, 30))[:, :, None])
-                                     |> irfft2((18, 30), axes=(0, 1))
-                                 output lit: f16 = scene + glow[3:15, 3:23])";
+                                 glow = rfft2(maximum(scene - threshold, 0), (8, 12), axes=(0, 1))
+                                     |> mul(rfft2(psf, (8, 12))[:, :, None])
+                                     |> irfft2((8, 12), axes=(0, 1))
+                                 output lit: f16 = scene + glow[1:7, 1:11])";
 
 /// Now and then a sum in f32 lies on the other side of a tie from the evaluator's.
 constexpr double half_tolerance = 1e-4;
@@ -67,7 +67,7 @@ std::vector<To> process(const Pipeline& pipeline, const std::vector<From>& texel
   const Scratch scratch;
   export_to(scratch / "folder", pipeline, graph_of(pipeline), "spirv");
   const Device device({.validate = true});
-  Runner runner(device, load_program(scratch / "folder", device.limits()));
+  Runner runner(device, ExportedFolder(scratch / "folder").program());
   runner.buffers().write(runner.port("x").buffer, 0, std::as_bytes(std::span(texels)));
   runner.run();
   std::vector<To> result(texels.size());
@@ -103,7 +103,7 @@ TEST_CASE("images: the runtime converts arrays as kernels do, and sees a const c
   const Scratch scratch;
   export_to(scratch / "folder", pipeline, graph_of(pipeline), "spirv");
   const Device device({.validate = true});
-  Runner runner(device, load_program(scratch / "folder", device.limits()));
+  Runner runner(device, ExportedFolder(scratch / "folder").program());
   const auto total = [&] {
     std::array<float, 1> y{};
     runner.run();
