@@ -114,6 +114,8 @@ void run_folder(Job& job, const Invocation& invocation, const Console& console) 
   if (invocation.convolve != ConvolveMethod::Cheapest || invocation.primes != PrimeMethod::Cheapest) {
     throw Error(Fault::Usage, "a folder is already compiled; give --convolve and --primes to `faltung export`");
   }
+  if (!invocation.images.empty())
+    throw Error(Fault::Usage, "a folder is already compiled; give --image to `faltung export`");
   const Program program = job.folder->program();
   require_exported_shapes(job, program.ports);
   require_fitting_formats(job, program.ports);
