@@ -66,9 +66,11 @@ Json write_buffers(const Manifest& manifest) {
             {"role", role_names.at(static_cast<size_t>(buffer.role))},
             {"pieces", buffer.pieces}};
   });
-  for (const Port& port : manifest.program.ports) {
-    if (const auto format = manifest.program.buffers.at(port.buffer).image)
-      list.at(port.buffer)["image"] = write_image(*format, port.shape);
+  const Program& program = manifest.program;
+  for (int i = 0; i < std::ssize(program.buffers); ++i) {
+    const std::optional<ImageFormat> format = program.buffers[i].image;
+    const auto port = std::ranges::find(program.ports, i, &Port::buffer);
+    if (format && port != program.ports.end()) list.at(i)["image"] = write_image(*format, port->shape);
   }
   for (const auto& [buffer, file] : manifest.tables) list.at(buffer)["file"] = write_file(file);
   return list;
