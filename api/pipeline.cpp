@@ -158,6 +158,7 @@ Sizes Pipeline::sizes_for(const Shapes& shapes, const Sizes& given) const {
 }
 
 std::vector<Port> Pipeline::ports(const Sizes& sizes) const { return state_->interface_for(sizes)->ports; }
+std::vector<Parameter> Pipeline::params(const Sizes& sizes) const { return state_->interface_for(sizes)->params; }
 
 Program Pipeline::compile(const Sizes& sizes, const Limits& limits) const {
   return compile_through(state_->cache, state_->module, sizes, state_->options_for(state_->within(limits)));

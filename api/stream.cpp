@@ -118,6 +118,10 @@ class Batch {
       array.write(bytes_in(*view));
       common.back().value = array;
     }
+    for (const Parameter& param : stream_.interface.params) {  // A default may depend on the size that is cut.
+      if (std::ranges::count(arguments, param.name, &Argument::name) == 0)
+        common.emplace_back(param.name, param.default_value);
+    }
     return common;
   }
 

@@ -67,6 +67,8 @@ class FALTUNG_API Pipeline {
   Sizes sizes_for(const std::map<std::string, Shape>& shapes, const Sizes& given = {}) const;
   /// The storage and shape of every input, const and output, in source order.
   std::vector<Port> ports(const Sizes& sizes) const;
+  /// In source order. A default may depend on the sizes, so a run on a chunk is to be given those of the whole.
+  std::vector<Parameter> params(const Sizes& sizes) const;
 
   Program compile(const Sizes& sizes, const Limits& limits) const;
   /// Compiles for the device and creates the driver's pipelines, or finds that done.

@@ -137,6 +137,16 @@ TEST_CASE("threads: host arrays larger than the device's memory stream through i
   CHECK(device.take_validation_messages().empty());
 }
 
+TEST_CASE_FIXTURE(Validated, "a streamed run has the defaults of the whole run") {
+  constexpr int64_t count = 65536;
+  const Floats x(count, 1);
+  Floats y(count);
+  const Pipeline pipeline("input x: f32[N]\nparam gain = N\noutput y = gain * x", within(device, 131072));
+  pipeline.run(device, {{"x", x}, {"y", y}});
+  CHECK(y == Floats(count, count));
+  CHECK(pipeline.params({{"N", 5}}).at(0).default_value == 5);
+}
+
 TEST_CASE_FIXTURE(Validated, "an inner axis streams too, and a run with no independent axis says why it cannot") {
   constexpr int64_t columns = 20000;
   const Floats x = noise(2 * columns, 1);
