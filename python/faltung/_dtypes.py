@@ -1,0 +1,70 @@
+"""Between NumPy's dtypes and the language's storage types. A conversion may round, and loses nothing else."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import UsageError
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+DTYPES: dict[str, DType] = {
+    "bool": np.dtype(np.bool_),
+    "u8": np.dtype(np.uint8),
+    "u16": np.dtype(np.uint16),
+    "i16": np.dtype(np.int16),
+    "i32": np.dtype(np.int32),
+    "f16": np.dtype(np.float16),
+    "f32": np.dtype(np.float32),
+    "f64": np.dtype(np.float64),
+    "c64": np.dtype(np.complex64),
+    "c128": np.dtype(np.complex128),
+}
+_STORAGES = {dtype: storage for storage, dtype in DTYPES.items()}
+
+# For each kind of dtype, the kinds that convert to it.
+_SOURCES = {"b": "biu", "u": "biu", "i": "biu", "f": "biuf", "c": "biufc"}
+
+
+def storage_of(dtype: DType) -> str:
+    storage = _STORAGES.get(dtype.newbyteorder("="))
+    if storage is None:
+        raise UsageError(f"a device cannot hold {dtype}; choose among {', '.join(map(str, _STORAGES))}")
+    return storage
+
+
+def check_kind(name: str, given: DType, storage: str) -> None:
+    if given.kind in _SOURCES[DTYPES[storage].kind]:
+        return
+    advice = {"c": "take its real part or its magnitude first", "f": "round it and convert it with astype first"}
+    raise UsageError(f"{name} is {storage}, but was given {given}: {advice.get(given.kind, 'it needs numbers')}")
+
+
+def as_array(name: str, value: object) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise UsageError(f"{name} has masked values: say what they stand for with its `filled` method")
+    return np.asarray(value)
+
+
+def convert(name: str, value: object, storage: str) -> Array:
+    """The value as a dense array in C order and native byte order, copied only if it is not one."""
+    array, dtype = as_array(name, value), DTYPES[storage]
+    check_kind(name, array.dtype, storage)
+    if dtype.kind in "biu" and array.size > 0 and not np.can_cast(array.dtype, dtype):
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        for extreme in int(array.min()), int(array.max()):
+            if not least <= extreme <= most:
+                raise UsageError(f"{name} is {storage}, which cannot hold {extreme}")
+    try:
+        with np.errstate(all="ignore", over="raise"):
+            dense = np.asarray(array, dtype, order="C")
+    except FloatingPointError:
+        raise UsageError(f"{name} is {storage}, and has a value too large for that") from None
+    return dense if dense.flags.aligned else dense.copy()
+
+
+def scipy_precision(dtype: DType) -> DType:
+    """What scipy.fft computes an array of numbers in."""
+    return np.promote_types(dtype, np.float32) if dtype.kind in "fc" else np.dtype(np.float64)

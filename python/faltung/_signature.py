@@ -1,0 +1,80 @@
+"""What a program takes and gives, and how a call's keywords are sorted into that."""
+
+import functools
+import numbers
+import operator
+from collections import namedtuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._errors import UsageError
+
+
+class Arguments(NamedTuple):
+    arrays: dict[str, Any]
+    """The inputs and consts, in source order."""
+    outputs: dict[str, Any]
+    params: dict[str, float]
+    sizes: dict[str, int]
+
+
+class Signature:
+    def __init__(self, declarations: Sequence[tuple[str, str, str]]) -> None:
+        self.kinds = {name: kind for name, kind, _ in declarations}
+        self.storages = {name: storage for name, kind, storage in declarations if kind in ("input", "const")}
+
+    def names(self, kind: str) -> tuple[str, ...]:
+        return tuple(name for name, declared in self.kinds.items() if declared == kind)
+
+    def sort(self, given: Mapping[str, Any]) -> Arguments:
+        for name in given:
+            if name not in self.kinds:
+                raise UsageError(f"the program has no {name!r}; it has {', '.join(self.kinds)}")
+        for name in self.storages:
+            if name not in given:
+                raise UsageError(f"the {self.kinds[name]} {name!r} needs an array")
+        return Arguments(
+            {name: given[name] for name in self.storages},
+            {name: value for name, value in given.items() if self.kinds[name] == "output"},
+            {name: _real(name, value) for name, value in given.items() if self.kinds[name] == "param"},
+            {name: _whole(name, value) for name, value in given.items() if self.kinds[name] == "size"},
+        )
+
+    def results(self, values: Sequence[Any]) -> Any:
+        """The only output, or a named tuple of several."""
+        return values[0] if len(values) == 1 else _results(self.names("output"), tuple(values))
+
+
+def _real(name: str, value: Any) -> float:
+    number = value.item() if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 else value
+    if not isinstance(number, numbers.Real):
+        raise UsageError(f"the param {name!r} needs a real number, not {type(number).__name__}")
+    try:
+        return float(number)
+    except OverflowError:
+        raise UsageError(f"the param {name!r} is too large") from None
+
+
+def _whole(name: str, value: Any) -> int:
+    try:
+        size = operator.index(value)
+    except TypeError:
+        raise UsageError(f"the size {name!r} needs an integer, not {type(value).__name__}") from None
+    if abs(size) > 2**53:  # It travels as a double.
+        raise UsageError(f"the size {name!r} is too large")
+    return size
+
+
+def _results(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return _results_type(names)(*values)
+
+
+@functools.lru_cache(256)
+def _results_type(names: tuple[str, ...]) -> Any:
+    def reduce(self: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Pickle finds a class by its name, and this one is in no module."""
+        return _results, (names, tuple(self))
+
+    return type("Outputs", (namedtuple("Outputs", names, rename=True),), {"__slots__": (), "__reduce__": reduce})

@@ -1,0 +1,153 @@
+"""Runs pipelines over Dask arrays."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from ._cuts import Cut, plan_cuts
+from ._dtypes import DTYPES, Array, as_array, check_kind
+from ._errors import UsageError
+from ._pipeline import Pipeline
+
+__all__ = ["apply"]
+
+
+def apply(pipeline: Pipeline, /, **arguments: Any) -> Any:
+    """What `pipeline(**arguments)` gives, as a lazy Dask array or a named tuple of several.
+
+    Any input or const may be a Dask array. Each block runs on the default device of the worker that gets it, with
+    the halo that the compiler finds it to need. Several chunks along an axis that cannot be cut raise an Error at
+    once, with the reason.
+    """
+    signature = pipeline._signature
+    given = signature.sort(arguments)
+    if given.outputs:
+        raise UsageError(f"the output {next(iter(given.outputs))!r} is computed lazily, and takes no array")
+    arrays = {name: _lazy(name, value, signature.storages[name]) for name, value in given.arrays.items()}
+    sizes = pipeline._handle.sizes_for({name: array.shape for name, array in arrays.items()}, given.sizes)
+    outputs = pipeline._handle.outputs(sizes)
+    cuts = plan_cuts(pipeline._handle, sizes, {name: array.chunks for name, array in arrays.items()})
+    if not arrays:
+        raise UsageError("the program has no input or const to take blocks from")
+    # A default may depend on a size that is cut, so every block is given the whole run's.
+    numbers = {**pipeline._handle.defaults(sizes), **given.params, **sizes}
+
+    # map_blocks pairs the blocks of its arrays by their last axes, so the cuts go there. Each block of `runs` is
+    # the list of one run's outputs.
+    blocks = [_cuts_last(_with_halos(array, name, cuts), name, cuts) for name, array in arrays.items()]
+    runs = da.map_blocks(
+        _Run(pipeline, tuple(arrays), numbers, cuts),
+        *blocks,
+        drop_axis=list(range(max(array.ndim for array in blocks) - len(cuts))),
+        chunks=tuple((1,) * len(cut.chunks) for cut in cuts),
+        meta=np.empty((0,) * len(cuts), object),
+        token="faltung",
+    )
+    return signature.results([_output(runs, index, *output, cuts) for index, output in enumerate(outputs)])
+
+
+def _lazy(name: str, value: Any, storage: str) -> da.Array:
+    array = value if isinstance(value, da.Array) else da.from_array(as_array(name, value), chunks=-1)
+    if any(math.isnan(extent) for extent in array.shape):
+        raise UsageError(f"the shape of {name} is unknown: call its compute_chunk_sizes() first")
+    check_kind(name, array.dtype, storage)
+    return array
+
+
+def _with_halos(array: da.Array, name: str, cuts: Sequence[Cut]) -> da.Array:
+    """The array with each block as its run reads it."""
+    own = {cut.axes[name]: cut for cut in cuts if name in cut.axes}
+    array = array.rechunk(tuple(own[axis].chunks if axis in own else -1 for axis in range(array.ndim)))
+    overlapping = {axis: cut for axis, cut in own.items() if any(cut.depth)}
+    if not overlapping:
+        return array
+    kept = {}
+    for axis, cut in overlapping.items():
+        origins = [max(0, start - cut.depth[0]) for start in cut.starts]
+        kept[axis] = [(begin - at, end - at) for at, (begin, end) in zip(origins, cut.runs, strict=True)]
+    return da.map_overlap(
+        _Crop(kept),
+        array,
+        depth={axis: own[axis].depth if axis in overlapping else 0 for axis in range(array.ndim)},
+        boundary="none",
+        trim=False,
+        allow_rechunk=False,
+        chunks=tuple(
+            tuple(end - begin for begin, end in kept[axis]) if axis in kept else chunks
+            for axis, chunks in enumerate(array.chunks)
+        ),
+        meta=array._meta,
+        token="faltung-halo",
+    )
+
+
+@dataclass
+class _Crop:
+    kept: dict[int, list[tuple[int, int]]]
+    """By axis and block."""
+
+    def __call__(self, block: Array, block_id: tuple[int, ...] = ()) -> Array:
+        crops = (
+            slice(*self.kept[axis][i]) if axis in self.kept else slice(None) for axis, i in enumerate(block_id)
+        )
+        return block[tuple(crops)]
+
+
+def _cuts_last(array: da.Array, name: str, cuts: Sequence[Cut]) -> da.Array:
+    """The array with an axis for each cut at its end, of length 1 where it is not cut."""
+    axes = [cut.axes[name] for cut in cuts if name in cut.axes]
+    moved = da.moveaxis(array, axes, range(-len(axes), 0))
+    return moved[(..., *(slice(None) if name in cut.axes else None for cut in cuts))]
+
+
+def _cuts_restored(block: Array, name: str, cuts: Sequence[Cut]) -> Array:
+    axes = [cut.axes[name] for cut in cuts if name in cut.axes]
+    moved = np.asanyarray(block)[(..., *(slice(None) if name in cut.axes else 0 for cut in cuts))]
+    return np.moveaxis(moved, range(-len(axes), 0), axes)
+
+
+@dataclass
+class _Run:
+    pipeline: Pipeline
+    names: tuple[str, ...]
+    numbers: dict[str, float]
+    cuts: list[Cut]
+
+    def __call__(self, *blocks: Array, block_id: tuple[int, ...] = ()) -> list[Array]:
+        arrays = {name: _cuts_restored(b, name, self.cuts) for name, b in zip(self.names, blocks, strict=True)}
+        extents = {cut.size: cut.runs[i][1] - cut.runs[i][0] for cut, i in zip(self.cuts, block_id, strict=True)}
+        results = self.pipeline(**arrays, **{**self.numbers, **extents})
+        names = self.pipeline.outputs
+        outputs = zip(names, results if len(names) > 1 else [results], strict=True)
+        return [self._without_halos(output, name, block_id) for name, output in outputs]
+
+    def _without_halos(self, output: Array, name: str, block_id: tuple[int, ...]) -> Array:
+        crops = []
+        for cut, i in zip(self.cuts, block_id, strict=True):
+            first = cut.starts[i] - cut.runs[i][0]
+            crops.append(slice(first, first + cut.chunks[i] if i + 1 < len(cut.chunks) else None))
+        return np.moveaxis(output, [cut.axes[name] for cut in self.cuts], range(len(crops)))[(*crops, ...)]
+
+
+def _pick(outputs: list[Array], index: int) -> Array:
+    return outputs[index]
+
+
+def _output(runs: da.Array, index: int, name: str, storage: str, shape: list[int], cuts: Sequence[Cut]) -> da.Array:
+    axes = [cut.axes[name] for cut in cuts]
+    chunks = [cut.output_chunks(shape[cut.axes[name]]) for cut in cuts]
+    chunks += [(extent,) for axis, extent in enumerate(shape) if axis not in axes]
+    picked = da.map_blocks(
+        _pick,
+        runs,
+        index,
+        new_axis=list(range(len(cuts), len(shape))),
+        chunks=tuple(chunks),
+        meta=np.empty((0,) * len(shape), DTYPES[storage]),
+        token=f"faltung-{name}",
+    )
+    return da.moveaxis(picked, range(len(cuts)), axes)
