@@ -1,0 +1,3 @@
+import os
+
+os.environ["FALTUNG_CACHE"] = "off"
