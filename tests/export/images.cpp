@@ -1,5 +1,6 @@
 // Arrays in storage images: what their texels mean, and that each target reads and writes them.
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -145,7 +146,7 @@ TEST_CASE("images: a kernel binds at most four, however large they are") {
   std::string source, sum = "0";
   Placements placements;
   for (const std::string name : {"a", "b", "c", "d", "e", "f"}) {
-    source += "input " + name + ": f32[4096, 4096, 4]\noutput twice_" + name + " = 2 * " + name + "\n";
+    source += fmt::format("input {0}: f32[4096, 4096, 4]\noutput twice_{0} = 2 * {0}\n", name);
     sum += " + " + name;
     placements[name].image = placements["twice_" + name].image = Rgba32f;
   }
