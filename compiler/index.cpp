@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
+#include "compiler/index_overflow.h"
 
 namespace faltung {
 namespace {
@@ -27,7 +28,8 @@ Interval product_bounds(Interval a, Interval b) {
 
 Interval add_multiple(Interval sum, int64_t factor, Interval atom) {
   const Interval term = product_bounds({factor, factor}, atom);
-  return {std::clamp(sum.low + term.low, -huge, huge), std::clamp(sum.high + term.high, -huge, huge)};
+  return {std::clamp(checked_sum(sum.low, term.low), -huge, huge),
+          std::clamp(checked_sum(sum.high, term.high), -huge, huge)};
 }
 
 Interval atom_bounds(AtomKind kind, int64_t divisor, Interval a, Interval b) {
@@ -75,8 +77,8 @@ std::optional<Index> replace(const Index& index, const std::function<const Index
   bool changed = false;
   const auto add = [&](int64_t factor, const Index& value) {
     changed = true;
-    offset += factor * value.offset();
-    for (const auto& term : value.terms()) terms.push_back({factor * term.factor, term.atom});
+    offset = checked_sum(offset, checked_product(factor, value.offset()));
+    for (const auto& term : value.terms()) terms.push_back({checked_product(factor, term.factor), term.atom});
   };
   for (const auto& [factor, atom] : index.terms()) {
     if (atom->kind == AtomKind::Variable) {
@@ -134,7 +136,7 @@ Index Index::sum(std::vector<Term> terms, int64_t offset) {
   size_t kept = 0;
   for (size_t i = 0; i < terms.size(); ++i) {
     if (kept > 0 && compare(*terms[kept - 1].atom, *terms[i].atom) == 0) {
-      terms[kept - 1].factor += terms[i].factor;
+      terms[kept - 1].factor = checked_sum(terms[kept - 1].factor, terms[i].factor);
     } else {
       std::swap(terms[kept++], terms[i]);
     }

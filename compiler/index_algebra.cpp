@@ -4,6 +4,7 @@
 
 #include "compiler/arithmetic.h"
 #include "compiler/index.h"
+#include "compiler/index_overflow.h"
 
 namespace faltung {
 namespace {
@@ -14,14 +15,14 @@ Index alone(const Term& term) { return Index::sum({term}, 0); }
 
 Index scaled(const Index& a, int64_t factor) {
   std::vector<Term> terms = a.terms();
-  for (Term& term : terms) term.factor *= factor;
-  return Index::sum(std::move(terms), a.offset() * factor);
+  for (Term& term : terms) term.factor = checked_product(term.factor, factor);
+  return Index::sum(std::move(terms), checked_product(a.offset(), factor));
 }
 
 Index plain_sum(const Index& a, const Index& b) {
   std::vector<Term> terms = a.terms();
   terms.insert(terms.end(), b.terms().begin(), b.terms().end());
-  return Index::sum(std::move(terms), a.offset() + b.offset());
+  return Index::sum(std::move(terms), checked_sum(a.offset(), b.offset()));
 }
 
 /// a = unit * whole + rest, where `rest` has the terms that `unit` does not divide and an offset in [0, unit).
@@ -88,7 +89,7 @@ std::optional<Index> join_digits(const Term& low, const Term& high) {
     const Term* quotient = unit_quotient(high.atom->left);
     if (quotient != nullptr && quotient->atom->left % quotient->atom->number == alone({1, low.atom})) {
       const Index whole = (high.atom->left - alone(*quotient)) * d + quotient->atom->left;
-      return scaled(whole % (d * high.atom->number), low.factor);
+      return scaled(whole % checked_product(d, high.atom->number), low.factor);
     }
   }
   return std::nullopt;
@@ -99,7 +100,7 @@ Index recombine(Index a) {
   for (const Term& low : a.terms()) {
     if (low.atom->kind != AtomKind::Remainder) continue;
     for (const Term& high : a.terms()) {
-      if (high.factor != low.factor * low.atom->number) continue;
+      if (high.factor % low.factor != 0 || high.factor / low.factor != low.atom->number) continue;
       if (const auto joined = join_digits(low, high)) {
         return plain_sum(a, Index::sum({{-low.factor, low.atom}, {-high.factor, high.atom}}, 0)) + *joined;
       }
@@ -114,7 +115,7 @@ Index divide_rest(const Index& a, int64_t divisor) {
   if (const auto digits = split_low_digit(a, divisor)) return digits->high / (divisor / digits->unit);
   if (const Term* inner = unit_quotient(a)) {
     const int64_t d = inner->atom->number;
-    return ((a - alone(*inner)) * d + inner->atom->left) / (d * divisor);
+    return ((a - alone(*inner)) * d + inner->atom->left) / checked_product(d, divisor);
   }
   const Term& first = a.terms()[0];
   if (first.atom->kind == AtomKind::Remainder && first.atom->number % divisor == 0 && a == alone({1, first.atom})) {
@@ -162,7 +163,8 @@ Index operator%(const Index& a, int64_t divisor) {
     return digits->high % (divisor / digits->unit) * digits->unit + digits->low;
   }
   for (const Term& term : rest.terms()) {
-    if (term.atom->kind == AtomKind::Remainder && term.factor * term.atom->number % divisor == 0) {
+    if (term.atom->kind == AtomKind::Remainder &&
+        term.atom->number % (divisor / std::gcd(term.factor, divisor)) == 0) {
       return (rest - alone(term) + term.atom->left * term.factor) % divisor;
     }
   }

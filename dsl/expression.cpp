@@ -75,6 +75,9 @@ class Frame {
     } catch (Mistake& mistake) {
       if (mistake.span.end == 0) mistake.span = expr.span;
       throw;
+    } catch (const Error& overflow) {
+      // It cites a number, because other sizes might mend it.
+      refuse_at(expr.span, "{0}", overflow.what(), 0);
     }
   }
 

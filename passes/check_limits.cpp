@@ -22,6 +22,17 @@ void check_precision(const Graph& graph, const Limits& limits) {
   }
 }
 
+void check_twiddles(const Graph& graph) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const auto* root = graph[id].as<op::Root>();
+    if (root == nullptr || root->period <= int64_t{1} << 33) continue;
+    throw error_at(
+        *graph.source, graph[id].span,
+        fmt::format("this is too long: its twiddles divide the circle into {} parts, and the limit is 2^33",
+                    root->period));
+  }
+}
+
 void check_array(int64_t bytes, const Limits& limits) {
   constexpr int64_t most_pieces = 16384;
   if ((bytes - 1) / limits.max_binding_bytes < most_pieces) return;

@@ -36,6 +36,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
   after("expand-cosines", expand_cosines(graph));
   after("expand-real", expand_real(graph));
   after("expand-lengths", expand_lengths(graph, options, choices));
+  check_twiddles(graph);
   after("split-gathers", split_gathers(graph, options.limits));
   after("fold-tables", fold(graph));
   after("hoist-setup", hoist_setup(graph));

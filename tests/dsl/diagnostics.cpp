@@ -351,6 +351,8 @@ TEST_CASE("limits") {
   bad("$x[None, None, None, None, None, None, None]$", "this would have 9 axes, and the limit is 8");
   bad("$zeros((2 ** 40, 2 ** 40))$",
       "an extent of 1099511627776 takes the shape [1099511627776, 1099511627776] past the limit of 2^48 elements");
+  bad("$pad(pad(z, 2 ** 46)[::2 ** 46], 2 ** 46)$",
+      "an index does not fit in 64 bits; use smaller paddings and steps");
   bad("fft(x, $2 ** 49$)", "`n` must be at most 2^48, not 562949953421312");
   bad("$fftfreq(2 ** 27)$ * x[0, 0]",
       "this needs a table of 134217728 values, and the limit is 67108864; pass it in as a `const`");

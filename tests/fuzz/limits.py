@@ -49,13 +49,15 @@ def programs() -> Iterator[tuple[str, str]]:
     yield "axes", "output y = fftfreq(2 ** 26)\noutput z = y[" + "None, " * 8 + "]"
     yield "elements", "input x: f32[2 ** 32, 2 ** 32]\noutput y = x"
     yield "argmax", "input x: f32[2 ** 32]\noutput y = argmax(x)"
+    yield "transform length", "input x: f32[8]\noutput y = dct(x, 4, 2 ** 47 - 115)[:8]"
+    yield "index", "input x: f32[8]\noutput y = pad(pad(x, 2 ** 46)[::2 ** 46], 2 ** 46)"
     yield "loop count", "repeat 2 ** 24 + 1 {}\noutput y = 1"
     yield "integer", "output y = 3 ** 10 ** 18"
     yield "table", "output y = fftfreq(2 ** 26)\noutput z = fftfreq(2 ** 26 + 1)"
     yield "all tables", "".join(f"output y{i} = fftfreq(2 ** 26 - {i})\n" for i in range(8))
     yield "buffers: an array", "input x: c64[2 ** 48]\noutput y = fft(x)"
     yield "buffers: a gather", "input i: i32[4]\noutput y = take(ones(2 ** 46) * f32(i[0]), i, 0)"
-    yield "buffers: a temporary", "input x: c64[8]\noutput y = fft(x, 2 ** 47 - 115)[:8]"
+    yield "buffers: a temporary", "input x: c64[8, 8]\noutput y = sum(abs(fft2(ifft2(x, (2 ** 22, 2 ** 22)) ** 2)))"
 
 
 def refusal(tool: str, path: Path) -> tuple[int, resource.struct_rusage, str]:

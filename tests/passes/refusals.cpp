@@ -67,6 +67,21 @@ TEST_CASE("arrays in too many buffers") {
         "bind only 8; raise max_binding_bytes or max_bindings, or use smaller arrays");
 }
 
+TEST_CASE("a transform that is too long") {
+  CHECK(refusal_of("input x: c64[8]\noutput y = fft(x, 2 ** 34)[:4]", options_for()) ==
+        "test.fal:2:12: error: this is too long: its twiddles divide the circle into 17179869184 parts, and the "
+        "limit "
+        "is 2^33\n"
+        " 2 | output y = fft(x, 2 ** 34)[:4]\n"
+        "   |            ^^^^^^^^^^^^^^^");
+  CHECK(refusal_of("input x: c64[8]\noutput y = fft(x, 2 ** 33)[:4]", options_for()) == "no error");
+}
+
+TEST_CASE("indices that overflow once fusion has composed them") {
+  CHECK(refusal_of("input x: f32[8]\noutput y = pad(abs(pad(x, 2 ** 46)[::2 ** 46]), 2 ** 46)[::2 ** 46]",
+                   options_for()) == "an index does not fit in 64 bits; use smaller paddings and steps");
+}
+
 TEST_CASE("too many dispatches") {
   CHECK(refusal_of("input x: f32[2 ** 26]\noutput y = x", lowered({{"max_groups", 2}, {"threads", 32}})) ==
         "the program needs more than 20000 dispatches; raise max_binding_bytes, max_bindings or max_groups, or use "
