@@ -25,4 +25,5 @@ faltung_warnings(fuzz_replay)
 
 faltung_fuzzer(language LIBRARIES faltung_dsl faltung_passes faltung_targets SPIRV-Tools-static
                SEEDS examples/*.fal examples/*/*.fal bench/rows/*.fal tests/cases/*.fal tests/fuzz/seeds/*.fal)
-faltung_fuzzer(manifest LIBRARIES faltung_compiler SEEDS tests/export/snapshots/manifest.json)
+target_sources(fuzz_language PRIVATE language_mutator.cpp)
+faltung_fuzzer(manifest LIBRARIES faltung_compiler SEEDS tests/export/snapshots/manifest.json tests/fuzz/seeds/*.json)

@@ -12,8 +12,8 @@ std::optional<Manifest> accepted(std::string_view text) try {
 }
 
 void fuzz(std::string_view text) {
-  std::optional<Manifest> manifest = accepted(text);
-  if (!manifest) manifest = accepted(with_checksum(text));
+  const bool signable = text.find("\"checksum\"") != std::string_view::npos;
+  const std::optional<Manifest> manifest = signable ? accepted(with_checksum(text)) : accepted(text);
   if (!manifest) return;
   const std::string written = to_json(*manifest);
   ensure(to_json(parse_manifest(written, "written.json")) == written, "a manifest changes when it is read again");
