@@ -1,4 +1,8 @@
 faltung_stage(faltung_dsl faltung_passes faltung_targets faltung_runtime)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(faltung_api PRIVATE nlohmann_json::nlohmann_json)
+# It is slow to optimise and spends no time running.
+set_source_files_properties(tuning_store.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_custom_command(
   OUTPUT build.cpp

@@ -79,4 +79,15 @@ faltung_status faltung_pipeline_export(const faltung_pipeline* pipeline, const c
   });
 }
 
+faltung_status faltung_pipeline_tune(const faltung_pipeline* pipeline, const faltung_device* device, size_t count,
+                                     const faltung_size* sizes, const char* folder, faltung_tune_report* report,
+                                     faltung_error** error) {
+  return guarded(error, [&] {
+    const TuneReport found =
+        required(pipeline, "pipeline")
+            ->value.tune(required(device, "device")->value, sizes_of(sizes, count), folder ? folder : "");
+    if (report) *report = {found.default_ms, found.tuned_ms, found.tried, found.rejected};
+  });
+}
+
 void faltung_pipeline_free(faltung_pipeline* pipeline) { delete pipeline; }

@@ -29,6 +29,11 @@ class Memo {
     return *entry->value;
   }
 
+  void forget(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    entries_.remove_if([&](const auto& entry) { return entry.first == key; });
+  }
+
   /// The most recently used first.
   std::vector<Value> values() const {
     const std::scoped_lock lock(mutex_);

@@ -9,6 +9,7 @@
 #include "api/program_cache.h"
 #include "api/split.h"
 #include "api/stream.h"
+#include "api/tuning_store.h"
 #include "runtime/needs.h"
 
 namespace faltung {
@@ -89,7 +90,10 @@ struct Sorted {
 
 struct Pipeline::State {
   State(std::string text, PipelineOptions given)
-      : options(std::move(given)), module(checked_module({options.name, std::move(text)})), cache(options.cache) {}
+      : options(std::move(given)),
+        module(checked_module({options.name, std::move(text)})),
+        cache(options.cache),
+        tunings(options.cache) {}
 
   Limits within(const Limits& limits) const {
     return workable(options.limits ? intersect(limits, *options.limits) : limits);
@@ -108,11 +112,14 @@ struct Pipeline::State {
     });
   }
 
-  Prepared prepare(const Device& device, const Sizes& sizes) {
+  /// With no `fresh` tuning, takes the one that is stored.
+  Prepared prepare(const Device& device, const Sizes& sizes, const std::optional<Tuned>& fresh = {}) {
     return prepared.get({device, sizes}, [&] {
       Limits limits = within(device.limits());
       const int64_t memory_bytes = std::exchange(limits.memory_bytes, INT64_MAX);
-      Program program = compile_through(cache, module, sizes, options_for(limits));
+      const Options compiler = options_for(limits);
+      Program program = compile_through(cache, module, sizes, compiler,
+                                        fresh ? fresh : tunings.find({module, sizes, compiler, device.info()}));
       Prepared result{needs_of(program).limits.memory_bytes};
       if (result.memory_bytes <= memory_bytes) result.executable.emplace(device, std::move(program));
       return result;
@@ -133,6 +140,7 @@ struct Pipeline::State {
   const PipelineOptions options;
   const dsl::Module module;
   const DiskCache cache;
+  const TuningStore tunings;
   Memo<std::pair<Shapes, Sizes>, Sizes> resolved{remembered_shapes};
   Memo<Sizes, std::shared_ptr<const Program>> interfaces{remembered_shapes};
   Memo<std::pair<Device, Sizes>, Prepared> prepared{remembered_shapes};
@@ -190,6 +198,19 @@ void Pipeline::export_folder(const std::string& folder, std::string_view target,
   const Target& chosen = target_named(target);
   const Options options = state_->options_for(state_->within(profile_named(chosen.profile)));
   write_folder(folder, export_program(dsl::elaborate(state_->module, {.sizes = sizes}), chosen, options));
+}
+
+TuneReport Pipeline::tune(const Device& device, const Sizes& sizes, const std::string& folder) const {
+  const Graph graph = dsl::elaborate(state_->module, {.sizes = sizes});
+  Options options = state_->options_for(state_->within(device.limits()));
+  state_->make_room(device, nullptr);
+  const Tuned tuned = faltung::tune(graph, options, device);
+  state_->prepared.forget({device, sizes});
+  state_->prepare(device, sizes, tuned);
+  state_->tunings.store({state_->module, sizes, options, device.info()}, tuned);
+  options.tuning = tuned.tuning;
+  if (!folder.empty()) write_folder(folder, export_program(graph, target_named("spirv"), options));
+  return tuned.report;
 }
 
 Split Pipeline::split(const Sizes& sizes, std::string_view array, int axis) const {

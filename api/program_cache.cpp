@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "api/build.h"
-#include "api/compile.h"
+#include "api/tuning_store.h"
 
 namespace faltung {
 namespace {
@@ -117,12 +117,17 @@ std::string packed(const Values&... values) {
 }  // namespace
 
 Program compile_through(const DiskCache& cache, const dsl::Module& module,
-                        const std::map<std::string, int64_t>& sizes, const Options& options) {
-  if (!cache.enabled()) return compile(module, {.sizes = sizes}, options).program;
-  const std::string key =
+                        const std::map<std::string, int64_t>& sizes, const Options& options,
+                        const std::optional<Tuned>& tuned) {
+  const auto compile = [&] {
+    return compile_tuned(dsl::elaborate(module, {.sizes = sizes}), options, tuned).program;
+  };
+  if (!cache.enabled()) return compile();
+  std::string key =
       packed(std::string_view(build_version), std::string_view(build_hash), module.source()->text, sizes, options);
+  if (tuned) key += packed(tuned->tuning, tuned->outlines);
   if (const std::optional<std::string> stored = cache.find(key)) return Reader{*stored}.next<Program>();
-  Program program = compile(module, {.sizes = sizes}, options).program;
+  Program program = compile();
   cache.store(key, packed(program));
   return program;
 }

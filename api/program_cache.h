@@ -1,15 +1,14 @@
 // Spares the compiler from compiling a program twice.
 #pragma once
 
-#include "dsl/dsl.h"
-#include "faltung/program.hpp"
-#include "passes/options.h"
+#include "api/tune.h"
 #include "runtime/disk_cache.h"
 
 namespace faltung {
 
-/// The program that `compile` gives, from the cache if it is there. `Options::observe` sees nothing then.
+/// The program that `compile_tuned` gives, from the cache if it is there. `Options::observe` sees nothing then.
 Program compile_through(const DiskCache& cache, const dsl::Module& module,
-                        const std::map<std::string, int64_t>& sizes, const Options& options);
+                        const std::map<std::string, int64_t>& sizes, const Options& options,
+                        const std::optional<Tuned>& tuned = {});
 
 }  // namespace faltung

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/stopwatch.h"
+#include "api/tune.h"
 #include "bench/peers/peer.h"
 #include "runtime/parallel.h"
 
@@ -45,12 +46,12 @@ class Contest {
   /// cuFFT goes first, so that its result is there to hold the others' against.
   void run(RowResult& result) {
     if (settings_.cufft && workload_.problem) {
-      attempt(result.cufft.failure,
-              [&] { cufft_result_ = run_peer(*plan_cufft(*workload_.problem), result.cufft); });
+      attempt(result.cufft.failure, [&] { cufft_result_ = run_peer(plan_cufft, best_for_cufft(), result.cufft); });
     }
-    if (entry_.pipelines) attempt(result.faltung.failure, [&] { run_faltung(result); });
+    if (entry_.failure.empty()) attempt(result.faltung.failure, [&] { run_faltung(result); });
     if (settings_.vkfft && workload_.problem) {
-      attempt(result.vkfft.failure, [&] { run_peer(*plan_vkfft(device_, *workload_.problem), result.vkfft); });
+      const auto plan = [&](const Problem& problem) { return plan_vkfft(device_, problem); };
+      attempt(result.vkfft.failure, [&] { run_peer(plan, *workload_.problem, result.vkfft); });
     }
   }
 
@@ -70,24 +71,54 @@ class Contest {
                    expected.tolerance * std::max(allowance, agreement_allowance), "cuFFT's result");
   }
 
-  Data run_peer(Peer& peer, Outcome& outcome) const {
+  Problem best_for_cufft() const {
+    Problem best = *workload_.problem;
+    if (workload_.other_sizes.empty()) return best;
+    const Data unchecked(outputs_[0].port);
+    const auto ms_of = [&](const Problem& problem) {
+      const std::unique_ptr<Peer> peer = plan_cufft(problem);
+      peer->solve(unchecked);
+      return measure([&](int runs) { return peer->time(runs); }, {.warm_up_ms = 30, .batches = 3}).min_ms;
+    };
+    double least = ms_of(best);
+    for (const Extents& size : workload_.other_sizes) {
+      Problem other = *workload_.problem;
+      other.convolution->size = size;
+      if (const double ms = ms_of(other); ms < least) std::tie(least, best) = std::pair(ms, other);
+    }
+    return best;
+  }
+
+  template <class Planner>
+  Data run_peer(const Planner& plan, const Problem& problem, Outcome& outcome) const {
     Data values(outputs_[0].port);
-    peer.solve(values);
+    const Stopwatch stopwatch;
+    const std::unique_ptr<Peer> peer = plan(problem);
+    peer->solve(values);
+    const double cold_ms = stopwatch.elapsed_ms();
+    if (workload_.arrange) values = workload_.arrange(values);
     if (const auto& convolution = workload_.problem->convolution; convolution && convolution->clip) {
       for (float& value : std::span(values.as<float>(), values.count())) {
         value = std::clamp(value, -*convolution->clip, *convolution->clip);
       }
     }
     check(values, outputs_[0], peer_allowance, outcome);
-    outcome.ms = measure([&](int runs) { return peer.time(runs); }, settings_.timing).median_ms;
+    if (settings_.cold) outcome.cold_ms = cold_ms;
+    outcome.ms = measure([&](int runs) { return peer->time(runs); }, settings_.timing).median_ms;
     return values;
   }
 
   void run_faltung(RowResult& result) const {
     const Program& program = entry_.compiled.program;
-    Runner runner(device_, program, *entry_.pipelines, Buffers(device_, program));
+    const Stopwatch stopwatch;
+    Runner runner(device_, program);  // It shares the pipelines of the entry, if that has any.
     for (const auto& [name, data] : workload_.arguments) runner.write(name, data.bytes());
     runner.run();  // The run that is checked is not a first one, as those that are timed are not.
+    std::optional<double> cold_ms;
+    if (settings_.cold) {
+      for (const Expected& output : outputs_) runner.read(output.port.name, Data(output.port).bytes());
+      cold_ms = entry_.compiled.compile_ms + stopwatch.elapsed_ms();
+    }
     Buffers& buffers = runner.buffers();
     for (const Expected& output : outputs_) buffers.fill(runner.port(output.port.name).buffer, nan_word);
     buffers.fill_scratch(nan_word);
@@ -97,6 +128,7 @@ class Contest {
       runner.read(output.port.name, values.bytes());
       check(values, output, 1, result.faltung);
     }
+    result.faltung.cold_ms = cold_ms;
     result.faltung.ms = runner.time(settings_.timing).median_ms;
     if (settings_.kernels)
       result.kernels = time_kernels(runner, entry_.compiled.plan, {.warm_up_ms = 0, .batches = 3});
@@ -110,9 +142,11 @@ class Contest {
   std::optional<Data> cufft_result_;
 };
 
+Graph graph_of(const Row& row) { return dsl::elaborate(dsl::parse(source_of(row)), {.sizes = row.sizes}); }
+
 void compile_entry(Entry& entry, const Limits& limits) {
   const Stopwatch stopwatch;
-  Graph graph = dsl::elaborate(dsl::parse(source_of(entry.row)), {.sizes = entry.row.sizes});
+  Graph graph = graph_of(entry.row);
   entry.ports = graph.ports;
   entry.compiled = compile(std::move(graph), {.limits = limits});
   entry.compiled.compile_ms = stopwatch.elapsed_ms();
@@ -120,12 +154,13 @@ void compile_entry(Entry& entry, const Limits& limits) {
 
 }  // namespace
 
-std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device) {
+std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device, const Settings& settings) {
   std::vector<Entry> entries(rows.size());
   parallel_for(std::ssize(rows), [&](int64_t i) {
     entries[i].row = rows[i];
     attempt(entries[i].failure, [&] { compile_entry(entries[i], device.limits()); });
   });
+  if (settings.cold) return entries;
   // Only now, or the driver's threads would slow the compiles that are being timed.
   parallel_for(std::ssize(rows), [&](int64_t i) {
     Entry& entry = entries[i];
@@ -144,6 +179,13 @@ RowResult run_row(const Entry& entry, const Device& device, const Settings& sett
     if (port.role != Role::Const) result.bytes += element_count(port.shape) * bytes_of(port.storage);
   }
   if (!entry.ports.empty()) attempt(result.faltung.failure, [&] { Contest(entry, device, settings).run(result); });
+  if (settings.tune && result.faltung.ms) {
+    attempt(result.faltung.failure, [&] {
+      const Tuned tuned = tune(graph_of(entry.row), {.limits = device.limits()}, device, settings.timing);
+      result.tuning = tuned.report;
+      result.tuned_schedules = to_string(tuned.tuning);
+    });
+  }
   return result;
 }
 

@@ -11,6 +11,8 @@ struct Settings {
   bool cufft = false;
   bool vkfft = false;
   bool kernels = false;  ///< Times each of Faltung's kernels too.
+  bool cold = false;     ///< Times each side from nothing to its first result too.
+  bool tune = false;     ///< Tunes each row too, and compares that with the default.
 };
 
 /// A row as far as it could be compiled.
@@ -23,7 +25,7 @@ struct Entry {
 };
 
 /// On all cores, so that the device does not wait for the compiler between rows.
-std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device);
+std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device, const Settings& settings);
 
 /// Failures are part of the result.
 RowResult run_row(const Entry& entry, const Device& device, const Settings& settings);

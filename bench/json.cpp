@@ -14,6 +14,7 @@ Json or_null(const std::optional<T>& value) {
 
 Json json_of(const Outcome& outcome) {
   return {{"median_ms", or_null(outcome.ms)},
+          {"cold_ms", or_null(outcome.cold_ms)},
           {"error", or_null(outcome.error)},
           {"failure", outcome.failure.empty() ? Json() : Json(outcome.failure)}};
 }
@@ -35,6 +36,7 @@ Json json_of(const RowResult& result) {
   for (const KernelTiming& kernel : result.kernels) kernels.push_back(json_of(kernel));
   return {{"name", result.row.name},
           {"group", name_of(result.row.group)},
+          {"program", result.row.program},
           {"sizes", result.row.sizes},
           {"target", result.row.target > 0 ? Json(result.row.target) : Json()},
           {"speedup", or_null(result.speedup_over(result.cufft))},
@@ -44,7 +46,11 @@ Json json_of(const RowResult& result) {
           {"bytes", result.bytes},
           {"compile_ms", result.compile_ms},
           {"kernel_count", result.kernel_count},
-          {"kernels", kernels}};
+          {"kernels", kernels},
+          {"tuning", result.tuning ? Json{{"default_ms", result.tuning->default_ms},
+                                          {"tuned_ms", result.tuning->tuned_ms},
+                                          {"schedules", result.tuned_schedules}}
+                                   : Json()}};
 }
 
 }  // namespace
@@ -52,13 +58,14 @@ Json json_of(const RowResult& result) {
 std::string to_json(const Results& results) {
   Json rows = Json::array();
   for (const RowResult& result : results.rows) rows.push_back(json_of(result));
-  const Mean mean = mean_of_pipelines(results);
+  const Mean mean = mean_of(results, Group::Pipeline);
   const Json json{{"device", results.device.name},
                   {"driver", results.device.driver},
                   {"cufft", or_null(results.cufft)},
                   {"vkfft", or_null(results.vkfft)},
                   {"copy_gb_per_s", results.copy_bandwidth},
                   {"shrink", results.shrink},
+                  {"seed", results.seed},
                   {"pipelines_geometric_mean", mean.rows > 0 ? Json(mean.speedup) : Json()},
                   {"rows", rows}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

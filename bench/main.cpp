@@ -21,17 +21,22 @@ struct Request {
   DeviceOptions device{.cache = {.enabled = false}};
   Settings settings{.cufft = true};
   int64_t shrink = 1;
+  uint64_t seed = 1;
   std::string json;
   bool list = false;
 };
 
 void add_options(CLI::App& app, Request& request) {
   Settings& settings = request.settings;
-  app.add_option("rows", request.patterns,
-                 "Names or globs of rows, or pipelines, transforms or applications; all if none");
+  app.add_option(
+      "rows", request.patterns,
+      "Names or globs of rows, or pipelines, transforms, applications or awkward; the first three if none");
   app.add_flag("--list", request.list, "List the rows and their sizes");
   app.add_option("--device", request.device.index, "Use this device of `faltung devices`, not the best");
   app.add_flag("--kernels", settings.kernels, "Time each of Faltung's kernels too");
+  app.add_option("--seed", request.seed, "Draw the awkward rows from this")->capture_default_str();
+  app.add_flag("--tune", settings.tune, "Tune each row too, and compare that with the default schedule");
+  app.add_flag("--cold", settings.cold, "Time each side from nothing to its first result on the host too");
   app.add_flag("--vkfft", settings.vkfft, "Compare with VkFFT too");
   app.add_flag_callback(
       "--no-cufft", [&] { settings.cufft = false; }, "Leave cuFFT out");
@@ -77,13 +82,13 @@ void save(const Results& results, const std::string& path) {
 bool run(const std::vector<Row>& rows, Request request) {
   constexpr int64_t copy_bytes = int64_t{512} << 20;
   const Device device(request.device);
-  Results results{.device = device.info(), .shrink = request.shrink};
+  Results results{.device = device.info(), .shrink = request.shrink, .seed = request.seed};
   if (request.settings.vkfft) results.vkfft = open_vkfft();
   if (request.settings.cufft) results.cufft = try_cufft(device);
   request.settings.cufft = results.cufft.has_value();
   save(results, request.json);
 
-  const std::vector<Entry> entries = compile_rows(rows, device);
+  const std::vector<Entry> entries = compile_rows(rows, device, request.settings);
   results.copy_bandwidth = copy_bandwidth(device, copy_bytes / request.shrink, request.settings.timing);
   std::cout << table_head(results) << std::flush;
   for (const Entry& entry : entries) {
@@ -104,7 +109,7 @@ int benchmark(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : static_cast<int>(Fault::Usage);
   }
-  std::vector<Row> rows = select_rows(request.patterns);
+  std::vector<Row> rows = select_rows(request.patterns, request.seed);
   for (Row& row : rows) row.sizes = shrink(row.sizes, request.shrink);
   if (request.list) {
     list(rows);

@@ -29,7 +29,7 @@ std::vector<Cell> cells_of(const Results& results, const RowResult& result) {
     cells.push_back({"cuFFT ms", time_of(result.cufft)});
     cells.push_back({"speed-up", figure("{:.2f}x", speedup)});
     cells.push_back({"target", target > 0 ? figure("{:.2f}x", target) : "-"});
-    cells.push_back({"of target", speedup ? figure("{:.0f}%", 100 * *speedup / target) : "-"});
+    cells.push_back({"of target", speedup && target > 0 ? figure("{:.0f}%", 100 * *speedup / target) : "-"});
   }
   if (results.vkfft) {
     cells.push_back({"VkFFT ms", time_of(result.vkfft)});
@@ -54,13 +54,26 @@ std::string failure_of(std::string_view library, const Outcome& outcome) {
   return outcome.failure.empty() ? "" : fmt::format("    {}: {}\n", library, outcome.failure);
 }
 
+std::string tuning_summary(const Results& results) {
+  double excess = 0;
+  int rows = 0;
+  for (const RowResult& result : results.rows) {
+    if (!result.tuning) continue;
+    excess += result.tuning->default_ms / result.tuning->tuned_ms - 1;
+    ++rows;
+  }
+  if (rows == 0) return "";
+  return fmt::format("\nOver {} rows, the default schedule takes {:.1f}% longer than the tuned one on average.\n",
+                     rows, 100 * excess / rows);
+}
+
 }  // namespace
 
-Mean mean_of_pipelines(const Results& results) {
+Mean mean_of(const Results& results, Group group) {
   Mean mean;
   for (const RowResult& result : results.rows) {
     const std::optional<double> speedup = result.speedup_over(result.cufft);
-    if (result.row.group != Group::Pipeline || !speedup) continue;
+    if (result.row.group != group || !speedup) continue;
     mean = {mean.speedup * *speedup, mean.target * result.row.target, mean.rows + 1};
   }
   const double root = 1.0 / std::max(mean.rows, 1);
@@ -82,16 +95,30 @@ std::string table_row(const Results& results, const RowResult& result) {
   std::string text = line_of(result.row.name, cells_of(results, result), &Cell::text);
   text +=
       failure_of("Faltung", result.faltung) + failure_of("cuFFT", result.cufft) + failure_of("VkFFT", result.vkfft);
+  if (result.faltung.cold_ms) {
+    text += fmt::format("    ms to a first result: Faltung {}, cuFFT {}, VkFFT {}\n",
+                        figure("{:.1f}", result.faltung.cold_ms), figure("{:.1f}", result.cufft.cold_ms),
+                        figure("{:.1f}", result.vkfft.cold_ms));
+  }
+  if (const std::optional<TuneReport>& tuning = result.tuning) {
+    text += fmt::format("    tuned: {:.4f} ms against {:.4f}, of {} tried and {} rejected\n{}", tuning->tuned_ms,
+                        tuning->default_ms, tuning->tried, tuning->rejected, result.tuned_schedules);
+  }
   if (!result.kernels.empty()) text += to_string(result.kernels, results.copy_bandwidth, "    ");
   return text;
 }
 
 std::string table_foot(const Results& results) {
   std::string text;
-  if (const Mean mean = mean_of_pipelines(results); mean.rows > 0) {
+  if (const Mean mean = mean_of(results, Group::Pipeline); mean.rows > 0) {
     text += fmt::format("\nGeometric mean of {} pipelines: {:.2f}x over cuFFT, against a target of {:.2f}x.\n",
                         mean.rows, mean.speedup, mean.target);
   }
+  if (const Mean mean = mean_of(results, Group::Awkward); mean.rows > 0) {
+    text += fmt::format("\nGeometric mean of {} awkward rows of seed {}: {:.2f}x over cuFFT.\n", mean.rows,
+                        results.seed, mean.speedup);
+  }
+  text += tuning_summary(results);
   std::vector<std::string_view> failed;
   for (const RowResult& result : results.rows) {
     if (result.failed()) failed.emplace_back(result.row.name);

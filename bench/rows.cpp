@@ -73,9 +73,10 @@ int64_t urgency(const std::pair<const std::string, int64_t>& size) {
 
 }  // namespace
 
-std::vector<Row> select_rows(const std::vector<std::string>& patterns) {
+std::vector<Row> select_rows(const std::vector<std::string>& patterns, uint64_t seed) {
   std::vector<Row> rows = all_rows();
   if (patterns.empty()) return rows;
+  std::ranges::move(awkward_rows(seed), std::back_inserter(rows));
   for (const std::string& pattern : patterns) {
     if (std::ranges::none_of(rows, [&](const Row& row) { return matches(row, pattern); })) {
       throw Error(Fault::Usage, fmt::format("no row matches '{}'; --list shows them", pattern));
@@ -106,6 +107,7 @@ Source source_of(const Row& row) {
 
 std::string_view name_of(Group group) {
   if (group == Group::Pipeline) return "pipelines";
+  if (group == Group::Awkward) return "awkward";
   return group == Group::Transform ? "transforms" : "applications";
 }
 

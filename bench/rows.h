@@ -6,7 +6,7 @@
 
 namespace faltung::bench {
 
-enum class Group : uint8_t { Pipeline, Transform, Application };
+enum class Group : uint8_t { Pipeline, Transform, Application, Awkward };
 
 using Sizes = std::map<std::string, int64_t>;
 
@@ -19,8 +19,12 @@ struct Row {
   Recipe recipe;
 };
 
-/// In the table's order. A pattern is a glob of rows' or groups' names; with none, every row.
-std::vector<Row> select_rows(const std::vector<std::string>& patterns);
+/// In the table's order. A pattern is a glob of rows' or groups' names; with none, every row but the
+/// awkward ones, which are drawn from `seed`.
+std::vector<Row> select_rows(const std::vector<std::string>& patterns, uint64_t seed);
+
+/// Forty convolutions of shapes that nobody tuned for.
+std::vector<Row> awkward_rows(uint64_t seed);
 
 /// Halves sizes, batches first, until there are about `factor` times fewer elements.
 Sizes shrink(Sizes sizes, int64_t factor);

@@ -3,6 +3,7 @@
 #include "bench/workload.h"
 
 #include <algorithm>
+#include <bit>
 #include <random>
 
 #include "runtime/parallel.h"
@@ -85,6 +86,32 @@ std::vector<Kernel> dense_kernels(const Data& values, const Extents& support) {
   return kernels;
 }
 
+/// The least fast size first. Tiles take one kernel, and are at least twice as long as it.
+std::vector<Extents> sizes_to_try(const Problem& problem) {
+  const auto each = [&](const auto& size_along) { return Extents{size_along(0), size_along(1), size_along(2)}; };
+  const auto power_of_two = [](int64_t n) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(n))); };
+  std::vector<Extents> sizes{each([&](int axis) { return fast_size(problem.least_size(axis)); }),
+                             each([&](int axis) { return power_of_two(problem.least_size(axis)); })};
+  const Convolution& convolution = *problem.convolution;
+  for (const int64_t tile : problem.rank == 1 ? Shape{256, 1024, 4096, 8192} : Shape{64, 128, 256, 512, 1024}) {
+    if (convolution.kernels.size() > 1 || tile < 2 * std::ranges::max(convolution.support)) continue;
+    sizes.push_back(each([&](int axis) { return std::min(tile, sizes[0][axis]); }));
+  }
+  std::sort(sizes.begin() + 1, sizes.end());
+  sizes.erase(std::unique(sizes.begin() + 1, sizes.end()), sizes.end());
+  sizes.erase(std::remove(sizes.begin() + 1, sizes.end(), Extents(sizes[0])), sizes.end());
+  return sizes;
+}
+
+/// Of a matrix of floats.
+Data transposed(const Data& matrix, int64_t rows) {
+  Data result(Storage::F32, matrix.count());
+  const int64_t columns = matrix.count() / rows;
+  for (int64_t i = 0; i < matrix.count(); ++i)
+    result.as<float>()[i % columns * rows + i / columns] = matrix.as<float>()[i];
+  return result;
+}
+
 }  // namespace
 
 Recipe transform(int rank) {
@@ -129,6 +156,29 @@ Recipe spatial_filter(Mode mode, const Shape& size) {
     }
     return workload_of(ports, std::move(problem), values);
   };
+}
+
+Recipe searched_filter(Mode mode, int rank) {
+  return [=](const Ports& ports) {
+    constexpr int64_t beyond_any = INT32_MAX;
+    Workload workload = spatial_filter(mode, Shape(rank, beyond_any))(ports);
+    const std::vector<Extents> sizes = sizes_to_try(*workload.problem);
+    workload.problem->convolution->size = sizes[0];
+    workload.other_sizes.assign(sizes.begin() + 1, sizes.end());
+    return workload;
+  };
+}
+
+Workload interleaved_filter(const Ports& ports) {
+  Ports planar = ports;
+  std::ranges::rotate(planar[0].shape, planar[0].shape.end() - 1);
+  const int64_t channels = planar[0].shape[0], pixels = element_count(planar[0].shape) / channels;
+  Workload workload = searched_filter(Mode::Same, 2)(planar);
+  workload.arrange = [=](const Data& planes) { return transposed(planes, channels); };
+  workload.arguments[ports[0].name] = workload.arrange(workload.problem->input);
+  Reference& reference = workload.references.at(ports.back().name);
+  reference.at = [=, at = reference.at](int64_t i) { return at(i % channels * pixels + i / channels); };
+  return workload;
 }
 
 }  // namespace faltung::bench

@@ -11,6 +11,8 @@ struct Workload {
   std::map<std::string, Data> arguments;        ///< By input or const.
   std::map<std::string, Reference> references;  ///< By output.
   std::optional<Problem> problem;               ///< For the peers, if they can take the row.
+  std::vector<Extents> other_sizes;             ///< For cuFFT's transforms. It is timed at the best of them all.
+  std::function<Data(const Data&)> arrange;     ///< If set, puts a peer's result in the program's layout, for free.
 };
 
 /// A program's arrays, in the order of their declarations.
@@ -27,6 +29,10 @@ Workload tensor_filter(const Ports& ports);
 enum class Mode : uint8_t { Causal, Same };
 /// A convolution with given kernels. `size` is the transform or the tile with which cuFFT was found fastest.
 Recipe spatial_filter(Mode mode, const Shape& size);
+/// The same where the best size is not known: cuFFT tries the least, a power of two, and several tiles.
+Recipe searched_filter(Mode mode, int rank);
+/// That for an [H, W, C] image under one kernel. The peers are given separate planes.
+Workload interleaved_filter(const Ports& ports);
 
 // Whole applications.
 Workload bloom(const Ports& ports);

@@ -32,16 +32,6 @@ std::string variable(const char* name) {
   return value ? value : "";
 }
 
-std::string folder_for(const CacheOptions& options) {
-  std::string chosen = variable("FALTUNG_CACHE");
-  if (!options.enabled || chosen == "off") return {};
-  if (!options.folder.empty()) return options.folder;
-  if (!chosen.empty()) return chosen;
-  if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return (xdg / "faltung").string();
-  const fs::path home = variable("HOME");
-  return home.is_absolute() ? (home / ".cache" / "faltung").string() : "";
-}
-
 std::optional<std::string> content_of(const fs::path& path, int64_t most_bytes) {
   std::error_code failure;
   const uintmax_t bytes = fs::file_size(path, failure);
@@ -82,8 +72,34 @@ void evict(const fs::path& shard, int64_t most_bytes) {
 
 }  // namespace
 
+std::string cache_folder(const CacheOptions& options) {
+  std::string chosen = variable("FALTUNG_CACHE");
+  if (!options.enabled || chosen == "off") return {};
+  if (!options.folder.empty()) return options.folder;
+  if (!chosen.empty()) return chosen;
+  if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return (xdg / "faltung").string();
+  const fs::path home = variable("HOME");
+  return home.is_absolute() ? (home / ".cache" / "faltung").string() : "";
+}
+
+bool replace_file(const std::string& path, std::initializer_list<std::string_view> parts) {
+  const fs::path folder = fs::path(path).parent_path();
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  std::random_device random;
+  const fs::path draft = folder / fmt::format("draft-{:08x}{:08x}{}", random(), random(), entry_extension);
+  std::ofstream file(draft, std::ios::binary);
+  for (const std::string_view part : parts) file << part;
+  file.close();
+  mark_used(draft);
+  if (file) fs::rename(draft, path, failure);
+  if (file && !failure) return true;
+  fs::remove(draft, failure);
+  return false;
+}
+
 DiskCache::DiskCache(const CacheOptions& options)
-    : folder_(folder_for(options)), shard_bytes_(std::max<int64_t>(options.max_bytes, 0) / shards) {}
+    : folder_(cache_folder(options)), shard_bytes_(std::max<int64_t>(options.max_bytes, 0) / shards) {}
 
 std::string DiskCache::path_of(std::string_view key) const {
   const uint64_t hash = hash_of(key);
@@ -107,20 +123,9 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
 void DiskCache::store(std::string_view key, std::string_view value) const {
   const Header header{key.size(), hash_of(value)};
   if (!enabled() || static_cast<int64_t>(sizeof header + key.size() + value.size()) > shard_bytes_) return;
-  const fs::path path = path_of(key);
-  std::error_code failure;
-  fs::create_directories(path.parent_path(), failure);
-
-  std::random_device random;
-  const fs::path draft =
-      path.parent_path() / fmt::format("draft-{:08x}{:08x}{}", random(), random(), entry_extension);
-  std::ofstream file(draft, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(&header), sizeof header) << key << value;
-  file.close();
-  mark_used(draft);
-  if (file) fs::rename(draft, path, failure);
-  if (!file || failure) fs::remove(draft, failure);
-  evict(path.parent_path(), shard_bytes_);
+  const std::string path = path_of(key);
+  replace_file(path, {{reinterpret_cast<const char*>(&header), sizeof header}, key, value});
+  evict(fs::path(path).parent_path(), shard_bytes_);
 }
 
 }  // namespace faltung

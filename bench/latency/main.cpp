@@ -90,7 +90,7 @@ void measure_memory(const Device& device, const CacheOptions& cache) {
 void measure(int64_t batch, const std::string& folder) {
   const CacheOptions cache{.folder = folder};
   const Device device({.cache = cache});
-  const Sizes sizes{{"B", batch}, {"N", 1024}};
+  const Sizes sizes{{"B", batch}, {"H", 1024}, {"W", 1024}};
   fmt::print("{}, {}\n", device.info().name, device.info().driver);
   fmt::print("ready with an empty cache: {:.2f} ms\n", ready_ms(device, cache, sizes));
   fmt::print("ready from the cache: {:.2f} ms\n", median_ms(21, [&] { return ready_ms(device, cache, sizes); }));

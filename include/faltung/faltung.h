@@ -41,6 +41,13 @@ typedef struct faltung_size {
   int64_t value;
 } faltung_size;
 
+typedef struct faltung_tune_report {
+  double default_ms;
+  double tuned_ms;
+  int tried;
+  int rejected;
+} faltung_tune_report;
+
 FALTUNG_API const char* faltung_version(void);
 
 FALTUNG_API faltung_status faltung_pipeline_create(const char* text, const faltung_pipeline_options* options,
@@ -54,6 +61,10 @@ FALTUNG_API faltung_status faltung_pipeline_compile(const faltung_pipeline* pipe
 FALTUNG_API faltung_status faltung_pipeline_export(const faltung_pipeline* pipeline, const char* folder,
                                                    const char* target, size_t count, const faltung_size* sizes,
                                                    faltung_error** error);
+/* The folder and the report may be NULL. */
+FALTUNG_API faltung_status faltung_pipeline_tune(const faltung_pipeline* pipeline, const faltung_device* device,
+                                                 size_t count, const faltung_size* sizes, const char* folder,
+                                                 faltung_tune_report* report, faltung_error** error);
 FALTUNG_API void faltung_pipeline_free(faltung_pipeline* pipeline);
 
 #ifdef __cplusplus

@@ -45,6 +45,14 @@ struct Stretch {
   bool operator==(const Stretch&) const = default;
 };
 
+/// What tuning found.
+struct TuneReport {
+  double default_ms = 0;  ///< For one run, with the cost model's schedules.
+  double tuned_ms = 0;
+  int tried = 0;     ///< The other schedules that were timed,
+  int rejected = 0;  ///< and those among them whose result was not the default's.
+};
+
 /// A parsed program, which compiles once for each set of sizes that it meets. It needs no device until it runs.
 /// Copies share it, and any number of threads may use it at once.
 class FALTUNG_API Pipeline {
@@ -75,6 +83,11 @@ class FALTUNG_API Pipeline {
   Executable prepare(const Device& device, const Sizes& sizes) const;
   /// As `faltung export`. The target is "spirv", "msl", "hlsl", "glsl", "cuda", "hip" or "opencl".
   void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes) const;
+
+  /// Times other schedules of each kernel on random data, which takes seconds, and checks their results. `run` and
+  /// `prepare` take the fastest from then on, in other processes too unless the cache is off. If `folder` is not
+  /// empty, the winner is also exported there, for the target "spirv" and this device's limits.
+  TuneReport tune(const Device& device, const Sizes& sizes, const std::string& folder = {}) const;
 
   /// Throws an Error with the reason if a run cannot be cut along this axis of an input or const.
   Split split(const Sizes& sizes, std::string_view array, int axis) const;

@@ -11,4 +11,5 @@ set_tests_properties(no_driver PROPERTIES
 # The benchmark checks each of its rows against the host, so a shrunken run tests it and the compiler together.
 if(TARGET faltung-bench)
   add_test(NAME bench COMMAND faltung-bench --shrink 65536 --warm-up 0)
+  add_test(NAME bench_awkward COMMAND faltung-bench odd-fir-1 odd-colour-1 odd-small-1 --shrink 4096 --warm-up 0 --cold)
 endif()

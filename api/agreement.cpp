@@ -1,0 +1,88 @@
+#include "api/agreement.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "api/measure.h"
+#include "compiler/types.h"
+
+namespace faltung {
+namespace {
+
+constexpr uint32_t nan_word = 0x7FF87FF8;  // A NaN as f16, f32 and f64.
+
+/// Room for what `Runner::write` and `read` move: the array, or the texels of its image.
+RawArray blank(const Program& program, const Port& port) {
+  const Buffer& buffer = program.buffers[port.buffer];
+  if (!buffer.image)
+    return {port.storage, std::vector<std::byte>(element_count(port.shape) * bytes_of(port.storage))};
+  const Storage channel = buffer.image == ImageFormat::Rgba8     ? Storage::U8
+                          : buffer.image == ImageFormat::Rgba16f ? Storage::F16
+                                                                 : Storage::F32;
+  return {channel, std::vector<std::byte>(buffer.pieces[0])};
+}
+
+/// Integers may round the other way. What is not finite must be so in both.
+template <class T>
+bool agree_as(std::span<const std::byte> a, std::span<const std::byte> b, double tolerance) {
+  double error = 0, energy = 0;
+  for (size_t place = 0; place < a.size(); place += sizeof(T)) {
+    T first, second;
+    std::memcpy(&first, &a[place], sizeof(T));
+    std::memcpy(&second, &b[place], sizeof(T));
+    const auto x = static_cast<double>(first), y = static_cast<double>(second);
+    if (std::isfinite(x) != std::isfinite(y)) return false;
+    if (!std::isfinite(x)) continue;
+    const double gap = std::abs(x - y) - (std::is_integral_v<T> ? 1 : 0);
+    error += gap > 0 ? gap * gap : 0;
+    energy += y * y;
+  }
+  return error <= tolerance * tolerance * energy;
+}
+
+bool agree(const RawArray& a, const RawArray& b) {
+  switch (a.storage) {
+    case Storage::Bool: return a.bytes == b.bytes;
+    case Storage::U8: return agree_as<uint8_t>(a.bytes, b.bytes, 0);
+    case Storage::U16: return agree_as<uint16_t>(a.bytes, b.bytes, 0);
+    case Storage::I16: return agree_as<int16_t>(a.bytes, b.bytes, 0);
+    case Storage::I32: return agree_as<int32_t>(a.bytes, b.bytes, 0);
+    case Storage::F16: return agree_as<_Float16>(a.bytes, b.bytes, 1e-3);
+    case Storage::F32:
+    case Storage::C64: return agree_as<float>(a.bytes, b.bytes, 1e-5);
+    case Storage::F64:
+    case Storage::C128: break;
+  }
+  return agree_as<double>(a.bytes, b.bytes, 1e-13);
+}
+
+}  // namespace
+
+Outputs run_on_random_data(Runner& runner) {
+  const Program& program = runner.program();
+  runner.buffers().fill_scratch(nan_word);
+  for (const Port& port : program.ports) {
+    if (port.role == Role::Output) runner.buffers().fill(port.buffer, nan_word);
+  }
+  // Positive values keep logarithms, roots and quotients tame.
+  for (uint64_t seed = 1; const Port& port : program.ports) {
+    if (port.role == Role::Output) continue;
+    RawArray data = blank(program, port);
+    const bool counts = data.storage > Storage::Bool && data.storage < Storage::F16;
+    fill_random(data.bytes, data.storage, seed++, 0, counts ? 255 : 1);
+    runner.write(port.name, data.bytes);
+  }
+  runner.run();
+  Outputs results;
+  for (const Port& port : program.ports) {
+    if (port.role == Role::Output) runner.read(port.name, results.emplace_back(blank(program, port)).bytes);
+  }
+  return results;
+}
+
+bool agree(const Outputs& a, const Outputs& b) {
+  return std::ranges::equal(a, b, [](const RawArray& x, const RawArray& y) { return agree(x, y); });
+}
+
+}  // namespace faltung

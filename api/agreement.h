@@ -1,0 +1,22 @@
+// Tells whether two schedules of one program compute the same.
+#pragma once
+
+#include "runtime/runner.h"
+
+namespace faltung {
+
+struct RawArray {
+  Storage storage = Storage::F32;
+  std::vector<std::byte> bytes;
+};
+
+/// By output.
+using Outputs = std::vector<RawArray>;
+
+/// Fills the inputs and consts with the same random data every time, and the outputs and scratch with NaN.
+Outputs run_on_random_data(Runner& runner);
+
+/// Holds if they differ by no more than another order of the arithmetic explains.
+bool agree(const Outputs& a, const Outputs& b);
+
+}  // namespace faltung

@@ -1,0 +1,24 @@
+// The schedules that a tuner should try, beside the cost model's.
+#pragma once
+
+#include "compiler/kernel.h"
+#include "passes/options.h"
+
+namespace faltung {
+
+/// One part of a schedule, in the order in which to settle them: each changes the model's choice of the later ones.
+enum class Knob : uint8_t { Team, Radices, Lines, SharedBytes, SharedWidth, Neighbours };
+constexpr std::array<Knob, 6> all_knobs{Knob::Team,        Knob::Radices,     Knob::Lines,
+                                        Knob::SharedBytes, Knob::SharedWidth, Knob::Neighbours};
+
+/// The kernel was scheduled by `current`. Each alternative is that with the knob turned to a nearby setting.
+std::vector<Preference> alternatives(const kernel::Kernel& kernel, const Preference& current, Knob knob,
+                                     const Limits& limits);
+
+/// The kernels of a run, at the places that a Tuning gives them.
+std::vector<const kernel::Kernel*> tunable_kernels(const kernel::Pipeline& pipeline);
+
+/// "[64, 1024] fft 1024, fft 1024, store 1024". A preference is sound for any kernel with the same outline.
+std::string outline_of(const kernel::Kernel& kernel);
+
+}  // namespace faltung
