@@ -153,6 +153,9 @@ std::string laid_out(const Json& json, const std::string& indent = "") {
 
 // Reading
 
+/// Keeping the order of keys would take time in the square of their number.
+using Parsed = nlohmann::json;
+
 struct Damage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -160,7 +163,7 @@ struct Damage : std::runtime_error {
 /// A value and the way to it, for messages.
 class Field {
  public:
-  Field(const Json& json, std::string path) : json_(json), path_(std::move(path)) {}
+  Field(const Parsed& json, std::string path) : json_(json), path_(std::move(path)) {}
 
   bool has(const char* key) const { return json_.is_object() && json_.contains(key); }
 
@@ -173,7 +176,7 @@ class Field {
   std::vector<Field> items() const {
     expect(json_.is_array(), "a list");
     std::vector<Field> items;
-    for (const Json& item : json_) items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()));
+    for (const Parsed& item : json_) items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()));
     return items;
   }
 
@@ -216,7 +219,7 @@ class Field {
   }
 
  private:
-  const Json& json_;
+  const Parsed& json_;
   std::string path_;
 };
 
@@ -330,15 +333,26 @@ Manifest read_manifest(const Field& root) {
   return manifest;
 }
 
-Json parse_json(std::string_view text) try {
+/// The parser's own hook for this takes time in the square of a list's length.
+void require_shallow(std::string_view text) {
   constexpr int deepest = 160;  // The language's loops nest 64 deep, and each takes two levels.
-  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > deepest) throw Damage("it is nested too deeply");
-    return true;
-  });
-} catch (const Json::parse_error& error) {
+  bool quoted = false;
+  for (int64_t at = 0, depth = 0; at < std::ssize(text); ++at) {
+    const char c = text[at];
+    if (c == '\\') ++at;
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (c == ']' || c == '}') --depth;
+    if ((c == '[' || c == '{') && ++depth > deepest) throw Damage("it is nested too deeply");
+  }
+}
+
+Parsed parse_json(std::string_view text) try {
+  require_shallow(text);
+  return Parsed::parse(text);
+} catch (const Parsed::parse_error& error) {
   throw Damage(error.byte > text.size() ? "it is cut short" : fmt::format("byte {} is not JSON", error.byte));
-} catch (const Json::out_of_range&) {
+} catch (const Parsed::out_of_range&) {
   throw Damage("a number in it is out of range");
 }
 
@@ -365,7 +379,7 @@ std::string to_json(const Manifest& manifest) {
 }
 
 Manifest parse_manifest(std::string_view text, const std::string& name) try {
-  const Json json = parse_json(text);
+  const Parsed json = parse_json(text);
   const Field root(json, "");
   if (!root.has("format") || json.at("format") != "faltung") {
     throw Error(Fault::Program, name + " is not a manifest that Faltung wrote");

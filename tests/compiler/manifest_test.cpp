@@ -40,6 +40,7 @@ TEST_CASE("a manifest that is not whole JSON") {
   CHECK(error_from("{]") == damaged("byte 2 is not JSON"));
   CHECK(error_from("[1e999]") == damaged("a number in it is out of range"));
   CHECK(error_from(std::string(1000, '[')) == damaged("it is nested too deeply"));
+  CHECK(error_from(R"("\")" + std::string(1000, '[') + '"') == "m is not a manifest that Faltung wrote");
 }
 
 TEST_CASE("a manifest's field of the wrong kind") {
@@ -55,6 +56,7 @@ TEST_CASE("a manifest's field of the wrong kind") {
   refused("\"i32\"", "\"f32\"", "params[0].type is not i32 or real");
   refused("\"i32\"}", "\"u8\"}", "shaders[0].params.fields[0].type is not i32, f32 or f64");
   refused("[], \"slots\"", R"(["f16"], "slots")", "shaders[0].features[0] is not f64 or i64");
+  refused("[64]", R"([64], "image": {"format": "rgb"})", "buffers[0].image.format is not a format");
   refused("[1, 1, 1]", "[1, 1]", "run[0].groups is not three numbers");
 }
 
@@ -64,6 +66,8 @@ TEST_CASE("a manifest whose fields disagree") {
   refused("\"buffer\": 0", "\"buffer\": 1", "the array 'y' has no buffer");
   refused("[8, 1]", "[1]", "the array 'y' lacks a stride for each axis");
   refused("\"offset\": 0", "\"offset\": 64", "the array 'y' does not fit its buffer");
+  refused("[64]", R"([64], "image": {"format": "r32f", "width": 2, "height": 8})",
+          "buffers[0].image is not of its array's size");
   refused("-2", "0.5", "the default of 'lag' is not an i32");
   refused("16,", "0,", "kernel0 has no threads");
   refused("[1, 1, 1]", "[1, 0, 1]", "a dispatch of kernel0 has no groups");
