@@ -1,4 +1,4 @@
-// Compiles every program that the manual shows: in a ```fal block, or as a long string in a block of C++ or Python.
+// Compiles every program that the manual shows: in a ```fal block, or as a string in a block of C++ or Python.
 #include <filesystem>
 #include <fstream>
 #include <regex>
@@ -45,15 +45,18 @@ bool looks_like_program(const std::string& text) {
 /// The programs in `block`. One that is neither marked nor quoted is left in `rest`.
 std::vector<std::string> programs_in(const Block& block, std::string& rest) {
   if (block.language == "fal") return {block.text};
+  static const std::regex escaped_newline(R"(\\n)");
   std::vector<std::string> programs;
   rest = block.text;
-  for (const auto& [open, close] :
-       {std::pair<std::string, std::string>{"R\"(", ")\""}, {"R\"fal(", ")fal\""}, {R"(""")", R"(""")"}}) {
+  for (const auto& [open, close] : {std::pair<std::string, std::string>{"R\"(", ")\""},
+                                    {"R\"fal(", ")fal\""},
+                                    {R"(""")", R"(""")"},
+                                    {"(\"", "\""}}) {
     for (size_t begin = 0; (begin = rest.find(open, begin)) != std::string::npos;) {
       const size_t first = begin + open.size(), end = rest.find(close, first);
       if (end == std::string::npos) break;
-      if (std::string text = rest.substr(first, end - first); looks_like_program(text))
-        programs.push_back(std::move(text));
+      std::string text = std::regex_replace(rest.substr(first, end - first), escaped_newline, "\n");
+      if (looks_like_program(text)) programs.push_back(std::move(text));
       rest.erase(begin, end + close.size() - begin);
     }
   }
@@ -78,6 +81,8 @@ TEST_CASE("a program is told from other text") {
   CHECK(programs_in({1, "python", "p = Pipeline(\"\"\"\noutput y = 1\n\"\"\")\n"}, rest) ==
         std::vector<std::string>{"\noutput y = 1\n"});
   CHECK(rest == "p = Pipeline()\n");
+  CHECK(programs_in({1, "cpp", R"x(Pipeline p("a = 1\noutput y = a");)x"}, rest) ==
+        std::vector<std::string>{"a = 1\noutput y = a"});
   CHECK(programs_in({1, "", "output y = 1\n"}, rest).empty());
   CHECK(looks_like_program(rest));
 }
