@@ -63,7 +63,11 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, Command command, co
 }
 
 void add_commands(CLI::App& app, Invocation& invocation) {
-  add_command(app, invocation, Command::Run, "run", "Run a program on files");
+  CLI::App& run = add_command(app, invocation, Command::Run, "run", "Run a program on files");
+  run.add_option("--depth", invocation.depth,
+                 "Write floats to pictures and sounds in 8, 16 or 24 bits, or 32 as floats")
+      ->type_name("BITS");
+  run.add_option("--rate", invocation.rate, "Write sounds at this sample rate, not the input's")->type_name("HZ");
   CLI::App& explain =
       add_command(app, invocation, Command::Explain, "explain", "Show the kernels that a program becomes");
   CLI::Option* json = explain.add_flag("--json", invocation.json, "Print JSON");

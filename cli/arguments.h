@@ -24,6 +24,9 @@ struct Invocation {
   PrimeMethod primes = PrimeMethod::Cheapest;
   bool validate = false;
 
+  std::optional<int> depth;  ///< Bits in a sample of the pictures and sounds to write. 32 is for floats.
+  std::optional<int> rate;   ///< Of the sounds to write.
+
   bool json = false;
   bool dot = false;
   std::optional<std::string> after;  ///< The pass whose IR to print.

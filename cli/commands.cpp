@@ -25,10 +25,8 @@ void perform(const Invocation& invocation, const Console& console) {
   }
 }
 
-/// A message that points at a program's source already starts with its place.
 int report(std::string_view message, int status, const Console& console) {
-  const bool placed = message.substr(0, message.find('\n')).find(": error: ") != std::string_view::npos;
-  console.err << (placed ? "" : "faltung: error: ") << message << '\n';
+  console.error(message);
   return status;
 }
 

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <set>
 
 #include "cli/files/disk.h"
-#include "cli/files/format.h"
-#include "cli/files/picture.h"
 #include "cli/names.h"
 
 namespace faltung::cli {
@@ -41,6 +40,12 @@ Error unknown_name(const Signature& signature, const std::string& name) {
   return {Fault::Usage, fmt::format("{} has no name `{}`{}", signature.path, name, suggestion(name, names))};
 }
 
+/// The shell leaves a ~ alone in the quotes that a pattern needs.
+std::string with_home(const std::string& path) {
+  const char* home = std::getenv("HOME");
+  return home && path.starts_with("~/") ? home + path.substr(1) : path;
+}
+
 void bind_name(Job& job, const std::string& name, const std::string& value) {
   const Declaration* declaration = job.signature.find(name);
   if (!declaration && std::ranges::count(job.signature.free_sizes, name) == 0)
@@ -50,63 +55,29 @@ void bind_name(Job& job, const std::string& name, const std::string& value) {
   } else if (declaration->kind == Kind::Param) {
     job.params[name] = parse_param(*declaration, value);
   } else {
-    job.paths[name] = value;
+    job.paths[name] = with_home(value);
   }
 }
 
-/// The extent of a declaration's last axis, where a number, the caller or an earlier array gives it.
-std::optional<int64_t> last_extent(const Job& job, const Declaration& array) {
-  if (array.dimensions.empty()) return std::nullopt;
-  const std::string& last = array.dimensions.back();
-  if (job.bindings.sizes.contains(last)) return job.bindings.sizes.at(last);
-  for (const auto& [name, shape] : job.bindings.shapes) {
-    const std::vector<std::string>& dimensions = job.signature.find(name)->dimensions;
-    const auto same = std::ranges::find(dimensions, last);
-    if (same != dimensions.end() && shape.size() == dimensions.size()) return shape[same - dimensions.begin()];
-  }
-  const Declaration* size = job.signature.find(last);
-  return number_in<int64_t>(size ? size->default_value : last);
-}
-
+/// A fault in a declaration names the file that is bound to it, and any other names them all.
 [[noreturn]] void throw_naming_files(const Job& job, const Error& error) {
   const Source& source = *job.module->source();
   std::string message = error.what();
+  std::string at_fault;
+  std::string all;
   for (const auto& [name, array] : job.arrays) {
-    if (!message.starts_with(fmt::format("{}:{}:", source.name, line_of(source, job.signature.find(name)->span))))
-      continue;
-    message += fmt::format("\nnote: {} is {}, which holds {}{}", name, job.paths.at(name), name_of(array.element),
-                           to_string(array.shape));
+    const std::string note = fmt::format("\nnote: {} is {}, which holds {}{}", name, job.paths.at(name),
+                                         name_of(array.element), to_string(array.shape));
+    all += note;
+    if (message.starts_with(fmt::format("{}:{}:", source.name, line_of(source, job.signature.find(name)->span))))
+      at_fault += note;
   }
-  throw Error(error.fault(), message);
-}
-
-std::vector<std::string> describe(const Losses& losses) {
-  std::vector<std::string> parts;
-  if (losses.imaginary > 0) parts.push_back("drops the imaginary part of " + counted(losses.imaginary, "value"));
-  if (losses.clipped > 0) parts.push_back("overflows " + counted(losses.clipped, "value"));
-  if (losses.nans > 0) parts.push_back(fmt::format("turns {} into 0", counted(losses.nans, "NaN")));
-  if (losses.rounded > 0) parts.push_back("rounds " + counted(losses.rounded, "value"));
-  return parts;
-}
-
-Bytes in_storage(FileArray& array, const Port& port, const std::string& path, const Console& console) {
-  const Element element = element_of(port.storage);
-  const Bytes original = std::move(array.bytes);
-  const bool scaled = array.picture && (element.is_floating() || port.storage == Storage::Bool);
-  Losses losses;
-  Bytes converted = convert(
-      original, {.from = array.element, .to = element, .divisor = scaled ? array.picture->white : 1}, losses);
-  if (const std::vector<std::string> parts = describe(losses); !parts.empty()) {
-    console.warn(fmt::format("{} holds {} but {} is {}: converting {}", path, name_of(array.element), port.name,
-                             name_of(port.storage), listing(parts, "and")));
-  }
-  return converted;
+  throw Error(error.fault(), message + (at_fault.empty() ? all : at_fault));
 }
 
 dsl::Module read_module(const std::string& path) {
-  Bytes text;
-  InputFile(path).read_into(text, dsl::max_source_bytes + 1);
-  return dsl::parse({path, std::string(reinterpret_cast<const char*>(text.data()), text.size())});
+  InputFile file(path);
+  return dsl::parse({path, std::string(text_of(file.first(dsl::max_source_bytes + 1)))});
 }
 
 }  // namespace
@@ -134,19 +105,6 @@ Job make_job(const Invocation& invocation) {
   return job;
 }
 
-void read_inputs(Job& job) {
-  for (const Declaration& declaration : job.signature.declarations) {
-    if (!is_argument(declaration) || !job.paths.contains(declaration.name)) continue;
-    FileArray& array = job.arrays[declaration.name] = read_array(job.paths.at(declaration.name));
-    if (array.picture) {
-      std::optional<FileArray> alpha =
-          fit_picture(array, declaration.dimensions.size(), last_extent(job, declaration));
-      if (!job.alpha && declaration.kind == Kind::Input) job.alpha = std::move(alpha);
-    }
-    job.bindings.shapes[declaration.name] = array.shape;
-  }
-}
-
 Graph elaborate(const Job& job) try {
   return dsl::elaborate(*job.module, job.bindings);
 } catch (const Error& error) {
@@ -155,16 +113,6 @@ Graph elaborate(const Job& job) try {
 
 void check(const Job& job) try { dsl::check(*job.module, job.bindings); } catch (const Error& error) {
   throw_naming_files(job, error);
-}
-
-void upload(Job& job, Runner& runner, const Console& console) {
-  for (const auto& [name, value] : job.params) runner.set(name, value);
-  for (auto& [name, array] : job.arrays) {
-    const Port& port = runner.port(name);
-    const bool ready = array.element == element_of(port.storage) && port.storage != Storage::Bool;
-    const Bytes data = ready ? std::move(array.bytes) : in_storage(array, port, job.paths.at(name), console);
-    runner.write(name, data);
-  }
 }
 
 std::pair<std::string, std::string> split_binding(const std::string& word) {
@@ -176,9 +124,11 @@ std::pair<std::string, std::string> split_binding(const std::string& word) {
 }
 
 int64_t parse_integer(const std::string& name, const std::string& text) {
-  if (const auto value = number_in<int64_t>(text)) return *value;
+  if (const auto value = integer_typed(text)) return *value;
   throw Error(Fault::Usage, fmt::format("{} takes a whole number, not '{}'", name, text));
 }
+
+std::optional<int64_t> integer_typed(std::string_view text) { return number_in<int64_t>(text); }
 
 bool is_argument(const Declaration& declaration) {
   return declaration.kind == Kind::Input || declaration.kind == Kind::Const;

@@ -18,7 +18,14 @@ struct Job {
   std::map<std::string, double> params;
   std::map<std::string, std::string> paths;  ///< Of inputs, consts and outputs.
   std::map<std::string, FileArray> arrays;   ///< What `read_inputs` found.
-  std::optional<FileArray> alpha;            ///< The first input's alpha channel that the program did not ask for.
+  /// The first input's alpha channel that the program did not ask for.
+  std::shared_ptr<const FileArray> alpha;
+};
+
+/// Arrays in their declared types.
+struct Uploads {
+  std::map<std::string, Bytes> arrays;
+  std::vector<std::string> warnings;  ///< Of what was lost on the way.
 };
 
 /// Reads the program, and binds nothing.
@@ -27,20 +34,24 @@ Job open_program(const Invocation& invocation);
 /// Reads the program and sorts the bindings by what their names are. Reads no data.
 Job make_job(const Invocation& invocation);
 
-/// Reads the files that are bound to inputs and consts, and binds their shapes.
+/// Reads the files that are bound to inputs and consts and are not read yet, and binds their shapes.
 void read_inputs(Job& job);
 
 /// As those of dsl/, but a fault in a declaration also names the file that is bound to it.
 Graph elaborate(const Job& job);
 void check(const Job& job);
 
+/// Takes the bytes out of the arrays that still have them.
+Uploads take_uploads(Job& job);
+
 /// Sets the params, and converts and uploads what was read, with a warning where that loses information.
-/// Frees the arrays' bytes.
 void upload(Job& job, Runner& runner, const Console& console);
 
 /// Cuts NAME=VALUE in two.
 std::pair<std::string, std::string> split_binding(const std::string& word);
 int64_t parse_integer(const std::string& name, const std::string& text);
+/// Nothing unless all of the text is one.
+std::optional<int64_t> integer_typed(std::string_view text);
 
 bool is_argument(const Declaration& declaration);
 /// "f32[H, W, 3]" for an input or a const.

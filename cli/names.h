@@ -7,6 +7,8 @@
 
 namespace faltung::cli {
 
+struct Losses;
+
 /// "a, b or c"
 std::string listing(const std::vector<std::string>& names, std::string_view conjunction);
 
@@ -15,6 +17,9 @@ std::string suggestion(std::string_view unknown, const std::vector<std::string>&
 
 /// "1 kernel", "2 kernels"
 std::string counted(int64_t count, std::string_view noun);
+
+/// "overflows 1 value and rounds 2 values", or empty.
+std::string describe(const Losses& losses);
 
 /// "17 KiB", "1.5 GiB"
 std::string bytes_text(int64_t bytes);

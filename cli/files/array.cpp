@@ -1,5 +1,7 @@
 #include "cli/files/array.h"
 
+#include <cstring>
+
 namespace faltung::cli {
 
 Element element_of(Storage storage) {
@@ -20,6 +22,23 @@ Element element_of(Storage storage) {
 std::string name_of(Element element) {
   if (element.kind == Element::Kind::Bool) return "bool";
   return " uifc"[static_cast<int>(element.kind)] + std::to_string(8 * element.bytes);
+}
+
+Bytes gather(ByteView items, int64_t item_bytes, const Shape& shape, const std::vector<int64_t>& strides,
+             int64_t origin) {
+  Bytes ordered(element_count(shape) * item_bytes);
+  Shape index(shape.size(), 0);
+  int64_t from = origin;
+  for (size_t to = 0; to < ordered.size(); to += item_bytes) {
+    std::memcpy(&ordered[to], &items[from * item_bytes], item_bytes);
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      from += strides[axis];
+      if (++index[axis] < shape[axis]) break;
+      from -= strides[axis] * shape[axis];
+      index[axis] = 0;
+    }
+  }
+  return ordered;
 }
 
 }  // namespace faltung::cli

@@ -1,7 +1,7 @@
 // Changes the element type of an array, and counts what that costs.
 #pragma once
 
-#include <span>
+#include <limits>
 
 #include "cli/files/array.h"
 
@@ -19,11 +19,16 @@ struct Conversion {
   Element from;
   Element to;
   int64_t multiplier = 1;
-  int64_t divisor =
-      1;  ///< Above 1 for counts, which are not rounded if multiplying back and rounding restores them.
+  /// Above 1 for counts, which are not rounded if multiplying back and rounding restores them.
+  int64_t divisor = 1;
+  /// The range of the results, where it is narrower than their type's.
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+  /// So far beyond that range is no loss. Signed counts reach one step farther down than up.
+  double slack = 0;
 };
 
 /// Rounds to the nearest even, and saturates integers.
-Bytes convert(std::span<const std::byte> values, const Conversion& conversion, Losses& losses);
+Bytes convert(ByteView values, const Conversion& conversion, Losses& losses);
 
 }  // namespace faltung::cli

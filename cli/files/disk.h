@@ -3,8 +3,8 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <list>
 #include <memory>
-#include <span>
 
 #include "cli/files/array.h"
 #include "compiler/error.h"
@@ -18,17 +18,26 @@ struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 
-/// Reads from start to end without seeking, so that a pipe will do.
+/// A regular file is mapped, so that only what is looked at is read. A pipe will do too.
 class InputFile {
  public:
   explicit InputFile(std::string path);
-  /// Appends until the file ends or `bytes` has `limit` of them.
-  void read_into(Bytes& bytes, size_t limit = SIZE_MAX);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  /// So many bytes, or all that it has. They last until the next call.
+  ByteView first(size_t count);
 
  private:
   std::string path_;
   std::unique_ptr<std::FILE, CloseFile> file_;
+  std::span<std::byte> mapped_;
+  Bytes read_;
 };
+
+/// Where an output would go: its absolute path with the links followed. Throws if something there forbids it.
+std::filesystem::path target_of(const std::string& path);
 
 /// A file under a temporary name beside its path. It is removed unless it is committed.
 class OutputFile {
@@ -38,14 +47,11 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  /// The path with its links followed.
-  const std::filesystem::path& target() const { return target_; }
-
-  void write(std::span<const std::byte> bytes);
+  void write(ByteView bytes);
   /// Once this returns, the disk has had room for everything.
   void close();
-  /// Gives the closed file its name.
-  void commit();
+  /// Gives closed files their names. An interruption comes before all of them or after.
+  static void commit(std::list<OutputFile>& files);
 
  private:
   void require(bool success) const;
@@ -55,5 +61,9 @@ class OutputFile {
   std::filesystem::path temporary_;
   std::unique_ptr<std::FILE, CloseFile> file_;
 };
+
+/// Makes SIGINT, SIGTERM and SIGHUP remove all temporary files before they end the process.
+/// It must be called before any thread starts.
+void clean_up_on_interruption();
 
 }  // namespace faltung::cli

@@ -1,37 +1,42 @@
-// The file formats. To add one, write its two functions and list it in format.cpp.
+// The file formats: how each is recognised, and what it can hold.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <stdexcept>
-
-#include "cli/files/array.h"
+#include "cli/files/codec.h"
 
 namespace faltung::cli {
 
-/// Why a format refuses some bytes or an array, to follow "cannot read FILE: ".
-struct Refusal : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct Codec {
+  FileArray (*decode)(ByteView file) = nullptr;
+  void (*encode)(const FileArray& array, const ByteSink& sink) = nullptr;
 };
-
-using ByteSink = std::function<void(std::span<const std::byte>)>;
 
 struct Format {
-  std::string_view extension;
-  std::string_view signature;  ///< What its files start with.
-  bool pictures;               ///< It holds pictures of 8 or 16 bits, not any array.
-  FileArray (*decode)(Bytes file);
-  void (*encode)(const FileArray& array, const ByteSink& sink);
+  enum class Medium : uint8_t { Array, Table, Picture, Sound };
+  /// Which samples a picture or a sound may have.
+  enum class Samples : uint8_t { Counts, Floats, Both };
+
+  std::string_view name;
+  std::vector<std::string_view> extensions;
+  Medium medium = Medium::Array;
+  Codec codec;                               ///< Empty in a build without its library.
+  std::string_view library;                  ///< With its Debian package.
+  std::vector<std::string_view> signatures;  ///< What its files start with. A `?` is any byte.
+
+  Samples samples = Samples::Counts;
+  int most_bits = 0;  ///< In a count.
+  int64_t most_channels = 0;
+  int64_t longest_side = 0;
+  bool alpha = false;
+  bool volumes = false;
+
+  /// Throws a Refusal that names the library, if this build lacks it.
+  void require_library() const;
+  void encode(const FileArray& array, const ByteSink& sink) const { codec.encode(array, sink); }
 };
 
-FileArray decode_npy(Bytes file);
-void encode_npy(const FileArray& array, const ByteSink& sink);
-/// A palette is expanded, and a transparent colour becomes an alpha channel.
-FileArray decode_png(Bytes file);
-void encode_png(const FileArray& array, const ByteSink& sink);
-
 /// The format is told by the file's content.
-FileArray read_array(const std::string& path);
+FileArray read_array(const std::string& path, const Expected& expected = {});
+
 /// The format to write, by the path's extension. An unknown one is a usage Error.
 const Format& format_for(const std::string& path);
 

@@ -2,11 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
-#include <cstring>
+#include <numeric>
 
-#include "cli/files/format.h"
+#include "cli/files/codec.h"
 
 namespace faltung::cli {
 namespace {
@@ -115,8 +116,7 @@ Element element_described(std::string_view descr) {
 }
 
 /// Reads the header and cuts it off.
-Header take_header(Bytes& file) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+Header take_header(ByteView& file) {
   const auto byte_at = [&](size_t i) {
     if (i >= file.size()) throw Refusal("it ends inside its header");
     return std::to_integer<size_t>(file[i]);
@@ -129,21 +129,21 @@ Header take_header(Bytes& file) {
   size_t length = 0;
   for (size_t i = start; i-- > length_at;) length = length << 8 | byte_at(i);
   byte_at(start + length - 1);
-  Header header = HeaderParser(text.substr(start, length)).parse();
-  file.erase(file.begin(), file.begin() + static_cast<std::ptrdiff_t>(start + length));
+  Header header = HeaderParser(text_of(file).substr(start, length)).parse();
+  file = file.subspan(start + length);
   return header;
 }
 
 /// Divides instead of multiplying, so that no shape can overflow.
-void require_data(const FileArray& array) {
+void require_data(const FileArray& array, ByteView data) {
   if (std::ranges::count(array.shape, 0) > 0) {
     throw Refusal(fmt::format("its shape is {}, which holds no values", to_string(array.shape)));
   }
-  int64_t room = std::ssize(array.bytes) / array.element.bytes;
+  int64_t room = std::ssize(data) / array.element.bytes;
   for (const int64_t extent : array.shape) room /= extent;
   if (room > 0) return;
   throw Refusal(fmt::format("its header promises {}{}, but only {} bytes follow", name_of(array.element),
-                            to_string(array.shape), array.bytes.size()));
+                            to_string(array.shape), data.size()));
 }
 
 void swap_byte_order(FileArray& array) {
@@ -151,29 +151,21 @@ void swap_byte_order(FileArray& array) {
   for (auto at = array.bytes.begin(); at != array.bytes.end(); at += part) std::reverse(at, at + part);
 }
 
-void fortran_to_c_order(FileArray& array) {
-  const std::vector<int64_t> strides = dense_strides(array.shape);
-  const int size = array.element.bytes;
-  Bytes ordered(array.bytes.size());
-  for (int64_t from = 0; from < std::ssize(ordered) / size; ++from) {
-    int64_t to = 0;
-    int64_t rest = from;
-    for (size_t axis = 0; axis < strides.size(); rest /= array.shape[axis++])
-      to += rest % array.shape[axis] * strides[axis];
-    std::memcpy(&ordered[to * size], &array.bytes[from * size], size);
-  }
-  array.bytes = std::move(ordered);
+Bytes in_c_order(ByteView fortran, const FileArray& array) {
+  std::vector<int64_t> strides(array.shape.size());
+  std::exclusive_scan(array.shape.begin(), array.shape.end(), strides.begin(), int64_t{1}, std::multiplies());
+  return gather(fortran, array.element.bytes, array.shape, strides);
 }
 
 }  // namespace
 
-FileArray decode_npy(Bytes file) {
+FileArray decode_npy(ByteView file) {
   const Header header = take_header(file);
-  FileArray array{element_described(*header.descr), *header.shape, std::move(file)};
-  require_data(array);
-  array.bytes.resize(element_count(array.shape) * array.element.bytes);
+  FileArray array{element_described(*header.descr), *header.shape};
+  require_data(array, file);
+  const ByteView data = file.first(element_count(array.shape) * array.element.bytes);
+  array.bytes = *header.fortran_order ? in_c_order(data, array) : Bytes(data.begin(), data.end());
   if (header.descr->front() == (host_order == '<' ? '>' : '<')) swap_byte_order(array);
-  if (*header.fortran_order) fortran_to_c_order(array);
   return array;
 }
 

@@ -2,20 +2,23 @@
 #pragma once
 
 #include "cli/files/convert.h"
+#include "cli/files/format.h"
 
 namespace faltung::cli {
 
-/// Shapes a picture for an array of `rank` axes whose last has `channels`, if that is known. Grey fits two axes.
+/// Shapes a picture or a volume for a declaration. Grey needs no axis of channels, and one page is a volume too.
 /// Returns the alpha channel if it had to go. A picture that cannot fit is left as it is.
-std::optional<FileArray> fit_picture(FileArray& picture, size_t rank, std::optional<int64_t> channels);
+std::optional<FileArray> fit_picture(FileArray& picture, const Expected& expected);
 
-/// Why such an array cannot be a picture, if it cannot.
-std::optional<std::string> why_no_picture(Storage storage, const Shape& shape);
+/// Why such an array cannot be a picture in this format, if it cannot.
+std::optional<std::string> why_no_picture(const Format& format, const Shape& shape);
 
-/// Floats and booleans are scaled from 0..1, to 16 bits if `deep` and else to 8. Integers keep their counts.
-FileArray to_picture(const FileArray& array, bool deep, Losses& losses);
+/// Floats and booleans are scaled from 0..1 to `bits`, or to what the format has. At 32 floats stay floats, if it
+/// has those. Integers keep their counts.
+FileArray to_picture(FileArray array, const Format& format, int bits, Losses& losses);
 
-/// Adds the channel to a picture that has its size and no alpha yet. Returns whether it did.
-bool attach_alpha(FileArray& picture, const FileArray& alpha);
+/// Whether the picture has the channel's size, and no alpha yet.
+bool takes_alpha(const FileArray& picture, const FileArray& alpha);
+void attach_alpha(FileArray& picture, const FileArray& alpha);
 
 }  // namespace faltung::cli

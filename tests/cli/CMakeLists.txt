@@ -1,7 +1,11 @@
 find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+find_package(OpenEXR REQUIRED)
 find_package(nlohmann_json REQUIRED)
-faltung_tests(faltung_cli PNG::PNG nlohmann_json::nlohmann_json)
+faltung_tests(faltung_cli PNG::PNG TIFF::TIFF OpenEXR::OpenEXR nlohmann_json::nlohmann_json)
 target_include_directories(test_cli PRIVATE ${PROJECT_SOURCE_DIR})
+set_property(SOURCE process.cpp PROPERTY COMPILE_DEFINITIONS FALTUNG_TOOL="$<TARGET_FILE:faltung>")
+add_dependencies(test_cli faltung)
 
 add_test(NAME no_driver COMMAND faltung devices)
 set_tests_properties(no_driver PROPERTIES

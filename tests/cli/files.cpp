@@ -4,16 +4,13 @@
 
 #include "cli/files/disk.h"
 #include "cli/files/picture.h"
-#include "tests/cli/folder.h"
+#include "cli/files/promise.h"
+#include "tests/cli/decoding.h"
 
 namespace faltung::cli {
 namespace {
 
-using namespace std::string_literals;
 using Kind = Element::Kind;
-using U8s = std::vector<uint8_t>;
-using U16s = std::vector<uint16_t>;
-using Floats = std::vector<float>;
 
 std::string npy(const std::string& header, const std::string& data, char version = 1) {
   const std::string length = static_cast<char>(header.size()) + std::string(version == 1 ? 1 : 3, '\0');
@@ -24,20 +21,6 @@ std::string header_of(const std::string& descr, const std::string& shape, const 
   return "{'descr': '" + descr + "', 'fortran_order': " + fortran + ", 'shape': " + shape + ", }\n";
 }
 
-FileArray decoded(const std::string& content) {
-  Folder::put("file", content);
-  return read_array("file");
-}
-
-std::string refusal_of(const std::string& content) {
-  try {
-    decoded(content);
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no Error";
-}
-
 struct PngSpec {
   int width = 1;
   int depth = 8;
@@ -46,7 +29,7 @@ struct PngSpec {
   std::vector<png_color> palette;
   U8s opacities;
   int interlace = PNG_INTERLACE_NONE;
-  int claimed_height = 0;  ///< If set, the file ends after `rows`.
+  int claimed_height = 0;  ///< If set, the first row is all the compressed data.
 };
 
 std::string png_of(PngSpec spec) {
@@ -65,6 +48,7 @@ std::string png_of(PngSpec spec) {
   png_write_info(png, info);
   if (spec.claimed_height) {
     png_write_chunk(png, reinterpret_cast<png_const_bytep>("IDAT"), spec.rows[0].data(), spec.rows[0].size());
+    png_write_chunk(png, reinterpret_cast<png_const_bytep>("IEND"), nullptr, 0);
   } else {
     for (int pass = png_set_interlace_handling(png); pass > 0; --pass) {
       for (const U8s& row : spec.rows) png_write_row(png, row.data());
@@ -127,7 +111,7 @@ TEST_CASE_FIXTURE(Folder, "npy: what is written is what NumPy writes") {
 TEST_CASE_FIXTURE(Folder, "npy: refusals") {
   const std::string start = "cannot read file: ";
   CHECK(refusal_of("") == start + "it is empty");
-  CHECK(refusal_of("GIF89a") == start + "it is not a .npy or .png file");
+  CHECK(refusal_of("\x93NUMPY\x01") == start + "it ends inside its header");
   CHECK(refusal_of(npy(header_of("<f4", "(3,)"), "12345678")) ==
         start + "its header promises f32[3], but only 8 bytes follow");
   CHECK(refusal_of(npy(header_of("|u1", "(4294967296, 4294967296)"), "1")) ==
@@ -141,10 +125,56 @@ TEST_CASE_FIXTURE(Folder, "npy: refusals") {
   CHECK(refusal_of(npy("{}", "", 4)) == start + "it has version 4 of .npy; 1 to 3 are known");
 }
 
+TEST_CASE_FIXTURE(Folder, "a foreign format is named") {
+  check_refused("GIF89a", "it is a GIF; save it as PNG or TIFF");
+  check_refused("RIFF\x10\0\0\0WEBPVP8 "s, "it is a WebP picture; save it as PNG");
+  check_refused("PK\x03\x04", "it is a zip archive, such as .npz or .xlsx; save it as .npy or CSV");
+  check_refused("\x01\x02", "it is not .npy, PNG, JPEG, TIFF, OpenEXR, WAV, FLAC or text");
+}
+
+TEST_CASE("a build without a library names its package") {
+  Format format = format_for("a.flac");
+  format.codec = {};
+  CHECK_THROWS_WITH(format.require_library(),
+                    "this build has no FLAC; install libsndfile (libsndfile1-dev on Debian) and build again");
+}
+
+TEST_CASE("a promise of many bytes is borne out before they are allocated") {
+  const auto calls_for = [](const Shape& shape) {
+    FileArray picture{element_of(Storage::U8), shape};
+    std::string calls;
+    try {
+      decode_into(picture, {}, [&](const std::byte* pixels) {
+        calls += pixels ? "keeps" : "tries";
+        if (!pixels) throw Refusal(picture.bytes.empty() ? " and fails" : " with memory");
+      });
+    } catch (const Refusal& refusal) {
+      calls += refusal.what();
+    }
+    return calls;
+  };
+  CHECK(calls_for({100, 100, 3}) == "keeps");
+  CHECK(calls_for({10000, 10000, 3}) == "tries and fails");
+  CHECK(calls_for({0, 5, 3}) == "its header promises u8[0, 5, 3], which holds no values");
+  CHECK(calls_for({1, 3000000, 1}) ==
+        "its header promises u8[1, 3000000, 1], but a picture's side is at most 2097152");
+  CHECK(calls_for({INT64_MAX, 2, 2, 1}) ==
+        "its header promises u8[9223372036854775807, 2, 2, 1], but a picture or a volume has at most 64 GiB");
+}
+
 TEST_CASE_FIXTURE(Folder, "a file that is cut anywhere is refused") {
-  for (const std::string& whole : {npy(header_of("<u2", "(2,)"), "abcd"), png_of({.width = 2, .rows = {{1, 2}}})}) {
+  FileArray sound = array_of<int16_t>(Storage::I16, {2, 1}, {1, 2});
+  sound.sound = Sound{8000};
+  const FileArray picture = array_of<uint8_t>(Storage::U8, {1, 2, 1}, {1, 2});
+  const FileArray floats = array_of<float>(Storage::F32, {1, 2, 1}, {1, 2});
+  const std::string tiff = encoded("a.tif", picture);
+  // A TIFF ends with the place of the next page, which libtiff can do without.
+  for (const std::string& whole : {encoded("a.npy", picture), encoded("a.png", picture), encoded("a.jpg", picture),
+                                   tiff.substr(0, tiff.size() - 4), encoded("a.exr", floats),
+                                   encoded("a.wav", sound), encoded("a.flac", sound)}) {
+    CHECK(element_count(decoded(whole).shape) == 2);
     for (size_t size = 0; size < whole.size(); ++size)
-      CHECK(refusal_of(whole.substr(0, size)).starts_with("cannot read"));
+      CHECK_MESSAGE(refusal_of(whole.substr(0, size)).starts_with("cannot read"), whole.substr(0, 4), size);
   }
 }
 
@@ -178,7 +208,9 @@ TEST_CASE_FIXTURE(Folder, "png: interlaced") {
 
 TEST_CASE_FIXTURE(Folder, "png: refusals") {
   CHECK(refusal_of(png_of({.width = 100000, .rows = {{0, 0}}, .claimed_height = 900000})) ==
-        "cannot read file: its header promises 100000 x 900000 pixels, which its 47 bytes cannot hold");
+        "cannot read file: its header promises u8[900000, 100000, 1], which its 59 bytes cannot hold");
+  CHECK(refusal_of(png_of({.width = 1, .rows = {U8s(4000)}, .claimed_height = 900000})) ==
+        "cannot read file: the PNG is damaged: IDAT: unknown compression method");
   CHECK(refusal_of(png_of({.rows = {{1}}}).substr(0, 45)) ==
         "cannot read file: the PNG is damaged: it ends too soon");
 }
@@ -230,22 +262,23 @@ TEST_CASE("conversions round to even, saturate, and count their losses") {
 TEST_CASE("a picture gives up only the alpha that is not asked for") {
   FileArray picture = array_of<uint8_t>(Storage::U8, {1, 2, 2}, {1, 200, 2, 100});
   picture.picture = Picture{255, true};
-  CHECK(!fit_picture(picture, 3, 2));
-  CHECK(!fit_picture(picture, 3, std::nullopt));
-  CHECK(!fit_picture(picture, 3, 3));
+  CHECK(!fit_picture(picture, {{{}, {}, 2}}));
+  CHECK(!fit_picture(picture, {{{}, {}, {}}}));
+  CHECK(!fit_picture(picture, {{{}, {}, 3}}));
   CHECK(picture.shape == Shape{1, 2, 2});
-  const std::optional<FileArray> alpha = fit_picture(picture, 2, std::nullopt);
+  const std::optional<FileArray> alpha = fit_picture(picture, {});
   REQUIRE(alpha);
   CHECK(picture.shape == Shape{1, 2});
   CHECK(values_of<uint8_t>(picture.bytes) == U8s{1, 2});
 
   Losses losses;
-  FileArray deep = to_picture(array_of<float>(Storage::F32, {1, 2}, {0.2F, 1}), true, losses);
-  CHECK(attach_alpha(deep, *alpha));
+  FileArray deep = to_picture(array_of<float>(Storage::F32, {1, 2}, {0.2F, 1}), format_for("a.png"), 16, losses);
+  CHECK(takes_alpha(deep, *alpha));
+  attach_alpha(deep, *alpha);
   CHECK(values_of<uint16_t>(deep.bytes) == U16s{13107, 200 * 257, 65535, 100 * 257});
-  CHECK(!attach_alpha(deep, *alpha));
-  FileArray upright = to_picture(array_of<float>(Storage::F32, {2, 1}, {0, 1}), false, losses);
-  CHECK(!attach_alpha(upright, *alpha));
+  CHECK(!takes_alpha(deep, *alpha));
+  FileArray upright = to_picture(array_of<float>(Storage::F32, {2, 1}, {0, 1}), format_for("a.png"), 8, losses);
+  CHECK(!takes_alpha(upright, *alpha));
 }
 
 TEST_CASE_FIXTURE(Folder, "an output replaces the earlier file only when it is committed, and keeps a link") {
@@ -253,11 +286,12 @@ TEST_CASE_FIXTURE(Folder, "an output replaces the earlier file only when it is c
   std::filesystem::create_symlink("real", "link");
   for (const bool commit : {false, true}) {
     {
-      OutputFile file("link");
+      std::list<OutputFile> files;
+      OutputFile& file = files.emplace_back("link");
       file.write(bytes_from(std::vector{'n', 'e', 'w'}));
       file.close();
       CHECK(content_of("real") == "earlier");
-      if (commit) file.commit();
+      if (commit) OutputFile::commit(files);
     }
     CHECK(content_of("real") == (commit ? "new" : "earlier"));
     CHECK(names() == std::set{"link"s, "real"s});

@@ -1,40 +1,10 @@
 #include <nlohmann/json.hpp>
-#include <sstream>
 
-#include "cli/commands.h"
 #include "faltung/device.hpp"
-#include "tests/cli/folder.h"
+#include "tests/cli/tool.h"
 
 namespace faltung::cli {
 namespace {
-
-using namespace std::string_literals;
-using U8s = std::vector<uint8_t>;
-using Floats = std::vector<float>;
-
-struct Answer {
-  int status = 0;
-  std::string out;
-  std::string err;
-};
-
-Answer tool(const std::string& line) {
-  std::istringstream words(line);
-  std::ostringstream out;
-  std::ostringstream err;
-  const int status = run_tool({std::istream_iterator<std::string>(words), {}}, {out, err});
-  return {status, out.str(), err.str()};
-}
-
-/// Under the validation layers. Naming the device keeps the note about software out of the way.
-Answer run(const std::string& line) { return tool("run " + line + " --validate --device 0"); }
-
-void check_fails(const std::string& line, int status, const std::string& message) {
-  const Answer answer = tool(line);
-  CHECK(answer.status == status);
-  CHECK(answer.err == "faltung: error: " + message + "\n");
-  CHECK(answer.out.empty());
-}
 
 struct Programs : Folder {
   Programs() {
@@ -129,8 +99,9 @@ TEST_CASE_FIXTURE(Programs, "mistakes in paths are found before the work, and le
   check_fails(start + "x=folder.npy z=z.npy", 1, "cannot read folder.npy: Is a directory");
   check_fails(start + "x=x.npy z=absent/z.npy", 1, "cannot write absent/z.npy: No such file or directory");
   check_fails(start + "x=x.npy z=folder.npy", 1, "cannot write folder.npy: it exists and is not a regular file");
-  check_fails(start + "x=x.npy z=z.txt", 2,
-              "cannot tell which format to write z.txt in: end its name with .npy or .png");
+  check_fails(start + "x=x.npy z=z.gif", 2,
+              "cannot tell which format to write z.gif in: end its name with .npy, .png, .jpg, .tif, .exr, .wav, "
+              ".flac, .txt, .csv or .tsv");
   check_fails(start + "x=x.npy z=./y.npy", 2, "y and z would both be written to ./y.npy");
   check_fails(start + "x=x.npy z=z.png", 1,
               "cannot write z.png: z is c64[1, 3], and a picture holds no complex values; take abs() or real(), or "
@@ -143,8 +114,11 @@ TEST_CASE_FIXTURE(Programs, "a file of the wrong shape is named beside the decla
   save("colour.png", array_of<uint8_t>(Storage::U8, {1, 1, 3}, {1, 2, 3}));
   const Answer answer = tool("run scale.fal x=colour.png y=y.npy");
   CHECK(answer.status == 1);
-  CHECK(answer.err.starts_with("scale.fal:1:"));
-  CHECK(answer.err.ends_with("^\nnote: x is colour.png, which holds u8[1, 1, 3]\n"));
+  CHECK(answer.err ==
+        "scale.fal:1:7: error: the data for `x` has shape [1, 1, 3], but it is declared as [H, W]\n"
+        " 1 | input x: f32[H, W]  # The picture\n"
+        "   |       ^\n"
+        "note: x is colour.png, which holds u8[1, 1, 3]\n");
 }
 
 TEST_CASE_FIXTURE(Programs, "check is silent about a good program, and points into a bad one") {

@@ -1,0 +1,12 @@
+// Checks an OpenEXR file against its header.
+#pragma once
+
+#include "cli/files/array.h"
+
+namespace faltung::cli {
+
+/// OpenEXR's C++ reader allocates what a header asks for, and takes a chunk that inflates to too little. Its C
+/// library does neither, but before version 3.2 cannot decode every compression. So that one looks first.
+void require_whole_exr(ByteView file);
+
+}  // namespace faltung::cli

@@ -1,0 +1,33 @@
+// A progress bar, on a terminal only.
+#pragma once
+
+#include <chrono>
+
+#include "cli/console.h"
+
+namespace faltung::cli {
+
+class Progress {
+ public:
+  Progress(const Console& console, size_t total) : console_(console), total_(total) {}
+  ~Progress() { hide(); }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void show(size_t done);
+  /// Clears its line for a message.
+  void hide();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const Console& console_;
+  size_t total_;
+  Clock::time_point start_ = Clock::now();
+  std::string shown_;
+};
+
+/// "[######              ] 3/10 files, 1:05 left"
+std::string progress_line(size_t done, size_t total, double elapsed_seconds);
+
+}  // namespace faltung::cli
