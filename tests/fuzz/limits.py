@@ -84,7 +84,10 @@ def main() -> int:
             seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
             good = status in (1, 3) and seconds <= MOST_SECONDS and megabytes <= MOST_MEGABYTES
             failures += not good
-            print(f"{'ok' if good else 'FAIL':4} {name:22} {seconds:5.2f} s {megabytes:4.0f} MB  {message[:70]}", flush=True)
+            print(
+                f"{'ok' if good else 'FAIL':4} {name:22} {seconds:5.2f} s {megabytes:4.0f} MB  {message[:70]}",
+                flush=True,
+            )
     return 1 if failures else 0
 
 
