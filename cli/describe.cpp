@@ -29,10 +29,19 @@ std::string head_of(const Declaration& declaration) {
   return head;
 }
 
+/// Only a whole dimension takes its size from the data.
+bool must_be_given(const Signature& signature, const std::string& size) {
+  return std::ranges::none_of(signature.declarations, [&](const Declaration& array) {
+    return std::ranges::count(array.dimensions, size) > 0;
+  });
+}
+
 std::vector<Entry> entries_of(const Signature& signature, Kind kind) {
   std::vector<Entry> entries;
   if (kind == Kind::Size) {
-    for (const std::string& name : signature.free_sizes) entries.push_back({name, "From the data"});
+    for (const std::string& name : signature.free_sizes) {
+      entries.push_back({name, must_be_given(signature, name) ? "Must be given" : "From the data"});
+    }
   }
   for (const Declaration& declaration : signature.declarations) {
     if (declaration.kind == kind) entries.push_back({head_of(declaration), declaration.comment});
@@ -42,6 +51,9 @@ std::vector<Entry> entries_of(const Signature& signature, Kind kind) {
 
 std::string usage_of(const Signature& signature) {
   std::string usage = "Usage: faltung run " + signature.path;
+  for (const std::string& name : signature.free_sizes) {
+    if (must_be_given(signature, name)) usage += fmt::format(" {}=NUMBER", name);
+  }
   for (const Declaration& declaration : signature.declarations) {
     if (declaration.kind == Kind::Param) usage += fmt::format(" [{}=NUMBER]", declaration.name);
     if (is_argument(declaration) || declaration.kind == Kind::Output)

@@ -55,7 +55,8 @@ constexpr auto constants = std::to_array<Equivalent>({
 });
 
 constexpr auto functions = std::to_array<Equivalent>({
-    {"len", "x.shape[0]"}, {"T", "transpose(x)"}, {"range", "arange(n)"}, {"array asarray", "[1, 2, 3]"},
+    {"len", "x.shape[0]"}, {"size", "x.shape[0] * x.shape[1]"}, {"T", "transpose(x)"},
+    {"reshape", "reshape(x, shape)"}, {"range", "arange(n)"}, {"array asarray", "[1, 2, 3]"},
     {"astype float float32", "f32(x)"}, {"float64 double", "f64(x)"}, {"int int32", "i32(x)"},
     {"complex64", "c64(x)"}, {"complex128", "c128(x)"},
     {"fftconvolve oaconvolve convolve2d", "convolve(x, k)"}, {"correlate2d", "correlate(x, k)"},

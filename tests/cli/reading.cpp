@@ -102,6 +102,16 @@ TEST_CASE_FIXTURE(Folder, "names stay inside DOT's strings, and comments stay ou
   CHECK_FALSE(std::regex_search(unquoted, std::regex("kernel|float|gl_Position|node[^ ]")));
 }
 
+TEST_CASE_FIXTURE(Folder, "--help tells which sizes the data cannot give") {
+  put("half.fal", "input X: c64[B, N // 2 + 1]\noutput y = irfft(X, N)\n");
+  CHECK(printed_by("run half.fal --help") ==
+        "Usage: faltung run half.fal N=NUMBER X=FILE y=FILE\n"
+        "\nInputs:\n  X: c64[B, N // 2 + 1]\n"
+        "\nSizes:\n  B  From the data\n  N  Must be given\n"
+        "\nOutputs:\n  y\n"
+        "\n`faltung run --help` lists the options.\n");
+}
+
 TEST_CASE_FIXTURE(Folder, "--help sends a terminal nothing to obey") {
   put("awkward.fal", awkward);
   CHECK(printed_by("run awkward.fal --help") ==
