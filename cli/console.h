@@ -1,9 +1,8 @@
 // Where the tool speaks: results to one stream, everything else to another.
 #pragma once
 
-#include <algorithm>
 #include <ostream>
-#include <string>
+#include <string_view>
 
 namespace faltung::cli {
 
@@ -12,22 +11,11 @@ struct Console {
   std::ostream& err;
   bool terminal = false;  ///< `err` is one.
 
-  void note(std::string_view message) const { say("faltung: note: ", message); }
-  void warn(std::string_view message) const { say("faltung: warning: ", message); }
+  // These send a terminal nothing to obey, whatever a file's name or content has put in the message.
+  void note(std::string_view message) const;
+  void warn(std::string_view message) const;
   /// A message that points at a program's source already starts with its place.
-  void error(std::string_view message) const {
-    const bool placed = message.substr(0, message.find('\n')).find(": error: ") != std::string_view::npos;
-    say(placed ? "" : "faltung: error: ", message);
-  }
-
- private:
-  /// A file's name or content must send a terminal nothing to obey.
-  void say(std::string_view prefix, std::string_view message) const {
-    std::string shown(message);
-    std::ranges::replace_if(
-        shown, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, '?');
-    err << prefix << shown << '\n';
-  }
+  void error(std::string_view message) const;
 };
 
 }  // namespace faltung::cli

@@ -57,7 +57,8 @@ void Engine::prepare(const Job& job) {
 }
 
 Results Engine::run(std::map<std::string, Bytes> own) {
-  for (auto& [name, bytes] : own) runner_->write(name, Bytes(std::move(bytes)));
+  for (const auto& [name, bytes] : own) runner_->write(name, bytes);
+  own.clear();  // To make room for the results.
   runner_->run();
   require_silence(device());
   Results results;

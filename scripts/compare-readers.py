@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares the tool with Python's readers, on the images that scikit-image ships and on files that either side writes.
+"""Compares the tool with Python's readers, on scikit-image's pictures and on files that either side writes.
 
 Needs: pip install scikit-image imagecodecs soundfile OpenEXR
 """
@@ -92,7 +92,9 @@ def made_pictures() -> Iterator[Case]:
 
 def made_sounds() -> Iterator[Case]:
     samples = random.uniform(-1, 1, (3000, 2))
-    kinds = [("wav", "WAV", kind) for kind in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "ULAW", "IMA_ADPCM")]
+    kinds = [
+        ("wav", "WAV", kind) for kind in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "ULAW", "IMA_ADPCM")
+    ]
     kinds += [("wav", "RF64", "DOUBLE"), ("wav", "WAVEX", "PCM_24"), ("flac", "FLAC", "PCM_24")]
     for suffix, container, kind in kinds:
         soundfile.write(path := Path(f"{container}-{kind}.{suffix}"), samples, 44100, kind, format=container)
@@ -133,7 +135,10 @@ def written_by_us(tool: Path) -> Iterator[tuple[str, float | str]]:
         ("c.tif", levels(5, 9, 7), "32", [tifffile.imread]),
         ("d.tif", levels(2, 5, 9, 7), "16", [tifffile.imread]),
         ("a.exr", levels(40, 7, 4).astype("f4"), "32", [by_openexr]),
-        *[("a.wav", sound, depth, [by_soundfile]) for depth in ("8", "16", "24", "32")],
+        ("a.wav", sound, "8", [by_soundfile]),
+        ("b.wav", sound, "16", [by_soundfile]),
+        ("c.wav", sound, "24", [by_soundfile]),
+        ("d.wav", sound, "32", [by_soundfile]),
         ("a.flac", sound, "24", [by_soundfile]),
         ("a.csv", levels(9, 7), "32", [lambda path: np.loadtxt(path, delimiter=",")]),
     ]

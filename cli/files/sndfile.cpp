@@ -62,7 +62,12 @@ template <class Sample>
 void read_frames(SNDFILE* file, FileArray& array, sf_count_t (*read)(SNDFILE*, Sample*, sf_count_t)) {
   const int64_t channels = array.shape[1];
   std::vector<Sample> block(block_samples);
-  while (const sf_count_t frames = read(file, block.data(), block_samples / channels)) {
+  // It asks for no frame past the last, where there may be a tag.
+  for (int64_t left = array.shape[0]; left > 0;) {
+    const sf_count_t frames = read(file, block.data(), std::min(left, block_samples / channels));
+    if (sf_error(file) != SF_ERR_NO_ERROR) throw Refusal("its samples are damaged");
+    if (frames == 0) return;
+    left -= frames;
     const std::span samples(block.data(), frames * channels);
     if constexpr (std::is_integral_v<Sample>) {
       for (Sample& sample : samples) sample >>= shift_of<Sample>(array);
@@ -109,8 +114,7 @@ FileArray decode(ByteView file, std::string_view preamble) {
   if (array.element == element_of(Storage::F32)) read_frames(sound.get(), array, sf_readf_float);
   if (array.element == element_of(Storage::F64)) read_frames(sound.get(), array, sf_readf_double);
   const int64_t frames = std::ssize(array.bytes) / array.element.bytes / info.channels;
-  if (counted && frames < info.frames)
-    throw broken_promise(array, fmt::format("but only {} frames decode", frames));
+  if (counted && frames < info.frames) throw broken_promise(array, "but it ends too soon");
   if (frames == 0) throw Refusal("it holds no samples");
   array.shape[0] = frames;
   return array;

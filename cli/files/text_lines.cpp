@@ -37,7 +37,7 @@ std::pair<size_t, std::string_view> respelled(std::string_view text, bool after_
   if (text.starts_with("\uFEFF")) return {3, ""};
   if (text.starts_with("\u2212") || text.starts_with("\u2013")) return {3, "-"};
   // Between digits it sets thousands apart, and must not make two numbers of one.
-  if (text.starts_with("\u00A0") && !(after_digit && text.size() > 2 && is_digit(text[2]))) return {2, " "};
+  if (text.starts_with("\u00A0") && (!after_digit || text.size() == 2 || !is_digit(text[2]))) return {2, " "};
   return {1, text.substr(0, 1)};
 }
 

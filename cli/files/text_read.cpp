@@ -189,7 +189,8 @@ void require_one_meaning(const std::vector<Reading>& readings, const Expected& e
   const bool wants_columns = expected.rank() >= 2 && expected.extents[1] != 1;
   for (const Reading& reading : readings) {
     const std::optional<Excerpt>& cell = reading.bare_comma();
-    if (!cell || (readings.size() == 1 && !(wants_columns && reading.columns() == 1))) continue;
+    const bool in_doubt = readings.size() > 1 || (wants_columns && reading.columns() == 1);
+    if (!cell || !in_doubt) continue;
     throw Refusal(fmt::format(
         "line {} has {}, which may be one number with a decimal comma, or two; type decimal points, or a space "
         "after each comma that separates, or bind the array's sizes",

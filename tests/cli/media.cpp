@@ -1,8 +1,11 @@
 // JPEG, TIFF, OpenEXR, WAV and FLAC. Their libraries make the files that our own writers cannot.
 #include <ImfChannelList.h>
+#include <ImfDeepScanLineOutputFile.h>
 #include <ImfFrameBuffer.h>
 #include <ImfHeader.h>
+#include <ImfMultiPartOutputFile.h>
 #include <ImfOutputFile.h>
+#include <ImfPartType.h>
 #include <tiffio.h>
 
 #include <numeric>
@@ -215,6 +218,24 @@ TEST_CASE_FIXTURE(Folder, "exr: refusals") {
   check_refused(file.substr(0, 100), "the OpenEXR file is damaged: its header is cut short or not valid");
 }
 
+TEST_CASE_FIXTURE(Folder, "exr: several parts, deep samples and damage in the middle are refused") {
+  std::vector<Imf::Header> headers(2, Imf::Header(1, 1));
+  for (std::string name; Imf::Header & header : headers) {
+    header.channels().insert("Y", Imf::Channel());
+    header.compression() = Imf::NO_COMPRESSION;
+    header.setName(name += "a");
+    header.setType(Imf::SCANLINEIMAGE);
+  }
+  { const Imf::MultiPartOutputFile parts("parts.exr", headers.data(), 2); }
+  check_refused(content_of("parts.exr"), "it has 2 parts; save one part as a file of its own");
+  headers[0].setType(Imf::DEEPSCANLINE);
+  { const Imf::DeepScanLineOutputFile deep("deep.exr", headers[0]); }
+  check_refused(content_of("deep.exr"), "it has deep samples; save it flattened");
+  const std::string file = encoded("a.exr", array_of(Storage::F32, {48, 50, 1}, Floats(2400)));
+  check_refused(patched(file, "\x10\0\0\0\x1A\0\0\0"s, 8, "??"),
+                "the OpenEXR file is damaged: Data decompression (zlib) failed.");
+}
+
 FileArray stereo(int bits) {
   const int most = static_cast<int>((int64_t{1} << (bits - 1)) - 1);
   FileArray sound = array_of<int32_t>(Storage::I32, {3, 2}, {most, -most - 1, 1, -1, 0, 77});
@@ -260,6 +281,11 @@ TEST_CASE_FIXTURE(Folder, "sound: refusals, and a length that a pipe left open")
   CHECK(decoded(patched(wav, "data", 4, "\xFF\xFF\xFF\xFF")).bytes == stereo(16).bytes);
   const std::string flac = encoded("a.flac", stereo(16));
   check_refused(patched(flac, "fLaC", 22, "\x40"), "its header promises i16[1073741827, 2], but it ends too soon");
+  check_refused(flac.substr(0, 6), "the FLAC file is damaged: Format not recognised.");
+  FileArray ramp = array_of(Storage::I16, {20000, 1}, counting<int16_t>(20000));
+  ramp.sound = Sound{8000};
+  check_refused(patched(encoded("a.flac", ramp), "\xFF\xF8\xC4\x08\x01", 0, "??"), "its samples are damaged");
+  CHECK(decoded(encoded("a.flac", ramp) + "TAG" + std::string(125, ' ')).bytes == ramp.bytes);
   CHECK(decoded(patched(flac, "fLaC", 25, "\0"s)).bytes == stereo(16).bytes);
 }
 

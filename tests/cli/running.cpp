@@ -79,6 +79,13 @@ TEST_CASE_FIXTURE(Media, "a stack of signed counts is a volume from -1 to 1") {
   CHECK(values_in<float>("y.npy") == Floats{-1, 1});
 }
 
+TEST_CASE_FIXTURE(Media, "channels that are left out give a warning") {
+  const std::string file = encoded("a.exr", array_of<float>(Storage::F32, {1, 1, 2}, {1, 2}));
+  put("a.exr", patched(file, "chlist\0"s, 11, "D"));
+  CHECK(run("twice.fal x=a.exr y=y.npy").err == warning("a.exr: left out the channel D"));
+  CHECK(values_in<float>("y.npy") == Floats{2});
+}
+
 TEST_CASE_FIXTURE(Media, "a free count of channels leaves out an alpha that the program cannot take") {
   put("tint.fal", "input x: f32[H, W, C]\noutput y = x * [1, 2, 3]\n");
   save("a.png", array_of<uint8_t>(Storage::U8, {1, 1, 4}, {10, 10, 10, 7}));
@@ -120,7 +127,7 @@ TEST_CASE_FIXTURE(Media, "batch: a bad file is reported in its turn, and stops n
   const Answer answer = run("sum.fal x=in/*.png k=k.txt y=out/{stem}.png");
   CHECK(answer.status == 1);
   CHECK(answer.err == warning("out/a.png: clipped 1 of 2 values to the range 0 to 1") +
-                          error("cannot read in/b?[2J.png: it is a GIF; save it as PNG or TIFF") +
+                          error("cannot read in/b [2J.png: it is a GIF; save it as PNG or TIFF") +
                           "sum.fal:1:7: error: the data for `x` has shape [1, 1, 3], but it is declared as [H, W]\n"
                           " 1 | input x: f32[H, W]\n"
                           "   |       ^\n"
