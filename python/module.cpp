@@ -178,6 +178,11 @@ Named<double> defaults(const Handle<Pipeline>& self, const Sizes& sizes) {
   return values;
 }
 
+auto tune(const Handle<Pipeline>& self, const Handle<Device>& device, const Sizes& sizes, const std::string& folder) {
+  const TuneReport report = self.get().tune(device.get(), sizes, folder);
+  return std::tuple(report.default_ms, report.tuned_ms, report.tried, report.rejected);
+}
+
 void bind_pipeline(nb::module_& m) {
   using Self = Handle<Pipeline>;
   nb::class_<Split>(m, "Split")
@@ -195,6 +200,7 @@ void bind_pipeline(nb::module_& m) {
           WithoutGil())
       .def("declarations", declarations)
       .def("outputs", outputs, WithoutGil())
+      .def("tune", tune, WithoutGil())
       .def("defaults", defaults, WithoutGil())
       .def("run", run, nb::arg(), nb::arg(), nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), WithoutGil())
       .def(

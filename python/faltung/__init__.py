@@ -16,7 +16,7 @@ from ._array import DeviceArray, to_device
 from ._convolve import fftconvolve
 from ._device import Device, DeviceInfo, default_device, list_devices
 from ._errors import DeviceError, Error, ProgramError, UsageError
-from ._pipeline import Pipeline, compile
+from ._pipeline import Pipeline, TuneReport, compile
 
 __version__ = _core.version()
 
@@ -28,6 +28,7 @@ __all__ = [
     "Error",
     "Pipeline",
     "ProgramError",
+    "TuneReport",
     "UsageError",
     "compile",
     "default_device",

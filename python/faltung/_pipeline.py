@@ -1,6 +1,7 @@
 """A program that is called like a function."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -20,6 +21,15 @@ class Output(NamedTuple):
     name: str
     storage: str
     shape: Shape
+
+
+class TuneReport(NamedTuple):
+    default_ms: float
+    tuned_ms: float
+    tried: int
+    """The other schedules that were timed."""
+    rejected: int
+    """Those among them whose result was not the default's."""
 
 
 class Pipeline:
@@ -66,6 +76,17 @@ class Pipeline:
             if array is not targets[name]:
                 array[...] = targets[name]
         return self._signature.results(list((targets | given.outputs).values()))
+
+    def tune(self, folder: str | os.PathLike[str] | None = None, /, **arguments: Any) -> TuneReport:
+        """Times other schedules on random data, and takes the fastest for these shapes from now on.
+
+        The arguments are those of a call, of which only the shapes and sizes count. With a folder, the winner is also
+        exported there as SPIR-V.
+        """
+        given = self._signature.sort(arguments)
+        sizes = self._handle.sizes_for({name: np.shape(array) for name, array in given.arrays.items()}, given.sizes)
+        device = self._device_for(given.arrays.values())
+        return TuneReport(*self._handle.tune(device._handle, sizes, os.fspath(folder or "")))
 
     def _device_for(self, arrays: Iterable[object]) -> Device:
         devices = {array.device for array in arrays if isinstance(array, DeviceArray)}

@@ -271,3 +271,11 @@ def test_a_run_releases_the_gil():
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+def test_a_tuned_pipeline_is_right_and_can_be_exported(tmp_path):
+    x = noise((64, 64), np.float32)
+    report = TWICE.tune(tmp_path / "twice", x=faltung.to_device(x))
+    assert report.tried > 0 and report.rejected == 0
+    assert (tmp_path / "twice" / "manifest.json").exists()
+    assert np.array_equal(TWICE(x=x), 2 * x)
