@@ -118,13 +118,9 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
 
 Compiled compile_tuned(const Graph& graph, Options options, const std::optional<Tuned>& tuned) {
   if (!tuned || tuned->tuning.kernels.empty()) return compile(graph, options);
-  Options unobserved = options;
-  unobserved.observe = nullptr;
-  if (outlines_of(compile(graph, unobserved).plan) != tuned->outlines) return compile(graph, options);
+  if (Compiled plain = compile(graph, options); outlines_of(plain.plan) != tuned->outlines) return plain;
   options.tuning = tuned->tuning;
-  Compiled compiled = compile(graph, options);
-  compiled.plan.choices.emplace_back("schedules: tuned on this device");
-  return compiled;
+  return compile(graph, options);
 }
 
 }  // namespace faltung

@@ -18,6 +18,7 @@ class TuningStore {
  public:
   explicit TuningStore(const CacheOptions& options);
 
+  bool enabled() const { return !folder_.empty(); }
   /// Nothing for a file that is missing, damaged or of a newer format.
   std::optional<Tuned> find(const TuningKey& key) const;
   /// Returns the file's path, or nothing if the cache is off. Throws an Error if it cannot be written.

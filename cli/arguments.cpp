@@ -78,6 +78,9 @@ void add_commands(CLI::App& app, Invocation& invocation) {
       ->excludes(json, dot);
   add_command(app, invocation, Command::Bench, "bench", "Time a program on random data")
       .add_flag("--json", invocation.json, "Print JSON");
+  add_command(app, invocation, Command::Tune, "tune", "Find a program's fastest schedules on a device")
+      .add_option("-o,--output", invocation.folder, "Also export the winner to this folder, as SPIR-V")
+      ->type_name("DIR");
   CLI::App& exporting =
       add_command(app, invocation, Command::Export, "export", "Write a program out for a GPU API");
   exporting.add_option("--target", invocation.target, "spirv, msl, hlsl, glsl, cuda, hip or opencl")

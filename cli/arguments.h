@@ -8,7 +8,7 @@
 
 namespace faltung::cli {
 
-enum class Command : uint8_t { Run, Explain, Bench, Export, Check, Devices };
+enum class Command : uint8_t { Run, Explain, Bench, Tune, Export, Check, Devices };
 
 struct Invocation {
   Command command = Command::Devices;

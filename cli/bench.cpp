@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "api/stopwatch.h"
+#include "api/tuning_store.h"
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/json.h"
@@ -24,7 +25,12 @@ void randomise_unbound_inputs(const Job& job, Runner& runner) {
 
 BenchReport time_program(Job& job, const Invocation& invocation, const Device& device, const Console& console) {
   const Stopwatch compiling;
-  const Compiled compiled = compile(elaborate(job), options_for(invocation, device.limits()));
+  const Graph graph = elaborate(job);
+  const Options options = options_for(invocation, device.limits());
+  const Sizes sizes = dsl::resolve_sizes(*job.module, job.bindings);
+  const std::optional<Tuned> tuned = TuningStore(CacheOptions()).find({*job.module, sizes, options, device.info()});
+  if (tuned) console.note("this takes what `faltung tune` found; FALTUNG_CACHE=off times the default");
+  const Compiled compiled = compile_tuned(graph, options, tuned);
   BenchReport report{.device = device.info().name, .compile_ms = compiling.elapsed_ms()};
   Buffers buffers(device, compiled.program);
   const Stopwatch driver;

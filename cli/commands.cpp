@@ -19,6 +19,7 @@ void perform(const Invocation& invocation, const Console& console) {
     case Command::Run: return run(invocation, console);
     case Command::Explain: return explain(invocation, console);
     case Command::Bench: return bench(invocation, console);
+    case Command::Tune: return tune(invocation, console);
     case Command::Export: return export_folder(invocation, console);
     case Command::Check: return check_program(invocation);
     case Command::Devices: return show_devices(console);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "api/program_cache.h"
+#include "api/tuning_store.h"
 #include "cli/target.h"
 
 namespace faltung::cli {
@@ -33,9 +35,11 @@ Program Engine::program_for(const Job& job) {
     job.folder->require_within(options_for(invocation_, device().limits()).limits);
     return program;
   }
-  Graph graph = elaborate(job);
-  require_fitting_formats(job, graph.ports, invocation_);
-  return compile(std::move(graph), options_for(invocation_, device().limits())).program;
+  require_fitting_formats(job, elaborate(job).ports, invocation_);
+  const Sizes sizes = dsl::resolve_sizes(*job.module, job.bindings);
+  const Options options = options_for(invocation_, device().limits());
+  return compile_through(DiskCache(CacheOptions()), *job.module, sizes, options,
+                         TuningStore(CacheOptions()).find({*job.module, sizes, options, device().info()}));
 }
 
 void Engine::prepare(const Job& job) {

@@ -13,10 +13,7 @@ void export_folder(const Invocation& invocation, const Console& console) {
   const Target& target = target_named(invocation.target);
   Job job = make_job(invocation);
   read_inputs(job);
-  Graph graph = elaborate(job);
-  for (Parameter& param : graph.params) {
-    if (job.params.contains(param.name)) param.default_value = job.params.at(param.name);
-  }
+  Graph graph = elaborate_with_params(job);
   Invocation planned = invocation;
   if (!planned.profile && !planned.device) planned.profile = target.profile;
   write_folder(invocation.folder, export_program(std::move(graph), target, options_for(planned)));

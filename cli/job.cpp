@@ -111,6 +111,14 @@ Graph elaborate(const Job& job) try {
   throw_naming_files(job, error);
 }
 
+Graph elaborate_with_params(const Job& job) {
+  Graph graph = elaborate(job);
+  for (Parameter& param : graph.params) {
+    if (job.params.contains(param.name)) param.default_value = job.params.at(param.name);
+  }
+  return graph;
+}
+
 void check(const Job& job) try { dsl::check(*job.module, job.bindings); } catch (const Error& error) {
   throw_naming_files(job, error);
 }

@@ -40,6 +40,8 @@ void read_inputs(Job& job);
 /// As those of dsl/, but a fault in a declaration also names the file that is bound to it.
 Graph elaborate(const Job& job);
 void check(const Job& job);
+/// With the params that are bound as their defaults.
+Graph elaborate_with_params(const Job& job);
 
 /// Takes the bytes out of the arrays that still have them.
 Uploads take_uploads(Job& job);

@@ -45,6 +45,14 @@ double ready_ms(const Device& device, const CacheOptions& cache, const Sizes& si
   return stopwatch.elapsed_ms();
 }
 
+/// The part of that which is not the driver's.
+double program_ms(const Device& device, const CacheOptions& cache, const Sizes& sizes) {
+  const std::string text = source_of("optics.fal");
+  const Stopwatch stopwatch;
+  Pipeline(text, {.cache = cache}).compile(sizes, device.limits());
+  return stopwatch.elapsed_ms();
+}
+
 double record_ms(const Executable& executable) {
   const vulkan::SharedContext& context = executable.device().state().context;
   std::list<vulkan::Allocation> memory;
@@ -94,6 +102,7 @@ void measure(int64_t batch, const std::string& folder) {
   fmt::print("{}, {}\n", device.info().name, device.info().driver);
   fmt::print("ready with an empty cache: {:.2f} ms\n", ready_ms(device, cache, sizes));
   fmt::print("ready from the cache: {:.2f} ms\n", median_ms(21, [&] { return ready_ms(device, cache, sizes); }));
+  fmt::print("of that, the program: {:.2f} ms\n", median_ms(21, [&] { return program_ms(device, cache, sizes); }));
   fmt::print("recording a run: {:.2f} us\n",
              1000 * record_ms(Pipeline(source_of("optics.fal"), {.cache = cache}).prepare(device, sizes)));
   measure_memory(device, cache);

@@ -66,8 +66,17 @@ TEST_CASE_FIXTURE(Programs, "a conversion that loses information warns") {
   CHECK(values_of<float>(read_array("y.npy").bytes) == Floats{0.2F, 2});
 }
 
+TEST_CASE_FIXTURE(Programs, "tune remembers its winner for run, and exports it") {
+  const Answer answer = tool("tune scale.fal x=x.npy gain=3 -o tuned --device 0");
+  CHECK(answer.status == 0);
+  CHECK(answer.out.find("and rejected 0 for a different result") != std::string::npos);
+  CHECK(run("tuned x=x.npy y=exported.npy").status == 0);
+  CHECK(run("scale.fal x=x.npy gain=3 y=y.npy").status == 0);
+  CHECK(content_of("exported.npy") == content_of("y.npy"));
+}
+
 TEST_CASE_FIXTURE(Programs, "mistakes in the command line") {
-  check_fails("", 2, "give a command: run, explain, bench, export, check or devices. --help says more");
+  check_fails("", 2, "give a command: run, explain, bench, tune, export, check or devices. --help says more");
   check_fails("explian scale.fal", 2, "there is no command `explian`; did you mean `explain`?");
   check_fails("run", 2, "program is required. --help lists the options");
   check_fails("check scale.fal --fast", 2,
