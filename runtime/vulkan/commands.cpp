@@ -1,5 +1,7 @@
 #include "runtime/vulkan/commands.h"
 
+#include <thread>
+
 namespace faltung::vulkan {
 namespace {
 
@@ -57,9 +59,13 @@ void Commands::finish() {
   publish_writes(buffer_, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
   check(vkEndCommandBuffer(buffer_), "recording commands");
   VkFence done = *fence_;
-  context_->submit(lane_, buffer_, done);
-  check(vkWaitForFences(context_->device(), 1, &done, VK_TRUE, UINT64_MAX), "running");
   check(vkResetFences(context_->device(), 1, &done), "running");
+  context_->submit(lane_, buffer_, done);
+  const VkResult waited = vkWaitForFences(context_->device(), 1, &done, VK_TRUE, UINT64_MAX);
+  // A wait can fail while the work goes on, and the caller is about to free what that work uses.
+  while (waited < VK_SUCCESS && vkGetFenceStatus(context_->device(), done) == VK_NOT_READY)
+    std::this_thread::yield();
+  check(waited, "running");
 }
 
 double Commands::time(const std::function<void()>& record) {

@@ -113,9 +113,7 @@ WRAP(VkResult, vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubmitInfo*
   return fails() ? driver().failure : __real_vkQueueSubmit(queue, count, infos, done);
 }
 
-// On a lost device nothing is pending any more, so a failing wait still waits.
 WRAP(VkResult, vkWaitForFences, VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
      uint64_t timeout) {
-  const VkResult result = __real_vkWaitForFences(device, count, fences, all, timeout);
-  return fails() ? driver().failure : result;
+  return fails() ? driver().failure : __real_vkWaitForFences(device, count, fences, all, timeout);
 }

@@ -15,7 +15,7 @@ TEST_CASE("a failure of any call to the driver is an error that says so, leaks n
   int failures = 0;
   for (std::string message; message != "no failure"; ++failures) {
     {
-      const Device device;
+      const Device device({.validate = true});
       const Pipeline pipeline(circular);
       Floats y(48);
       const auto run = [&] { pipeline.run(device, {{"x", x, {3, 16}}, {"k", k}, {"y", y}}); };
@@ -27,6 +27,7 @@ TEST_CASE("a failure of any call to the driver is an error that says so, leaks n
         run();
         CHECK(close(y, circular_reference(x, k)));
       }
+      for (const std::string& complaint : device.take_validation_messages()) FAIL_CHECK(complaint);
     }
     CHECK(driver().objects == alive);
   }
