@@ -170,7 +170,9 @@ def faltung_outputs(build: Path, program: str, application: Application) -> dict
         return {name: np.load(f"{folder}/{name}.npy") for name in outputs}
 
 
-def checked_ms(run: Callable, application: Application, expected: dict[str, np.ndarray], warm_up_ms: float) -> float:
+def checked_ms(
+    run: Callable, application: Application, expected: dict[str, np.ndarray], warm_up_ms: float
+) -> float:
     for name, result in run(*application.inputs).items():
         wanted = torch.as_tensor(expected[name]).double()
         error = float((result.double() - wanted).norm() / wanted.norm())
@@ -196,7 +198,8 @@ def main() -> None:
 
     rows = faltung_rows(options)
     torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
-    print(f"\nPyTorch {torch.__version__} on {torch.cuda.get_device_name() if torch.cuda.is_available() else 'the CPU'}")
+    card = torch.cuda.get_device_name() if torch.cuda.is_available() else "the CPU"
+    print(f"\nPyTorch {torch.__version__} on {card}")
     print("\n| Row | Faltung ms | Eager ms | Compiled ms | Speed-up |\n|---|--:|--:|--:|--:|")
     for row in rows:
         application = APPLICATIONS[row["program"]](row["sizes"])

@@ -80,8 +80,8 @@ class Pipeline:
     def tune(self, folder: str | os.PathLike[str] | None = None, /, **arguments: Any) -> TuneReport:
         """Times other schedules on random data, and takes the fastest for these shapes from now on.
 
-        The arguments are those of a call, of which only the shapes and sizes count. With a folder, the winner is also
-        exported there as SPIR-V.
+        The arguments are those of a call, of which only the shapes and sizes count. With a folder, the winner is
+        also exported there as SPIR-V.
         """
         given = self._signature.sort(arguments)
         sizes = self._handle.sizes_for({name: np.shape(array) for name, array in given.arrays.items()}, given.sizes)

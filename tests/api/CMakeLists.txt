@@ -8,6 +8,10 @@ faltung_tests(faltung_api embed_application)
 target_include_directories(test_api PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_options(test_api PRIVATE ${watched})
 
+foreach(example application bloom convolve convolve_c run_folder)
+  faltung_warnings(embed_${example})
+endforeach()
+
 set(convolved "^1 3 5 7 4 ?\n$")
 add_test(NAME embed_cpp COMMAND embed_convolve)
 add_test(NAME embed_c COMMAND embed_convolve_c)
