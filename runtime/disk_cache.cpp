@@ -32,12 +32,13 @@ std::string variable(const char* name) {
   return value ? value : "";
 }
 
+/// The size is the open file's, since another process may be renaming a new one to that path.
 std::optional<std::string> content_of(const fs::path& path, int64_t most_bytes) {
-  std::error_code failure;
-  const uintmax_t bytes = fs::file_size(path, failure);
-  if (failure || bytes > static_cast<uintmax_t>(most_bytes)) return std::nullopt;
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const std::streamoff bytes = file.tellg();
+  if (bytes < 0 || bytes > most_bytes) return std::nullopt;
   std::string content(bytes, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content))) return std::nullopt;
+  if (!file.seekg(0).read(content.data(), bytes)) return std::nullopt;
   return content;
 }
 
