@@ -178,7 +178,8 @@ Named<double> defaults(const Handle<Pipeline>& self, const Sizes& sizes) {
   return values;
 }
 
-auto tune(const Handle<Pipeline>& self, const Handle<Device>& device, const Sizes& sizes, const std::string& folder) {
+auto tune(const Handle<Pipeline>& self, const Handle<Device>& device, const Sizes& sizes,
+          const std::string& folder) {
   const TuneReport report = self.get().tune(device.get(), sizes, folder);
   return std::tuple(report.default_ms, report.tuned_ms, report.tried, report.rejected);
 }
