@@ -85,7 +85,8 @@ class Batch {
 
   bool overwrites_others(int output, int other) const {
     const HostView &a = *call_.on_host(output), &b = *call_.on_host(other);
-    return overlap(a, b) && !(a.data == b.data && a.bytes == b.bytes && slab(output).inner == slab(other).inner);
+    const bool item_for_item = a.data == b.data && a.bytes == b.bytes && slab(output).inner == slab(other).inner;
+    return overlap(a, b) && !item_for_item;
   }
 
   Sizes sizes_with(int64_t items) const {

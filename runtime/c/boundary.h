@@ -46,7 +46,7 @@ std::span<const T> list_of(const T* items, size_t count, const char* name) {
 }
 
 template <class Handle, class Make>
-faltung_status make_handle(Handle** result, faltung_error** error, const Make& make) noexcept {
+faltung_status make_handle(Handle** result, faltung_error** error, const Make& make) {
   if (result) *result = nullptr;
   return guarded(error, [&] {
     required(result, "the pointer for the result");
