@@ -22,6 +22,15 @@ uint32_t memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t al
 
 }  // namespace
 
+Owned<VkDeviceMemory> allocate_memory(const SharedContext& context, const VkMemoryRequirements& needs,
+                                      Allocation::Place place, std::string_view doing) {
+  return create(context, vkAllocateMemory, vkFreeMemory,
+                {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                 .allocationSize = needs.size,
+                 .memoryTypeIndex = memory_type(context->adapter().memory, needs.memoryTypeBits, place)},
+                doing);
+}
+
 Allocation::Allocation(const SharedContext& context, int64_t bytes, Place place, std::string_view purpose)
     : bytes_(bytes) {
   const std::string doing = fmt::format("allocating {} bytes for {}", bytes, purpose);
@@ -33,11 +42,7 @@ Allocation::Allocation(const SharedContext& context, int64_t bytes, Place place,
                    doing);
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(context->device(), *buffer_, &needs);
-  memory_ = create(context, vkAllocateMemory, vkFreeMemory,
-                   {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                    .allocationSize = needs.size,
-                    .memoryTypeIndex = memory_type(context->adapter().memory, needs.memoryTypeBits, place)},
-                   doing);
+  memory_ = allocate_memory(context, needs, place, doing);
   check(vkBindBufferMemory(context->device(), *buffer_, *memory_, 0), doing);
   if (place == Place::Host) check(vkMapMemory(context->device(), *memory_, 0, VK_WHOLE_SIZE, 0, &mapped_), doing);
 }

@@ -27,4 +27,8 @@ class Allocation {
   void* mapped_ = nullptr;
 };
 
+/// For one buffer or image. `doing` completes "while ...".
+Owned<VkDeviceMemory> allocate_memory(const SharedContext& context, const VkMemoryRequirements& needs,
+                                      Allocation::Place place, std::string_view doing);
+
 }  // namespace faltung::vulkan

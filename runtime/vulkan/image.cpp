@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "runtime/vulkan/allocation.h"
 #include "runtime/vulkan/commands.h"
@@ -20,14 +19,6 @@ VkFormat vulkan_format(ImageFormat format) {
   constexpr std::array formats{VK_FORMAT_R32_SFLOAT, VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R16G16B16A16_SFLOAT,
                                VK_FORMAT_R32G32B32A32_SFLOAT};
   return formats.at(static_cast<size_t>(format));
-}
-
-/// The first that is the device's own, or else the first of all.
-uint32_t memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t allowed) {
-  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
-    if ((allowed >> i & 1) && (memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)) return i;
-  }
-  return std::countr_zero(allowed);
 }
 
 VkBufferImageCopy all_texels(VkExtent3D extent) {
@@ -54,11 +45,7 @@ Image::Image(SharedContext context, ImageFormat format, const Shape& shape, std:
                   doing);
   VkMemoryRequirements needs;
   vkGetImageMemoryRequirements(context_->device(), *image_, &needs);
-  memory_ = create(context_, vkAllocateMemory, vkFreeMemory,
-                   {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                    .allocationSize = needs.size,
-                    .memoryTypeIndex = memory_type(context_->adapter().memory, needs.memoryTypeBits)},
-                   doing);
+  memory_ = allocate_memory(context_, needs, Allocation::Place::Device, doing);
   check(vkBindImageMemory(context_->device(), *image_, *memory_, 0), doing);
   view_ = create(context_, vkCreateImageView, vkDestroyImageView,
                  {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
