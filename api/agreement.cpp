@@ -10,8 +10,6 @@
 namespace faltung {
 namespace {
 
-constexpr uint32_t nan_word = 0x7FF87FF8;  // A NaN as f16, f32 and f64.
-
 /// Room for what `Runner::write` and `read` move: the array, or the texels of its image.
 RawArray blank(const Program& program, const Port& port) {
   const Buffer& buffer = program.buffers[port.buffer];

@@ -5,6 +5,8 @@
 
 namespace faltung {
 
+constexpr uint32_t nan_word = 0x7FF87FF8;  ///< A NaN as f16, f32 and f64.
+
 struct RawArray {
   Storage storage = Storage::F32;
   std::vector<std::byte> bytes;

@@ -43,12 +43,6 @@ Limits workable(Limits limits) {
   return limits;
 }
 
-bool is_size(const dsl::Module& module, const std::string& name) {
-  const Declaration* declaration = module.find(name);
-  return declaration ? declaration->kind == Declaration::Kind::Size
-                     : std::ranges::count(module.free_sizes(), name) > 0;
-}
-
 int64_t whole_number(const Argument& size) {
   const double* number = std::get_if<double>(&size.value);
   if (number && std::abs(*number) <= 0x1p53 && *number == std::trunc(*number)) return static_cast<int64_t>(*number);
@@ -68,7 +62,7 @@ std::optional<Shape> shape_of(const Argument& argument, const Declaration& decla
 struct Sorted {
   Sorted(const dsl::Module& module, const Arguments& arguments) {
     for (const Argument& argument : arguments) {
-      if (is_size(module, argument.name)) {
+      if (module.is_size(argument.name)) {
         if (!sizes.emplace(argument.name, whole_number(argument)).second)
           throw Error(Fault::Usage, fmt::format("'{}' is given twice", argument.name));
         continue;

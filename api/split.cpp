@@ -20,15 +20,11 @@ int64_t extent_of(const dsl::Module& module, const Sizes& sizes, const std::stri
   throw Error(Fault::Usage, fmt::format("{} has no size `{}`", module.source()->name, size));
 }
 
-bool is_argument(const Declaration& declaration) {
-  return declaration.kind == Declaration::Kind::Input || declaration.kind == Declaration::Kind::Const;
-}
-
 class Splitter {
  public:
   Splitter(const dsl::Module& module, std::string_view array, int axis)
       : module_(module), array_(module.find(array)) {
-    if (!array_ || !is_argument(*array_))
+    if (!array_ || !dsl::is_argument(*array_))
       throw Error(Fault::Usage, fmt::format("{} has no input or const `{}`", module.source()->name, array));
     if (axis < 0 || axis >= std::ssize(array_->dimensions))
       throw Error(Fault::Usage, fmt::format("`{}` has no axis {}", array, axis));
@@ -67,9 +63,7 @@ class Splitter {
   }
 
   void require_named_size() const {
-    const Declaration* size = module_.find(split_.size);
-    if (size ? size->kind == Declaration::Kind::Size : std::ranges::count(module_.free_sizes(), split_.size) > 0)
-      return;
+    if (module_.is_size(split_.size)) return;
     throw refusal(
         array_->span,
         fmt::format("its extent is `{}`, which no chunk can change; give it a name of its own", split_.size));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/agreement.h"
 #include "api/stopwatch.h"
 #include "api/tune.h"
 #include "bench/peers/peer.h"
@@ -12,7 +13,6 @@
 namespace faltung::bench {
 namespace {
 
-constexpr uint32_t nan_word = 0x7FF87FF8;  // A NaN as f16, f32 and f64.
 /// A peer need only be right, not as accurate as Faltung: some take their twiddles from the device's sine.
 constexpr double peer_allowance = 50;
 /// Between two whole results. One wrong value in a hundred million shows.

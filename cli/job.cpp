@@ -138,10 +138,6 @@ int64_t parse_integer(const std::string& name, const std::string& text) {
 
 std::optional<int64_t> integer_typed(std::string_view text) { return number_in<int64_t>(text); }
 
-bool is_argument(const Declaration& declaration) {
-  return declaration.kind == Kind::Input || declaration.kind == Kind::Const;
-}
-
 std::string type_text(const Declaration& declaration) {
   return fmt::format("{}[{}]", name_of(*declaration.storage), fmt::join(declaration.dimensions, ", "));
 }

@@ -55,7 +55,7 @@ int64_t parse_integer(const std::string& name, const std::string& text);
 /// Nothing unless all of the text is one.
 std::optional<int64_t> integer_typed(std::string_view text);
 
-bool is_argument(const Declaration& declaration);
+using dsl::is_argument;
 /// "f32[H, W, 3]" for an input or a const.
 std::string type_text(const Declaration& declaration);
 

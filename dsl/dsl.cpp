@@ -132,6 +132,11 @@ const Declaration* Module::find(std::string_view name) const {
   return found == declarations().end() ? nullptr : &*found;
 }
 
+bool Module::is_size(std::string_view name) const {
+  const Declaration* declaration = find(name);
+  return declaration ? declaration->kind == Declaration::Kind::Size : std::ranges::count(free_sizes(), name) > 0;
+}
+
 Module parse(Source source) {
   if (source.text.size() > max_source_bytes) {
     throw Error(Fault::Program,

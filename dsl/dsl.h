@@ -28,6 +28,8 @@ class Module {
   const Declaration* find(std::string_view name) const;
   /// The dimension names that no statement defines, in order of first use. The data or the caller binds them.
   const std::vector<std::string>& free_sizes() const;
+  /// A free size, or one that a `size` statement defines.
+  bool is_size(std::string_view name) const;
 
   explicit Module(std::shared_ptr<const syntax::Program> program) : program_(std::move(program)) {}
   const syntax::Program& program() const { return *program_; }
@@ -35,6 +37,11 @@ class Module {
  private:
   std::shared_ptr<const syntax::Program> program_;
 };
+
+/// An input or a const.
+inline bool is_argument(const Declaration& declaration) {
+  return declaration.kind == Declaration::Kind::Input || declaration.kind == Declaration::Kind::Const;
+}
 
 struct Bindings {
   std::map<std::string, int64_t> sizes;  ///< Free sizes, and overrides of `size` statements.
