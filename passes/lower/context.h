@@ -23,6 +23,14 @@ struct Lowering {
 std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<int>& expressions,
                                           const Indices& positions);
 
+/// The values of the position and of the Counters, and of the Bounds once they are known, by variable.
+using Point = std::map<int, Index>;
+/// Values by expression and point.
+using Known = std::map<int, std::vector<Number>>;
+
+Index at_point(const Index& index, const Point& point);
+std::vector<Number> evaluate_at(Lowering& lowering, int expression, std::vector<Point> points, Known known = {});
+
 /// An index of the kernel for this thread's line, still over the position.
 Index on_line(const Lowering& lowering, const Index& index);
 Indices on_line(const Lowering& lowering, Indices indices);

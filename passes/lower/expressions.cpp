@@ -8,6 +8,7 @@
 #include "compiler/overloaded.h"
 #include "passes/lower/context.h"
 #include "passes/lower/elementary.h"
+#include "passes/lower/fold.h"
 #include "passes/lower/pointwise.h"
 
 namespace faltung {
@@ -16,8 +17,6 @@ namespace {
 using namespace kernel;
 using scalar::Scalar;
 
-/// The values of the position and of the Counters, and of the Bounds once they are known, by variable.
-using Point = std::map<int, Index>;
 using Subset = std::vector<int>;
 
 bool all_finite(const HostArray& values) {
@@ -26,8 +25,8 @@ bool all_finite(const HostArray& values) {
 
 class Evaluator {
  public:
-  Evaluator(Lowering& lowering, std::vector<Point> points)
-      : lowering_(lowering), builder_(lowering.builder), points_(std::move(points)) {}
+  Evaluator(Lowering& lowering, std::vector<Point> points, Known known = {})
+      : lowering_(lowering), builder_(lowering.builder), points_(std::move(points)), values_(std::move(known)) {}
 
   std::vector<Number> all(int id) {
     Subset every(points_.size());
@@ -86,14 +85,7 @@ class Evaluator {
         expression.operation);
   }
 
-  Index at_point(const Index& index, int i) const {
-    return index.substitute([&](int id) {
-      const auto value = points_[i].find(id);
-      return value == points_[i].end() ? nullptr : &value->second;
-    });
-  }
-
-  Index resolve(const Index& index, int i) const { return at_point(on_line(lowering_, index), i); }
+  Index resolve(const Index& index, int i) const { return at_point(on_line(lowering_, index), points_[i]); }
 
   Number apply(Function function, const Expression& expression, int i) {
     std::vector<Number> operands;
@@ -124,6 +116,12 @@ class Evaluator {
     return {inside};
   }
 
+  Number entry(const Tensor& table, int64_t address) {
+    const std::vector<std::complex<double>>& numbers = table.values->numbers;
+    const int64_t place = std::clamp<int64_t>(address - table.offset, 0, std::ssize(numbers) - 1);
+    return constant(builder_, numbers[place], type_of(table.storage));
+  }
+
   std::vector<Number> fetch(const Load& load, const Subset& subset) {
     const Tensor& declared = lowering_.pipeline.tensors[load.tensor];
     const Tensor& tensor = declared.role == Role::Table ? lowering_.tables.place(declared) : declared;
@@ -132,8 +130,9 @@ class Evaluator {
     std::vector<Number> values;
     for (const int i : subset) {
       Indices here = place;
-      for (Index& index : here) index = at_point(index, i);
-      const Number value = lowering_.memory.load_at(tensor, here);
+      for (Index& index : here) index = at_point(index, points_[i]);
+      const Number value = is_finite && here[0].is_constant() ? entry(tensor, here[0].offset())
+                                                              : lowering_.memory.load_at(tensor, here);
       values.push_back(is_finite ? finite(value) : value);
     }
     return values;
@@ -156,56 +155,16 @@ class Evaluator {
     return values;
   }
 
-  /// Sums in two levels, a few terms written out and then those sums in a loop, to keep rounding errors small.
   std::vector<Number> fold(const Expression& sum, const Subset& subset) {
-    constexpr int64_t run = 8;
-    const int64_t count = lowering_.kernel.expressions[sum.operands[0]].as<Counter>()->extent;
-    std::vector<Number> totals(subset.size(), constant(builder_, 0, sum.type));
-    add_terms(totals, sum, subset, count / run * run, count % run);
-
-    const auto loop = builder_.begin_loop(count / run, parts_of(totals));
-    set_parts(totals, loop.carried);
-    add_terms(totals, sum, subset, lowering_.indices.variable(loop.counter, {0, count / run - 1}) * run, run);
-    builder_.end_loop(loop, parts_of(totals));
-    lowering_.memory.forget_sizes();
-    set_parts(totals, loop.carried);
-    return totals;
-  }
-
-  void add_terms(std::vector<Number>& totals, const Expression& sum, const Subset& subset, const Index& first,
-                 int64_t count) {
-    std::vector<Number> sums(subset.size(), constant(builder_, 0, sum.type));
-    for (int64_t k = 0; k < count; ++k) {
-      std::vector<Point> points;
-      for (const int i : subset) points.emplace_back(points_[i])[value_id(sum.operands[0])] = first + k;
-      const std::vector<Number> terms = Evaluator(lowering_, std::move(points)).all(sum.operands[1]);
-      std::ranges::transform(sums, terms, sums.begin(), std::plus());
-    }
-    std::ranges::transform(totals, sums, totals.begin(), std::plus());
-  }
-
-  static std::vector<Scalar> parts_of(const std::vector<Number>& numbers) {
-    std::vector<Scalar> parts;
-    for (const Number& number : numbers) {
-      parts.push_back(number.re);
-      if (number.is_complex()) parts.push_back(number.im);
-    }
-    return parts;
-  }
-
-  static void set_parts(std::vector<Number>& numbers, const std::vector<Scalar>& parts) {
-    auto part = parts.begin();
-    for (Number& number : numbers) {
-      number.re = *part++;
-      if (number.is_complex()) number.im = *part++;
-    }
+    std::vector<Point> points;
+    for (const int i : subset) points.push_back(points_[i]);
+    return lower_fold(lowering_, sum, points);
   }
 
   Lowering& lowering_;
   scalar::Builder& builder_;
   std::vector<Point> points_;
-  std::map<int, std::vector<Number>>
-      values_;  ///< By expression and point. A Number without a builder is not yet known.
+  Known values_;  ///< A Number without a builder is not yet known.
 };
 
 }  // namespace
@@ -219,6 +178,17 @@ std::vector<std::vector<Number>> evaluate(Lowering& lowering, const std::vector<
   values.reserve(expressions.size());
   for (const int id : expressions) values.push_back(evaluator.all(id));
   return values;
+}
+
+Index at_point(const Index& index, const Point& point) {
+  return index.substitute([&](int id) {
+    const auto value = point.find(id);
+    return value == point.end() ? nullptr : &value->second;
+  });
+}
+
+std::vector<Number> evaluate_at(Lowering& lowering, int expression, std::vector<Point> points, Known known) {
+  return Evaluator(lowering, std::move(points), std::move(known)).all(expression);
 }
 
 Index on_line(const Lowering& lowering, const Index& index) {
