@@ -34,7 +34,7 @@ class Tuner {
         options_(options),
         device_(device),
         timing_(timing),
-        trial_{.warm_up_ms = timing.warm_up_ms / 50, .batch_ms = timing.batch_ms / 2, .batches = 5},
+        trial_{.warm_up_ms = timing.warm_up_ms / 50, .batch_ms = timing.batch_ms / 4, .batches = 5},
         default_(build({})),
         best_(default_),
         runner_(device, default_.compiled.program, *default_.pipelines, Buffers(device, default_.compiled.program)),
@@ -101,12 +101,15 @@ class Tuner {
       times.emplace_back(runner_of(candidate).time(trial_).median_ms, &candidate);
     best_ms = std::min(best_ms, runner_of(best_).time(trial_).median_ms);
 
+    report_.tried += static_cast<int>(times.size());
+    std::ranges::sort(times);
     for (const auto& [ms, candidate] : times) {
-      ++report_.tried;
+      const bool wins = ms < best_ms * (1 - least_gain);
+      if (!wins && !options_.verify) continue;
       Runner runner = runner_of(*candidate);
       if (!agree(run_on_random_data(runner), expected_)) {
         ++report_.rejected;
-      } else if (ms < best_ms * (1 - least_gain)) {
+      } else if (wins) {
         best_ms = ms;
         best_ = *candidate;
       }

@@ -14,7 +14,7 @@ struct Tuned {
 };
 
 /// Runs on random data, with the params' defaults. `timing` is for the two figures of the report; a trial takes
-/// less.
+/// less. A schedule is checked before it is kept, and with `Options::verify` even if it is not.
 Tuned tune(const Graph& graph, const Options& options, const Device& device, const TimingOptions& timing = {});
 
 /// A line for each kernel that has left the default: "kernel 1: team 256, lines 2".

@@ -179,14 +179,22 @@ RowResult run_row(const Entry& entry, const Device& device, const Settings& sett
     if (port.role != Role::Const) result.bytes += element_count(port.shape) * bytes_of(port.storage);
   }
   if (!entry.ports.empty()) attempt(result.faltung.failure, [&] { Contest(entry, device, settings).run(result); });
-  if (settings.tune && result.faltung.ms) {
+  return result;
+}
+
+void tune_rows(std::span<RowResult> results, const Device& device, const TimingOptions& timing) {
+  constexpr int64_t bytes_for_a_row = int64_t{8} << 30;
+  const auto threads = std::clamp<int64_t>(device.limits().memory_bytes / bytes_for_a_row, 1, 8);
+  const auto tune_row = [&](int64_t i) {
+    RowResult& result = results[i];
+    if (!result.faltung.ms) return;
     attempt(result.faltung.failure, [&] {
-      const Tuned tuned = tune(graph_of(entry.row), {.limits = device.limits()}, device, settings.timing);
+      const Tuned tuned = tune(graph_of(result.row), {.limits = device.limits()}, device, timing);
       result.tuning = tuned.report;
       result.tuned_schedules = to_string(tuned.tuning);
     });
-  }
-  return result;
+  };
+  parallel_for(std::ssize(results), tune_row, static_cast<int>(threads));
 }
 
 }  // namespace faltung::bench

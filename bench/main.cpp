@@ -96,6 +96,10 @@ bool run(const std::vector<Row>& rows, Request request) {
     std::cout << table_row(results, results.rows.back()) << std::flush;
     save(results, request.json);
   }
+  if (request.settings.tune) {
+    tune_rows(results.rows, device, request.settings.timing);
+    save(results, request.json);
+  }
   std::cout << table_foot(results);
   return std::ranges::none_of(results.rows, &RowResult::failed);
 }

@@ -55,16 +55,21 @@ std::string failure_of(std::string_view library, const Outcome& outcome) {
 }
 
 std::string tuning_summary(const Results& results) {
+  std::string text = "\n";
   double excess = 0;
   int rows = 0;
   for (const RowResult& result : results.rows) {
-    if (!result.tuning) continue;
-    excess += result.tuning->default_ms / result.tuning->tuned_ms - 1;
+    const std::optional<TuneReport>& tuning = result.tuning;
+    if (!tuning) continue;
+    text +=
+        fmt::format("{}: {:.4f} ms tuned against {:.4f}, of {} tried and {} rejected\n{}", result.row.name,
+                    tuning->tuned_ms, tuning->default_ms, tuning->tried, tuning->rejected, result.tuned_schedules);
+    excess += tuning->default_ms / tuning->tuned_ms - 1;
     ++rows;
   }
   if (rows == 0) return "";
-  return fmt::format("\nOver {} rows, the default schedule takes {:.1f}% longer than the tuned one on average.\n",
-                     rows, 100 * excess / rows);
+  return fmt::format("{}\nOver {} rows, the default schedule takes {:.1f}% longer than the tuned one on average.\n",
+                     text, rows, 100 * excess / rows);
 }
 
 }  // namespace
@@ -99,10 +104,6 @@ std::string table_row(const Results& results, const RowResult& result) {
     text += fmt::format("    ms to a first result: Faltung {}, cuFFT {}, VkFFT {}\n",
                         figure("{:.1f}", result.faltung.cold_ms), figure("{:.1f}", result.cufft.cold_ms),
                         figure("{:.1f}", result.vkfft.cold_ms));
-  }
-  if (const std::optional<TuneReport>& tuning = result.tuning) {
-    text += fmt::format("    tuned: {:.4f} ms against {:.4f}, of {} tried and {} rejected\n{}", tuning->tuned_ms,
-                        tuning->default_ms, tuning->tried, tuning->rejected, result.tuned_schedules);
   }
   if (!result.kernels.empty()) text += to_string(result.kernels, results.copy_bandwidth, "    ");
   return text;
