@@ -39,7 +39,16 @@ std::vector<Radices> factorizations(int64_t length, size_t spare) {
   return found;
 }
 
-/// A plane takes the radices of its column transforms, then those of its rows.
+/// Whether a plane's columns are done after some of the radices, or after a factor of one.
+bool suits_plane(const Radices& radices, int64_t rows) {
+  int64_t done = 1;
+  return std::ranges::all_of(radices, [&](int radix) {
+    done *= radix;
+    return rows % done == 0 || done % rows == 0;
+  });
+}
+
+/// A plane takes the radices of its column transforms, then those of its rows. One may be part of each.
 std::vector<Radices> candidates(const TeamProblem& problem) {
   const size_t spare = problem.rows > 1 ? 1 : 2;
   std::vector<Radices> all;
@@ -48,6 +57,12 @@ std::vector<Radices> candidates(const TeamProblem& problem) {
       all.push_back(first);
       all.back().insert(all.back().end(), second.begin(), second.end());
     }
+  }
+  if (problem.rows == 1) return all;
+  for (Radices radices : factorizations(problem.length, spare)) {
+    bool more = true;
+    while (more && !suits_plane(radices, problem.rows)) more = std::ranges::prev_permutation(radices).found;
+    if (more) all.push_back(radices);
   }
   return all;
 }
@@ -83,6 +98,9 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
   if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
   const auto words =
       static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
+  // A workgroup with over half of a multiprocessor's registers leaves it idle at every barrier.
+  const double registers = static_cast<double>(round_up(team, 32)) * (words + std::min(words, 64.0));
+  if (problem.busy && problem.along && registers > 32768) total *= 1.25;
   return total * (1 + std::max(0.0, words - 24) / (problem.busy ? 160 : 50) + std::max(0.0, words - 100) / 40);
 }
 
@@ -95,8 +113,12 @@ int64_t values_per_thread(const std::vector<int>& radices, int team) {
 }
 
 std::vector<int> best_radices(const TeamProblem& problem, int team) {
-  return std::ranges::min(candidates(problem), {},
-                          [&](const Radices& radices) { return cost(problem, radices, team); });
+  Radices radices =
+      std::ranges::min(candidates(problem), {}, [&](const Radices& other) { return cost(problem, other, team); });
+  // Each butterfly of the last stage has twiddles of its own, so in a convolution a small radix is better inside.
+  const bool convolves = problem.busy && problem.rows == 1 && problem.element_words == 2;
+  if (convolves && radices.size() > 2 && radices[0] % 2 == 0) std::ranges::rotate(radices, radices.begin() + 1);
+  return radices;
 }
 
 int best_team(const TeamProblem& problem) {

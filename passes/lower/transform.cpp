@@ -3,6 +3,7 @@
 // and the last gives, positions that are neighbours from thread to thread.
 //
 // A plane's stages run down its columns and then along its rows, whose twiddles ignore the digits of the columns.
+// One stage may end the first and start the second.
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
@@ -16,14 +17,12 @@ namespace {
 /// or two of them for one k, and neighbouring k are neighbours in memory.
 class StageTwiddles {
  public:
-  // An inverse has a copy of its own. Were it the same table, the driver would keep the forward twiddles in
-  // registers.
-  StageTwiddles(Lowering& lowering, int radix, int64_t count, bool inverse, Type type)
+  StageTwiddles(Lowering& lowering, int radix, int64_t count, Type type)
       : lowering_(lowering),
         names_(twiddles_of(radix)),
         count_(count),
         packed_(is_double(type) || names_.size() == 1 ? 1 : 2),
-        table_(lowering.tables.twiddles({radix, count, inverse ? 1 : 0}, type,
+        table_(lowering.tables.twiddles({radix, count}, type,
                                         static_cast<int>(packed_) * bytes_of(storage_of(type)),
                                         [&] { return tabulate(radix); })) {}
 
@@ -64,6 +63,30 @@ Indices butterfly_inputs(const std::vector<Slot>& butterflies, int64_t length, i
   return positions;
 }
 
+/// A butterfly of `radix` points with twiddles, and then one without them across the results of each.
+std::vector<Number> butterflies_of_stage(std::span<const Number> x, int radix, Type type,
+                                         const std::function<Number(Twiddle)>& twiddle) {
+  const size_t across = x.size() / radix;
+  std::vector<std::vector<Number>> rows(radix);
+  for (size_t column = 0; column < across; ++column) {
+    std::vector<Number> values;
+    for (size_t i = column; i < x.size(); i += across) values.push_back(x[i]);
+    values = butterfly(values, type, twiddle);
+    for (int row = 0; row < radix; ++row) rows[row].push_back(values[row]);
+  }
+  std::vector<Number> y(x.size());
+  for (int row = 0; row < radix; ++row) {
+    const std::vector<Number> values = butterfly(rows[row], type, {});
+    for (size_t column = 0; column < across; ++column) y[column * radix + row] = values[column];
+  }
+  return y;
+}
+
+/// If the driver saw an inverse load the forward transform's twiddles, it would keep them in registers.
+Index disguised(IndexCode& indices, const Index& k) {
+  return k.is_constant() ? k : indices.variable(indices.wrapped(k) + indices.opaque_zero(), k.bounds());
+}
+
 /// Swapping real and imaginary parts on the way in and out makes a forward transform an inverse.
 void swap_parts(Number& x) { std::swap(x.re, x.im); }
 
@@ -83,15 +106,16 @@ Tile lower_transform(Lowering& lowering, int index) {
     if (inverse) std::ranges::for_each(values, swap_parts);
 
     const int64_t ignored = done < rows ? 1 : rows;
+    const int twiddled = done < rows ? static_cast<int>(std::min<int64_t>(radix, rows / done)) : radix;
     std::optional<StageTwiddles> twiddles;
-    if (done > ignored) twiddles.emplace(lowering, radix, done / ignored, inverse, type);
+    if (done > ignored) twiddles.emplace(lowering, twiddled, done / ignored, type);
     tile = {.type = type, .length = step.extent, .period = done * radix};
     auto next = values.begin();
     for (const auto& [j, active] : butterflies) {
-      const Index k = j % done / ignored;
+      const Index k = inverse ? disguised(lowering.indices, j % done / ignored) : j % done / ignored;
       std::function<Number(Twiddle)> twiddle;
       if (twiddles && k != 0) twiddle = [&](Twiddle name) { return twiddles->load(name, k); };
-      std::vector<Number> outputs = butterfly({next, next + radix}, type, twiddle);
+      std::vector<Number> outputs = butterflies_of_stage({next, next + radix}, twiddled, type, twiddle);
       if (inverse) std::ranges::for_each(outputs, swap_parts);
       next += radix;
       const Index first = j / done * (done * radix) + j % done;
@@ -102,6 +126,7 @@ Tile lower_transform(Lowering& lowering, int index) {
     }
     done *= radix;
   }
+  if (rows > 1) tile.period = rows;
   return tile;
 }
 
