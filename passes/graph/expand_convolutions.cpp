@@ -57,14 +57,26 @@ class Cyclic {
     if (is_complex(x.type())) return convolve_complex(x, k);
     const int last = x.rank() - 1;
     const int64_t n = x.extent(last) / 2;
-    const Array twist = roots(x, n, 4 * n, [](const Index& j) { return -j; });
-    const auto pack = [&](Array v) { return complex(window(v, last, 0, n), window(v, last, n, n)) * twist; };
-    const Array z = convolve_complex(pack(x), pack(k)) * conj(twist);
+    const auto pack = [&](Array v) { return twist(complex(window(v, last, 0, n), window(v, last, n, n)), -1); };
+    const Array z = twist(convolve_complex(pack(x), pack(k)), 1);
     const Array both = reindex(z, last, 2 * n, [=](const Index& j) { return j % n; });
     return where(mask_along(both, last, n), real(both), imag(both));
   }
 
  private:
+  /// Along one line of a power of two, as a factor for each thread and a constant for each of its registers.
+  Array twist(Array z, int sign) const {
+    constexpr int64_t registers = 16;
+    const int last = z.rank() - 1;
+    const int64_t n = z.extent(last);
+    const auto factor = [&](int64_t step, int64_t count) {
+      const Array values = roots(z, count, 4 * n, [&](const Index& j) { return j * step * sign; });
+      return along(z, last, reindex(values, 0, n, [&](const Index& j) { return j / step % count; }));
+    };
+    if (rank_ > 1 || n < 8 * registers || n > 1024 * registers || (n & (n - 1)) != 0) return z * factor(1, n);
+    return z * factor(1, n / registers) * factor(n / registers, registers);
+  }
+
   Array convolve_complex(Array x, Array k) const {
     const Shape shape = x.shape();
     const Shape tile(shape.end() - rank_, shape.end());
