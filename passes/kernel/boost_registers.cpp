@@ -25,8 +25,9 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
     width = std::max(width, element_bytes(kernel.expressions[step.values[0]].type) / 4);
   }
   const int64_t elements = length * schedule.lines();
-  const int64_t registers = elements * live_words(kernel) * 3 / 2 + schedule.threads() * 16;
   const bool busy = is_busy(kernel);
+  const int64_t copies = busy && reads_tile_twice(kernel) ? 2 : 1;
+  const int64_t registers = copies * elements * live_words(kernel) * 3 / 2 + schedule.threads() * 16;
   const int64_t useful =
       busy || schedule.abreast > 2 ? 16 : std::max<int64_t>(2, streaming_words / (elements * live_words(kernel)));
   const int64_t resident = std::clamp<int64_t>(register_words / registers, 1, std::min<int64_t>(useful, 16));
@@ -38,7 +39,9 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   const int64_t padded = elements + elements / 16;
   // Whole elements take fewer instructions and a few more registers, which could cost one of two workgroups its
   // place.
-  const int64_t most_stretches = busy && resident > 2 ? 4 : 1;
+  int64_t most_stretches = busy && resident > 2 ? 4 : copies > 1 && resident > 1 ? 3 : 1;
+  // An odd length goes in thirds even a word at a time.
+  if (length % 2 != 0 && padded > schedule.shared_words) most_stretches = std::max<int64_t>(most_stretches, 3);
   while (width > 1 && padded * width > most_stretches * schedule.shared_words) width /= 2;
   schedule.shared_width = preference.shared_width > 0 ? preference.shared_width : width;
 }

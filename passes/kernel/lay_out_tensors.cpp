@@ -123,7 +123,9 @@ std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int e
   const int64_t sector = 32 / element_bytes;
   if (column.abreast * 2 == sector) return {column.abreast, 2, 2, 8, 0};
   const int64_t widest = other.along.axis == column.across.axis && other.abreast >= sector ? sector : 4 * sector;
-  const int64_t width = std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), sector, widest);
+  // A warp that has several channels of a row ends inside sectors, and wider tiles merge some of those.
+  const int64_t least = other.abreast > 1 && other.along == column.across ? 2 * sector : sector;
+  const int64_t width = std::max(std::min<int64_t>(std::bit_floor<uint64_t>(column.abreast), widest), least);
   return {width, 16 * sector / width, 0};
 }
 
@@ -192,6 +194,33 @@ std::optional<Layout> choose_layout(const Tensor& tensor, const Usage& use, cons
   return tensor.role == Role::Setup || worth_copying ? layout_for_reader(tensor.shape, *use.reader) : std::nullopt;
 }
 
+bool can_double(const Kernel& kernel, const Walk& walk, const Limits& limits) {
+  return 2 * kernel.schedule.abreast * kernel.schedule.team <= limits.threads &&
+         walk.abreast * walk.length * live_words(kernel) <= tile_capacity(Type::C64, limits);
+}
+
+/// A column kernel may read half sectors only if the row kernel beside it can take two rows.
+void widen_columns(Pipeline& pipeline, const Options& options) {
+  const std::vector<Usage> usage = study_usage(pipeline);
+  const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
+  for (int id = 0; id < std::ssize(usage); ++id) {
+    const Usage& use = usage[id];
+    if (pipeline.tensors[id].role != Role::Scratch || !use.writer || !use.reader) continue;
+    for (const auto& [column, row] : {std::pair(*use.writer, *use.reader), std::pair(*use.reader, *use.writer)}) {
+      Kernel& columns = pipeline.kernels[column.kernel];
+      const Kernel& rows = pipeline.kernels[row.kernel];
+      const bool half = column.abreast * bytes_of(pipeline.tensors[id].storage) == 16 && column.abreast > 1;
+      if (!half || row.along != column.across || columns.schedule.abreast != column.abreast) continue;
+      const bool pairs = rows.schedule.abreast == 1 && can_double(rows, row, options.limits);
+      Preference preference = preferred[column.kernel];
+      if (pairs || preference.lines > 0 || preference.abreast > 0 || preference.team > 0) continue;
+      preference.abreast = 2 * static_cast<int>(column.abreast);
+      if (can_double(columns, column, options.limits))
+        columns.schedule = choose_schedule(columns, pipeline, options.limits, preference);
+    }
+  }
+}
+
 /// A row kernel takes as many lines abreast as share a sector of the new layout, if they fit.
 void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options& options) {
   const Tensor& tensor = pipeline.tensors[id];
@@ -205,9 +234,7 @@ void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options
     };
     if (!use.reader->blocked) {
       if (preference.abreast > 0 || std::ranges::none_of(tensor.layout, shares_sector)) continue;
-      if (2 * kernel.schedule.team > options.limits.threads ||
-          2 * walk.length * live_words(kernel) > 2 * tile_capacity(Type::C64, options.limits))
-        continue;
+      if (!can_double(kernel, walk, options.limits)) continue;
       preference.abreast = 2;
     }
     kernel.schedule = choose_schedule(kernel, pipeline, options.limits, preference);
@@ -233,6 +260,7 @@ void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const
 }  // namespace
 
 void lay_out_tensors(Pipeline& pipeline, const Options& options) {
+  widen_columns(pipeline, options);
   const std::vector<Usage> usage = study_usage(pipeline);
   for (int id = 0; id < std::ssize(usage); ++id) {
     // In another order than C's, one line of a gather could run through all the pieces.

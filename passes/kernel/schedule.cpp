@@ -39,17 +39,27 @@ bool streams(const Tensor& tensor) {
   return tensor.role == Role::Input || tensor.role == Role::Output || tensor.role == Role::Scratch;
 }
 
+const kernel::Step* longest_transform(const Kernel& kernel) {
+  const kernel::Step* longest = nullptr;
+  for (const kernel::Step& step : kernel.steps) {
+    if (step.as<Transform>() && (longest == nullptr || step.extent > longest->extent)) longest = &step;
+  }
+  return longest;
+}
+
 Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
   const int rank = static_cast<int>(kernel.lines.size());
   const int64_t line_count = element_count(kernel.lines);
   Traffic traffic{std::vector<int>(rank)};
   std::vector<int64_t> strides(rank, INT64_MAX);
   std::vector<bool> shares(rank);
+  // What a transform reads from the device's cache hardly slows it, while a sum wants its multiprocessor's own.
+  const int64_t cached_bytes = longest_transform(kernel) != nullptr ? 2 << 20 : 64 << 10;
   for (const Access& access : accesses_of(kernel)) {
     const Tensor& tensor = pipeline.tensors[access.tensor];
     const Index address = tensor.address(access.at);
     const int64_t along = std::abs(slope(address, position_id));
-    const bool large = tensor.bytes() > 64 << 10;
+    const bool large = tensor.bytes() > cached_bytes;
     const bool major = (streams(tensor) || access.store != nullptr) &&
                        16 * element_count(tensor.shape) > line_count * access.extent;
     for (int axis = 0; axis < rank; ++axis) {
@@ -71,22 +81,6 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
                            [&](int axis) { return std::pair(kernel.lines[axis] == 1, strides[axis]); });
   std::ranges::copy_if(traffic.order, std::back_inserter(traffic.sharing), [&](int axis) { return shares[axis]; });
   return traffic;
-}
-
-const kernel::Step* longest_transform(const Kernel& kernel) {
-  const kernel::Step* longest = nullptr;
-  for (const kernel::Step& step : kernel.steps) {
-    if (step.as<Transform>() && (longest == nullptr || step.extent > longest->extent)) longest = &step;
-  }
-  return longest;
-}
-
-/// As a real transform does, which then holds both what it computed and what it fetched.
-bool reads_tile_twice(const Kernel& kernel) {
-  std::set<int> read;
-  return std::ranges::any_of(kernel.expressions, [&](const Expression& expression) {
-    return expression.as<Read>() != nullptr && !read.insert(expression.as<Read>()->step).second;
-  });
 }
 
 int64_t longest_step(const Kernel& kernel) {
@@ -126,6 +120,7 @@ class Scheduler {
   /// even if then only one workgroup fits a multiprocessor, and two if several do.
   int64_t lines_abreast() const {
     if (!traffic_.across) return 1;
+    if (preference_.abreast > 0) return std::min<int64_t>(preference_.abreast, limits_.threads);
     int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
     if (reads_tile_twice(kernel_)) fitting = std::max(fitting / 2, std::min<int64_t>(fitting, 4));
     // A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows.
@@ -224,13 +219,22 @@ class Scheduler {
     return block;
   }
 
+  /// Sixteen lines across memory fill its cache lines. Along it they spread the reads of the filter, if they leave
+  /// few workgroups idle.
+  int64_t neighbours_of(const Schedule& schedule) const {
+    const int64_t wanted = ceil_div(16, schedule.lines());
+    if (traffic_.across) return wanted;
+    const int axis = traffic_.order[0];
+    if (transform_ == nullptr || axis == 0) return 1;
+    const int64_t groups = ceil_div(kernel_.lines[axis], schedule.block[axis]);
+    return std::ranges::max(divisors(groups), {}, [&](int64_t count) { return count <= 2 * wanted ? count : 0; });
+  }
+
   /// Groups that share cache lines run side by side, then those that read the same part of a filter.
   std::vector<GridDigit> order_groups(const Schedule& schedule) const {
     std::vector<GridDigit> grid;
     if (!traffic_.sharing.empty() && traffic_.sharing[0] != traffic_.order[0]) {
-      const int64_t neighbours = preference_.neighbours > 0 ? preference_.neighbours
-                                 : traffic_.across          ? ceil_div(16, schedule.lines())
-                                                            : 1;
+      const int64_t neighbours = preference_.neighbours > 0 ? preference_.neighbours : neighbours_of(schedule);
       if (neighbours > 1) grid.push_back({traffic_.order[0], neighbours});
     }
     for (const int axis : traffic_.sharing) grid.push_back({axis, 0});
@@ -253,6 +257,14 @@ class Scheduler {
 bool is_busy(const Kernel& kernel) {
   return std::ranges::count_if(kernel.steps,
                                [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
+}
+
+bool reads_tile_twice(const Kernel& kernel) {
+  std::set<int> read;
+  return std::ranges::any_of(kernel.expressions, [&](const Expression& expression) {
+    const auto* tile = expression.as<Read>();
+    return tile != nullptr && !tile->position.is_constant() && !read.insert(tile->step).second;
+  });
 }
 
 int64_t live_words(const Kernel& kernel) {

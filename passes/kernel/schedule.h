@@ -15,6 +15,9 @@ kernel::Schedule choose_schedule(const kernel::Kernel& kernel, const kernel::Pip
 /// Whether a kernel has several transforms, and so is bound by arithmetic as much as by memory.
 bool is_busy(const kernel::Kernel& kernel);
 
+/// As a real transform does, which then holds both what it computed and what it fetched.
+bool reads_tile_twice(const kernel::Kernel& kernel);
+
 /// The words that one position takes in all the transforms' tiles that are live together.
 int64_t live_words(const kernel::Kernel& kernel);
 
