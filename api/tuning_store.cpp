@@ -118,8 +118,14 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
 
 Compiled compile_tuned(const Graph& graph, Options options, const std::optional<Tuned>& tuned) {
   if (!tuned || tuned->tuning.kernels.empty()) return compile(graph, options);
-  if (Compiled plain = compile(graph, options); outlines_of(plain.plan) != tuned->outlines) return plain;
-  options.tuning = tuned->tuning;
+  // A tuning may be from a compiler that did not regroup axes.
+  for (const bool axis_by_axis : {false, true}) {
+    Options tried = options;
+    tried.tuning = {.axis_by_axis = axis_by_axis};
+    if (outlines_of(compile(graph, tried).plan) != tuned->outlines) continue;
+    tried.tuning.kernels = tuned->tuning.kernels;
+    return compile(graph, tried);
+  }
   return compile(graph, options);
 }
 

@@ -109,8 +109,8 @@ struct Gather {
   bool operator==(const Gather&) const = default;
 };
 
-/// With `rows` over 1 (complex bases only) the axis is a flattened plane of that many rows. The result is then the
-/// plane's 2-D transform, transposed.
+/// With `rows` over 1 (Fourier bases only) the axis is a flattened plane of that many rows. The result is then the
+/// plane's 2-D transform, transposed. For a real basis they are the rows of the real plane, and of even length.
 struct Transform {
   Basis basis;
   int axis;

@@ -32,7 +32,7 @@ bool valid_transform(const Node& node, const Node& source, const op::Transform& 
   const int axis = transform.axis;
   if (axis < 0 || axis >= node.rank() || node.rank() != source.rank()) return false;
   Shape spectrum = transform.basis == Basis::RealForward ? source.shape : node.shape;
-  spectrum[axis] = spectrum[axis] / 2 + 1;
+  spectrum[axis] = (spectrum[axis] / transform.rows / 2 + 1) * transform.rows;
   switch (transform.basis) {
     case Basis::Forward:
     case Basis::Inverse:

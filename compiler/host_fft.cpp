@@ -173,19 +173,6 @@ HostArray fourier(const HostArray& x, int axis, bool inverse, int64_t extent) {
                       [&](Line& line) { inverse ? plan.inverse(line) : plan.forward(line); });
 }
 
-HostArray plane(HostArray x, int axis, int64_t rows, bool inverse) {
-  const Shape flat = x.shape;
-  const int64_t columns = flat[axis] / rows;
-  x.shape[axis] = columns;
-  x.shape.insert(x.shape.begin() + axis, rows);
-  x = fourier(fourier(x, axis, inverse, rows), axis + 1, inverse, columns);
-  x.shape = flat;
-  return change_lines(x, axis, flat[axis], x.type, [&](Line& line) {
-    const Line before = line;
-    for (int64_t k = 0; k < flat[axis]; ++k) line[k] = before[k % rows * columns + k / rows];
-  });
-}
-
 HostArray real_inverse(const HostArray& x, int axis, int64_t n) {
   Fourier plan(n);
   return change_lines(x, axis, n, real_of(x.type), [&](Line& line) {
@@ -237,11 +224,35 @@ HostArray trigonometric(const HostArray& x, int axis, Basis basis) {
   });
 }
 
+/// Each line, as a flattened plane of `rows` rows, transposed.
+HostArray transposed(const HostArray& x, int axis, int64_t rows) {
+  const int64_t size = x.shape[axis];
+  return change_lines(x, axis, size, x.type, [&](Line& line) {
+    const Line before = line;
+    for (int64_t k = 0; k < size; ++k) line[k] = before[k % rows * (size / rows) + k / rows];
+  });
+}
+
+HostArray plane(HostArray x, const op::Transform& transform, int64_t extent) {
+  const auto [basis, axis, rows] = transform;
+  const bool inverse = basis == Basis::Inverse || basis == Basis::RealInverse;
+  Shape flat = x.shape;
+  if (basis == Basis::RealInverse) x = transposed(x, axis, flat[axis] / rows);
+  x.shape[axis] /= rows;
+  x.shape.insert(x.shape.begin() + axis, rows);
+  x = fourier(x, axis, inverse, rows);
+  x = basis == Basis::RealInverse ? real_inverse(x, axis + 1, extent / rows)
+                                  : fourier(x, axis + 1, inverse, extent / rows);
+  flat[axis] = extent;
+  x.shape = flat;
+  return basis == Basis::RealInverse ? x : transposed(x, axis, rows);
+}
+
 }  // namespace
 
 HostArray host_transform(const HostArray& x, const op::Transform& transform, int64_t extent) {
   const auto [basis, axis, rows] = transform;
-  if (rows > 1) return plane(x, axis, rows, basis == Basis::Inverse);
+  if (rows > 1) return plane(x, transform, extent);
   switch (basis) {
     case Basis::Forward:
     case Basis::RealForward: return fourier(x, axis, false, extent);

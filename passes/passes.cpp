@@ -29,6 +29,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
   after("expand-convolutions", expand_convolutions(graph, options, choices));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
+  after("regroup-axes", regroup_axes(graph, options, choices));
   after("trim-transforms", trim_transforms(graph));
   after("rotate-loops", rotate_loops(graph));
   after("split-reductions", split_reductions(graph, options.limits));

@@ -62,6 +62,15 @@ std::optional<Cover> cover_in_order(Solution solution, const Tie& tie, int64_t m
   return unroll(solution, extent);
 }
 
+/// As a plane's transform does, which comes out transposed: a warp would write a part of each of many sectors.
+bool scatters(const Solution& solution, const Shape& shape, int64_t length) {
+  constexpr int64_t warp = 32, sector = 4;
+  if (shape.empty() || shape.back() < 2 * sector || length < 2 * warp) return false;
+  const Index last = solution.apply(coordinates_of(shape).back());
+  const Index span = last.substitute(kernel::position_id, warp - 1) - last.substitute(kernel::position_id, 0);
+  return last.depends_on(kernel::position_id) && span.is_constant() && std::abs(span.offset()) < sector - 1;
+}
+
 }  // namespace
 
 Shape LineSpace::spread() const {
@@ -102,17 +111,20 @@ bool Tie::uses(int axis) const { return any_depends(line, axis) || any_depends(u
 
 std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& space, int64_t most_parts) {
   std::vector<Equation> equations = line_equations(tie, space);
+  std::optional<Cover> from_registers;
   if (tie.position) {
     equations.push_back(position_equation(*tie.position, tie.length));
     const auto solution = solve(shape, equations);
     if (solution && solution->free_count() <= most_parts &&
         !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
-      return unroll(*solution, tie.length);
+      from_registers = unroll(*solution, tie.length);
+      if (!scatters(*solution, shape, tie.length)) return from_registers;
     }
     equations.pop_back();
   }
   const auto solution = solve(shape, equations);
-  return solution ? cover_in_order(*solution, tie, most_parts) : std::nullopt;
+  const auto in_order = solution ? cover_in_order(*solution, tie, most_parts) : std::nullopt;
+  return in_order ? in_order : from_registers;
 }
 
 Cover cover_axis(int64_t extent, const std::optional<Index>& position, int64_t length) {

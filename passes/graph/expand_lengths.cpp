@@ -5,34 +5,13 @@
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
+#include "passes/graph/four_step.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/primes.h"
 #include "passes/graph/rewrite.h"
 
 namespace faltung {
 namespace {
-
-/// With n = n1 n2, sample a n2 + b and frequency c + n1 d: transform over a, multiply by a twiddle of b c,
-/// transform over b. The inverse does the same backwards, so between a forward and an inverse the reorderings
-/// cancel.
-Array four_step(Array x, int axis, bool inverse, int64_t n1, const Dft& dft) {
-  const int64_t n = x.extent(axis);
-  const int64_t n2 = n / n1;
-  const auto twiddle = [&](Array y) {
-    const Indices own = coordinates_of({n1, n2});
-    const Array turns = make(*x.graph, op::Root{own[0] * own[1] * (inverse ? -1 : 1), n}, {}, x.type(), {n1, n2});
-    const Indices at = coordinates_of(y.shape());
-    return y * view(turns, y.shape(), {at[axis], at[axis + 1]});
-  };
-  if (inverse) {
-    Array y = split_axis(x, axis, n1, n2, [=](const Index& c, const Index& d) { return c + d * n1; });
-    y = dft(twiddle(dft(y, axis + 1, true)), axis, true);
-    return merge_axes(y, axis, n, [=](const Index& j) { return std::pair(j / n2, j % n2); });
-  }
-  Array y = split_axis(x, axis, n1, n2, [=](const Index& a, const Index& b) { return a * n2 + b; });
-  y = dft(twiddle(dft(y, axis, false)), axis + 1, false);
-  return merge_axes(y, axis, n, [=](const Index& k) { return std::pair(k % n1, k / n1); });
-}
 
 class Expander {
  public:
@@ -47,8 +26,7 @@ class Expander {
     }
     if (!fits_by_convolution(n, line)) {
       if (const auto n1 = first_factor(n, line)) {
-        note(
-            fmt::format("length {}: four-step as {} x {}, since a line does not fit a workgroup", n, *n1, n / *n1));
+        note(choices_, four_step_choice(n, *n1));
         return four_step(x, axis, inverse, *n1, dft(false));
       }
     }
@@ -103,16 +81,12 @@ class Expander {
     const bool cheaper = has_butterflies(n - 1, line) && n <= longest(line) && rader_cost < bluestein_cost;
     const bool wanted = options_.primes == PrimeMethod::Cheapest ? cheaper : options_.primes == PrimeMethod::Rader;
     if (wanted && largest_prime_factor(n) == n && n <= longest_rader) {
-      note(fmt::format("length {}: Rader's convolution of length {}, since it is prime", n, n - 1));
+      note(choices_, fmt::format("length {}: Rader's convolution of length {}, since it is prime", n, n - 1));
       return rader(x, axis, inverse, dft(line.contiguous));
     }
-    note(fmt::format("length {}: Bluestein's convolution of length {}, for its factor {}", n, padded,
-                     largest_prime_factor(n)));
+    note(choices_, fmt::format("length {}: Bluestein's convolution of length {}, for its factor {}", n, padded,
+                               largest_prime_factor(n)));
     return bluestein(x, axis, inverse, padded, dft(line.contiguous));
-  }
-
-  void note(std::string choice) {
-    if (std::ranges::find(choices_, choice) == choices_.end()) choices_.push_back(std::move(choice));
   }
 
   static constexpr double permutation_cost = 70;

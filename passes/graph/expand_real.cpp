@@ -1,56 +1,152 @@
 // A real line of even length n = 2m is transformed as the m complex numbers z[j] = x[2j] + i x[2j+1]. With
 // Z'[k] = conj(Z[m - k]) and a[k] = (1 - i exp(-2 pi i k / n)) / 2, its spectrum is X = Z' + a (Z - Z').
-// Going back, Z = X' + conj(a) (X - X'). Lines never share a transform, so a NaN stays in its own.
+// Going back, Z = X' + conj(a) (X - X'). In a plane, the prime mirrors the other axis too.
+// Lines never share a transform, so a NaN stays in its own.
+#include <algorithm>
+
 #include "passes/graph/graph_passes.h"
+#include "passes/graph/phases.h"
 #include "passes/graph/rewrite.h"
 
 namespace faltung {
 namespace {
 
-Array blend_weights(Array x, int axis, int64_t m) {
-  const Array turned = roots(x, m + 1, 4 * m, [=](const Index& k) { return k * 2 + m; });
-  return along(x, axis, scale(turned + literal(*x.graph, 1, turned.type()), 0.5));
-}
-
 Array blend(Array straight, Array mirrored, Array weight) {
   return conj(mirrored) + weight * (straight - conj(mirrored));
 }
 
-Array forward(Array x, int axis) {
-  const int64_t n = x.extent(axis);
-  const int64_t m = n / 2;
-  if (n % 2 != 0) return window(transform(x, Basis::Forward, axis), axis, 0, m + 1);
-  const Array z = transform(complex(window(x, axis, 0, m, 2), window(x, axis, 1, m, 2)), Basis::Forward, axis);
-  return blend(reindex(z, axis, m + 1, [=](const Index& k) { return k % m; }),
-               reindex(z, axis, m + 1, [=](const Index& k) { return -k % m; }), blend_weights(x, axis, m));
+/// Bin k of row c is at k rows + c along the axis.
+class RealTransform {
+ public:
+  RealTransform(const op::Transform& transform, int64_t samples)
+      : axis_(transform.axis), rows_(transform.rows), m_(samples / rows_ / 2) {}
+
+  Array forward(Array x) const {
+    const Array z = packed_spectrum(x);
+    return blend(bins(z, m_ + 1, [&](const Index& k) { return k % m_; }), mirror(z, m_ + 1), weights(z, m_ + 1));
+  }
+
+  Array inverse(Array spectrum) const {
+    const auto [straight, mirrored] = halves(spectrum);
+    return unpacked_signal(blend(straight, mirrored, conj(weights(straight, m_))));
+  }
+
+  /// The inverse of the forward transform times a filter. The three blends are linear in Z and Z', so they leave
+  /// one factor for each, which depends on the filter alone.
+  Array filtered(Array x, Array filter) const {
+    const auto [straight, mirrored] = halves(filter);
+    const Array a = weights(straight, m_);
+    const Array b = literal(*x.graph, 1, a.type()) - a;
+    const Array own = conj(a) * straight;
+    const Array other = conj(b * mirrored);
+    const Array z = packed_spectrum(x);
+    return unpacked_signal(z * (own * a + other * b) + conj(mirror(z, m_)) * (own * b + other * a));
+  }
+
+ private:
+  /// `count` bins of each row, from the bins `source(k)` of the same row or of the opposite one.
+  Array bins(Array x, int64_t count, const std::function<Index(const Index&)>& source, int row_sign = 1) const {
+    return reindex(x, axis_, count * rows_,
+                   [&](const Index& p) { return source(p / rows_) * rows_ + p * row_sign % rows_; });
+  }
+
+  Array mirror(Array z, int64_t count) const {
+    return bins(
+        z, count, [&](const Index& k) { return -k % m_; }, -1);
+  }
+
+  Array weights(Array like, int64_t count) const {
+    const Array turned = roots(like, m_ + 1, 4 * m_, [&](const Index& k) { return k * 2 + m_; });
+    const Array all = along(like, axis_, scale(turned + literal(*like.graph, 1, turned.type()), 0.5));
+    return broadcast_to(reindex(all, axis_, count * rows_, [&](const Index& p) { return p / rows_; }),
+                        with_extent(like.shape(), axis_, count * rows_));
+  }
+
+  /// X and the conjugate of X', without what the first and last bins hold that a real signal's cannot.
+  std::pair<Array, Array> halves(Array spectrum) const {
+    const Array ends = mask_along(spectrum, axis_, 1, [&](const Index& p) { return p / rows_ % m_; });
+    const auto opposite = [&] { return conj(bins(spectrum, m_ + 1, std::identity(), -1)); };
+    const Array x = where(ends, rows_ == 1 ? real(spectrum) : scale(spectrum + opposite(), 0.5), spectrum);
+    return {bins(x, m_, std::identity()), bins(
+                                              x, m_, [&](const Index& k) { return m_ - k; }, -1)};
+  }
+
+  Array packed_spectrum(Array x) const {
+    const Array z = complex(window(x, axis_, 0, m_ * rows_, 2), window(x, axis_, 1, m_ * rows_, 2));
+    return make(*x.graph, op::Transform{Basis::Forward, axis_, rows_}, {z}, z.type(), z.shape());
+  }
+
+  Array unpacked_signal(Array spectrum) const {
+    const op::Transform transform{Basis::Inverse, axis_, rows_ > 1 ? m_ : 1};
+    const Array z = make(*spectrum.graph, transform, {spectrum}, spectrum.type(), spectrum.shape());
+    const Array pairs = reindex(z, axis_, 2 * m_ * rows_, [](const Index& j) { return j / 2; });
+    const Array even = mask_along(pairs, axis_, 1, [](const Index& j) { return j % 2; });
+    return scale(where(even, real(pairs), imag(pairs)), 2);
+  }
+
+  int axis_;
+  int64_t rows_;
+  int64_t m_;
+};
+
+Array odd_forward(Array x, int axis) {
+  return window(transform(x, Basis::Forward, axis), axis, 0, x.extent(axis) / 2 + 1);
 }
 
-Array inverse(Array spectrum, int axis, int64_t n) {
-  const int64_t m = n / 2;
-  if (n % 2 != 0) {
-    const Array halved = where(mask_along(spectrum, axis, 1), scale(real(spectrum), 0.5), spectrum);
-    return scale(real(transform(window(halved, axis, 0, n), Basis::Inverse, axis)), 2);
+Array odd_inverse(Array spectrum, int axis, int64_t n) {
+  const Array halved = where(mask_along(spectrum, axis, 1), scale(real(spectrum), 0.5), spectrum);
+  return scale(real(transform(window(halved, axis, 0, n), Basis::Inverse, axis)), 2);
+}
+
+/// One copy of a filter that is repeated many times along other axes than `axis`.
+std::optional<Array> repeated(Array x, int axis) {
+  constexpr int64_t fewest_repeats = 8;
+  const auto* view = x.node().as<op::View>();
+  // A real filter is better kept as it is, in a quarter of the memory.
+  if (view == nullptr || x.operand(0).node().operation == Operation(op::Map{Function::Cast})) return std::nullopt;
+  Shape shape = x.shape();
+  for (int other = 0; other < x.rank(); ++other) {
+    const auto uses = [&](const Index& index) { return index.depends_on(other); };
+    if (other != axis && std::ranges::none_of(view->at, uses)) shape[other] = 1;
   }
-  const Array ends = mask_along(spectrum, axis, 1, [=](const Index& k) { return k % m; });
-  const Array x = where(ends, real(spectrum), spectrum);
-  const Array weight =
-      conj(broadcast_to(window(blend_weights(x, axis, m), axis, 0, m), with_extent(x.shape(), axis, m)));
-  const Array z = transform(blend(window(x, axis, 0, m), window(x, axis, m, m, -1), weight), Basis::Inverse, axis);
-  const Array pairs = reindex(z, axis, n, [](const Index& j) { return j / 2; });
-  return scale(where(mask_along(pairs, axis, 1, [](const Index& j) { return j % 2; }), real(pairs), imag(pairs)),
-               2);
+  if (!view->guard.empty() || element_count(shape) * fewest_repeats > element_count(x.shape())) return std::nullopt;
+  return faltung::view(x, shape, coordinates_of(shape));
+}
+
+/// Where a real inverse undoes a real transform but for a constant filter that many lines share.
+Graph fold_filters(const Graph& graph) {
+  const std::vector<Phase> phases = phases_of(graph);
+  const std::vector<int> uses = count_uses(graph);
+  return rewrite(graph, [&](Array x, NodeId id) {
+    const auto* inverse = graph[id].as<op::Transform>();
+    if (inverse == nullptr || inverse->basis != Basis::RealInverse) return x;
+    const Node& product = graph[graph[id].operands[0]];
+    if (product.operation != Operation(op::Map{Function::Mul}) || uses[graph[id].operands[0]] > 1) return x;
+    const int side = phases[product.operands[0]].setup ? 1 : 0;
+    const Array spectrum = x.operand(0).operand(side);
+    const auto filter = repeated(x.operand(0).operand(1 - side), inverse->axis);
+    const op::Transform forward{Basis::RealForward, inverse->axis, inverse->rows};
+    const bool undoes = spectrum.node().operation == Operation(forward) && spectrum.operand(0).shape() == x.shape();
+    if (!undoes || !filter || !phases[product.operands[1 - side]].setup || x.extent(inverse->axis) % 2 != 0)
+      return x;
+    return RealTransform(forward, x.extent(inverse->axis)).filtered(spectrum.operand(0), *filter);
+  });
 }
 
 }  // namespace
 
 Graph expand_real(const Graph& graph) {
-  return rewrite(graph, [&](Array x, NodeId id) {
-    const auto* transform = graph[id].as<op::Transform>();
-    if (transform && transform->basis == Basis::RealForward) return forward(x.operand(0), transform->axis);
-    if (transform && transform->basis == Basis::RealInverse) {
-      return inverse(x.operand(0), transform->axis, x.extent(transform->axis));
+  return rewrite(fold_filters(graph), [](Array x, NodeId) {
+    if (!x.node().as<op::Transform>()) return x;
+    const op::Transform transform = *x.node().as<op::Transform>();
+    const Array operand = x.operand(0);
+    if (transform.basis == Basis::RealForward) {
+      const int64_t n = operand.extent(transform.axis);
+      return n % 2 != 0 ? odd_forward(operand, transform.axis) : RealTransform(transform, n).forward(operand);
     }
-    return x;
+    if (transform.basis != Basis::RealInverse) return x;
+    const int64_t n = x.extent(transform.axis);
+    return n % 2 != 0 ? odd_inverse(operand, transform.axis, n) : RealTransform(transform, n).inverse(operand);
   });
 }
 

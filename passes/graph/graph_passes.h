@@ -1,6 +1,8 @@
 // The passes from graph to graph. Each keeps the outputs' values and leaves no dead node.
 #pragma once
 
+#include <algorithm>
+
 #include "compiler/graph.h"
 #include "passes/options.h"
 
@@ -8,6 +10,11 @@ namespace faltung {
 
 /// A line for the plan about each algorithm that a cost model chose.
 using Choices = std::vector<std::string>;
+
+/// Adds a line, unless it is there already.
+inline void note(Choices& choices, std::string choice) {
+  if (std::ranges::find(choices, choice) == choices.end()) choices.push_back(std::move(choice));
+}
 
 /// Evaluates small constant expressions into tables, drops identities, and merges equal nodes.
 Graph fold(const Graph& graph);
@@ -17,6 +24,9 @@ Graph expand_convolutions(const Graph& graph, const Options& options, Choices& c
 
 /// Orders the axes of each N-D transform so that it starts on the axis where the one before it ended.
 Graph order_axes(const Graph& graph);
+
+/// Joins the axes of Fourier transforms into planes, and cuts them, so that they take fewer or better kernels.
+Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices);
 
 /// Removes from each transform the lines that are known to be zero or that nobody needs.
 Graph trim_transforms(const Graph& graph);

@@ -62,8 +62,10 @@ class Rotator {
     const std::set<NodeId> nodes = lead_in(graph_, phases_, id);
     const bool joins = std::ranges::any_of(nodes, [&](NodeId node) {
       const auto* carried = graph_[node].as<op::Carried>();
-      return carried != nullptr && graph_[node].rank() == x.rank() &&
-             grain_.axis(graph_, next_of(loop, *carried)) == graph_[id].as<op::Transform>()->axis;
+      if (carried == nullptr) return false;
+      // From the end, since a plane has fewer axes than the array that it is made of.
+      const int grain = grain_.axis(graph_, next_of(loop, *carried));
+      return grain >= 0 && graph_[node].rank() - grain == x.rank() - graph_[id].as<op::Transform>()->axis;
     });
     if (!joins || (count.param < 0 && count.fixed < fewest_rounds)) return x;
     const Array first = remake(*x.graph, nodes, [&](NodeId carried) { return graph_[carried].operands[0]; });

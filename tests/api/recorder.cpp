@@ -10,12 +10,12 @@
 namespace faltung {
 namespace {
 
-/// The transposes put a temporary between two kernels.
+/// The change of axis puts a temporary between two kernels.
 constexpr const char* two_kernels = R"(
 input x: f32[16, 16]
 const k: f32[16]
 param gain = 1.0
-output y = gain * real(ifft2(fft2(x) * fft(k)))
+output y = gain * real(ifft(fft(ifft(fft(x) * fft(k)), axis=0), axis=0))
 )";
 
 struct Embedded {

@@ -50,6 +50,16 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of format 1 opens, and a damaged one is ign
   CHECK_FALSE(store.find(key));
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of a kernel for each axis keeps those kernels") {
+  const Graph planes = dsl::elaborate(dsl::parse({"a.fal", "input x: c64[4, 16, 32]\noutput y = fft2(x)"}));
+  REQUIRE(compile(planes, options).plan.kernels.size() == 1);
+  store.store(key,
+              {{{{1, {.radices = {2, 8}, .team = 2}}}}, {"[4, 16] fft 32, store 32", "[4, 32] fft 16, store 16"}});
+  const Plan plan = compile_tuned(planes, options, store.find(key)).plan;
+  REQUIRE(plan.kernels.size() == 2);
+  CHECK(plan.kernels[1].radices.at(0) == std::vector{2, 8});
+}
+
 TEST_CASE_FIXTURE(Tunings, "a pipeline takes the tuning that another stored") {
   const Device device;
   const Options own{.limits = device.limits()};

@@ -8,7 +8,7 @@ target_include_directories(faltung-verify PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(faltung-verify PRIVATE faltung_api ${FFTW_STATIC} ${FFTW_LONG_DOUBLE_STATIC})
 # These spend no time running.
 set_source_files_properties(fixed.cpp generator.cpp harness.cpp images.cpp machine.cpp main.cpp random.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+                            volumes.cpp PROPERTIES COMPILE_OPTIONS -O0)
 faltung_warnings(faltung-verify)
 
 add_test(NAME layouts COMMAND faltung-verify fixed --validate --match layout:)
@@ -22,4 +22,5 @@ add_test(NAME split_planes COMMAND faltung-verify large --validate --match plane
 add_test(NAME fixed_simulated COMMAND faltung-verify fixed --simulate)
 add_test(NAME sweep_simulated COMMAND faltung-verify sweep --simulate --count 300 --largest 12000)
 add_test(NAME random_simulated COMMAND faltung-verify random --simulate --count 700 --most-work 2000000)
+add_test(NAME volumes_simulated COMMAND faltung-verify volumes --simulate --count 300 --most-work 8000000)
 add_test(NAME images_simulated COMMAND faltung-verify images --simulate --count 300)

@@ -224,6 +224,16 @@ void Bench::hold(std::string name, double measured, double tolerance) {
 
 Graph graph_of(const std::string& text) { return dsl::elaborate(dsl::parse({"case.fal", text})); }
 
+std::vector<Case> seeded_cases(const std::string& name, uint64_t seed, int64_t count,
+                               void (*run)(Bench&, uint64_t)) {
+  Random random(seed);
+  std::vector<Case> cases;
+  for (int64_t i = 0; i < count; ++i)
+    cases.push_back(
+        {name + " " + std::to_string(i), [run, own = random.bits()](Bench& bench) { run(bench, own); }});
+  return cases;
+}
+
 int run_cases(const std::vector<Case>& cases, const Settings& settings) {
   for (const int signal : {SIGSEGV, SIGFPE, SIGABRT, SIGBUS, SIGILL}) std::signal(signal, report_crash);
   return Runner(cases, settings).run();

@@ -68,10 +68,15 @@ Graph graph_of(const std::string& text);
 /// Returns the exit status.
 int run_cases(const std::vector<Case>& cases, const Settings& settings);
 
+/// Numbered cases, each with a seed of its own.
+std::vector<Case> seeded_cases(const std::string& name, uint64_t seed, int64_t count,
+                               void (*run)(Bench&, uint64_t));
+
 std::vector<Case> sweep_cases(uint64_t seed);
 /// One c64 transform, checked as in the sweep.
 Case fourier_case(int64_t length);
 std::vector<Case> random_cases(uint64_t seed, int64_t count);
+std::vector<Case> volume_cases(uint64_t seed, int64_t count);
 std::vector<Case> image_cases(uint64_t seed, int64_t count);
 std::vector<Case> large_cases();
 std::vector<Case> fixed_cases();

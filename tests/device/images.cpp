@@ -102,13 +102,7 @@ void run_images(Bench& bench, uint64_t seed) {
 }  // namespace
 
 std::vector<Case> image_cases(uint64_t seed, int64_t count) {
-  Random random(seed);
-  std::vector<Case> cases;
-  for (int64_t i = 0; i < count; ++i) {
-    cases.push_back(
-        {"post-process " + std::to_string(i), [own = random.bits()](Bench& bench) { run_images(bench, own); }});
-  }
-  return cases;
+  return seeded_cases("post-process", seed, count, run_images);
 }
 
 }  // namespace faltung::verification

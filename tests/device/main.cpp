@@ -12,6 +12,7 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
 
   sweep    transforms and convolutions of every short length and of many long ones, against FFTW
   random   generated programs, limits and placements, against the evaluator
+  volumes  the same for transforms and convolutions over several axes
   images   generated programs between storage images, against the evaluator
   large    arrays of many gigabytes, against known answers
   fixed    chosen layouts, limits and refusals, and programs that once failed
@@ -50,7 +51,7 @@ int64_t number_in(const std::string& text) {
 Settings parse(const std::vector<std::string>& words) {
   if (words.empty()) throw Error(Fault::Usage, std::string(usage));
   Settings s{words[0]};
-  if (s.suite == "random" || s.suite == "images") s.count = 2000;
+  if (s.suite == "random" || s.suite == "volumes" || s.suite == "images") s.count = 2000;
   if (s.suite == "large") s.threads = 1;  // Each case uses all the cores, and much of the memory.
   size_t i = 1;
   const auto text = [&] {
@@ -88,6 +89,7 @@ Settings parse(const std::vector<std::string>& words) {
 std::vector<Case> cases_of(const Settings& settings) {
   if (settings.suite == "sweep") return sweep_cases(settings.seed);
   if (settings.suite == "random") return random_cases(settings.seed, 100000);
+  if (settings.suite == "volumes") return volume_cases(settings.seed, 100000);
   if (settings.suite == "images") return image_cases(settings.seed, 100000);
   if (settings.suite == "large") return large_cases();
   if (settings.suite == "fixed") return fixed_cases();

@@ -75,13 +75,13 @@ void place_ports(Options& options, const Graph& graph, Random& random) {
   }
 }
 
-void run_random(Bench& bench, uint64_t seed) {
+void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bool)) {
   Random random(seed);
   Random choices(random.bits());
   const char* profile = choices.among({"nvidia", "nvidia", "nvidia", "minimal", "minimal", "metal", "d3d12"});
   Options options{bench.limits(profile)};
   const std::string& given = bench.settings.source;
-  const std::string text = given.empty() ? generate_program(random, options.limits.f64) : given;
+  const std::string text = given.empty() ? generate(random, options.limits.f64) : given;
   bench.details = text;
   const Graph graph = graph_of(text);
 
@@ -103,13 +103,13 @@ void run_random(Bench& bench, uint64_t seed) {
 }  // namespace
 
 std::vector<Case> random_cases(uint64_t seed, int64_t count) {
-  Random random(seed);
-  std::vector<Case> cases;
-  for (int64_t i = 0; i < count; ++i) {
-    cases.push_back(
-        {"program " + std::to_string(i), [own = random.bits()](Bench& bench) { run_random(bench, own); }});
-  }
-  return cases;
+  return seeded_cases("program", seed, count,
+                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_program); });
+}
+
+std::vector<Case> volume_cases(uint64_t seed, int64_t count) {
+  return seeded_cases("volume", seed, count,
+                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_volume); });
 }
 
 }  // namespace faltung::verification

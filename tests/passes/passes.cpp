@@ -99,7 +99,8 @@ TEST_CASE("trim-transforms") {
 
 TEST_CASE("rotate-loops") {
   const auto loop = [](const char* count, const char* body) {
-    return Trace(fmt::format("input x: c64[40, 80]\nv = x\nrepeat {} {{\n v = {}\n}}\noutput y = v", count, body));
+    return Trace(
+        fmt::format("input x: c64[400, 800]\nv = x\nrepeat {} {{\n v = {}\n}}\noutput y = v", count, body));
   };
   // The rows' inverse transform and the next round's forward one share a kernel.
   const Trace rotated = loop("50", "ifft2(conj(fft2(v))) * x");

@@ -30,7 +30,7 @@ const std::vector<Row> rows{
     {"wiener-4096", "wiener", {{"B", 8}, {"H", 4096}, {"W", 4096}}, 3},
     {"bloom-4k", "lens", {{"H", 2160}, {"W", 3840}, {"K", 513}}, 3},
     {"blur-8192", "blur", {{"H", 8192}, {"W", 8192}, {"K", 31}}, 1},
-    {"volume-256", "volume", {{"B", 4}, {"D", 256}, {"H", 256}, {"W", 256}}, 5},
+    {"volume-256", "volume", {{"B", 4}, {"D", 256}, {"H", 256}, {"W", 256}}, 3},
     {"demag", "demag", {{"D", 64}, {"H", 256}, {"W", 256}}, 5},
     {"c2c-256", "fft", {{"B", 262144}, {"N", 256}}, 1},
     {"c2c-1000", "fft", {{"B", 65536}, {"N", 1000}}, 1},
@@ -47,13 +47,13 @@ const std::vector<Row> rows{
     {"z2z-1024", "double", {{"B", 32768}, {"N", 1024}}, 1},
     {"z2z-4096", "double", {{"B", 8192}, {"N", 4096}}, 1},
     {"c2c-2d-4096", "planes", {{"B", 4}, {"H", 4096}, {"W", 4096}}, 2},
-    {"c2c-2d-8192", "planes", {{"B", 1}, {"H", 8192}, {"W", 8192}}, 3},
+    {"c2c-2d-8192", "planes", {{"B", 1}, {"H", 8192}, {"W", 8192}}, 2},
     {"r2c-2d-1080p", "real_planes", {{"B", 64}, {"H", 1080}, {"W", 1920}}, 2},
-    {"c2c-3d-256", "cubes", {{"B", 4}, {"N", 256}}, 3},
+    {"c2c-3d-256", "cubes", {{"B", 4}, {"N", 256}}, 2},
     {"bloom-written-out", "bloom", {{"H", 1080}, {"W", 1920}, {"K", 257}}, 3},
     {"gated-4096", "gated", {{"B", 32}, {"C", 768}, {"L", 4096}}, 1},
     {"register-2048", "register", {{"B", 16}, {"H", 2048}, {"W", 2048}}, 4},
-    {"lucy-512", "richardson_lucy", {{"D", 128}, {"H", 512}, {"W", 512}}, 11},
+    {"lucy-512", "richardson_lucy", {{"D", 128}, {"H", 512}, {"W", 512}}, 7},
     {"logmel-30s", "spectrogram", {{"B", 64}, {"N", 480000}}, 2},
     {"ctf-360", "ctf", {{"B", 1024}, {"N", 360}}, 3},
 };
@@ -84,6 +84,23 @@ TEST_CASE("convolutions need one padded spectrum of scratch, or none") {
   CHECK(plan_of_row("bloom-4k").scratch_bytes <= spectrum);
   CHECK(plan_of_row("fir-1025").scratch_bytes == 0);
   CHECK(plan_of_row("blur-8192").scratch_bytes == 0);
+}
+
+TEST_CASE("a plane that fits a workgroup takes one kernel, unless its rows are not contiguous") {
+  const auto kernels = [](const char* result) {
+    const char* arrays = "input x: f32[100, 64, 96]\nconst H: c64[64, 49]\noutput y = ";
+    return Trace(std::string(arrays) + result).plan().kernels.size();
+  };
+  CHECK(kernels("rfft2(x)") == 1);
+  CHECK(kernels("irfft2(rfft2(x) * H)") == 1);
+  CHECK(kernels("rfft2(transpose(x, (2, 1, 0)))") == 2);
+}
+
+TEST_CASE("a filter that many real lines share leaves two products in the run") {
+  const Trace trace("input x: f32[64, 512]\nconst H: c64[257]\noutput y = irfft(rfft(x) * H)");
+  const std::string& kernels = trace.after("fuse");
+  const size_t run = kernels.find("\nrun\n");
+  CHECK(occurrences(kernels.substr(run, kernels.find("= ifft(", run) - run), "= mul(") == 2);
 }
 
 TEST_CASE("a const filter is transformed in setup") {

@@ -1,0 +1,52 @@
+// With n = n1 n2, sample a n2 + b and frequency c + n1 d: transform over a, multiply by a twiddle of b c, transform
+// over b. The inverse does the same backwards, so between a forward and an inverse the reorderings cancel.
+#include "passes/graph/four_step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/arithmetic.h"
+#include "passes/graph/rewrite.h"
+
+namespace faltung {
+namespace {
+
+/// Multiplies [c, b] by the root of b times `count` values of c, `step` apart.
+Array turn(Array y, int axis, bool inverse, int64_t step, int64_t count) {
+  const Shape shape{count, y.extent(axis + 1)};
+  const Indices own = coordinates_of(shape);
+  const op::Root root{own[0] * own[1] * (inverse ? -step : step), y.extent(axis) * y.extent(axis + 1)};
+  const Indices at = coordinates_of(y.shape());
+  return y * view(make(*y.graph, root, {}, y.type(), shape), y.shape(), {at[axis] / step % count, at[axis + 1]});
+}
+
+/// A long line's twiddles come as two factors, whose tables are small enough to stay in the cache.
+Array twiddle(Array y, int axis, bool inverse) {
+  constexpr int64_t longest_whole = 1 << 17;
+  const int64_t n1 = y.extent(axis);
+  const int64_t fine = std::ranges::min(divisors(n1), {}, [](int64_t d) { return std::abs(d - 16); });
+  if (n1 * y.extent(axis + 1) <= longest_whole || fine < 4 || 4 * fine > n1) return turn(y, axis, inverse, 1, n1);
+  return turn(turn(y, axis, inverse, 1, fine), axis, inverse, fine, n1 / fine);
+}
+
+}  // namespace
+
+Array four_step(Array x, int axis, bool inverse, int64_t n1, const Dft& dft) {
+  const int64_t n = x.extent(axis);
+  const int64_t n2 = n / n1;
+  if (inverse) {
+    Array y = split_axis(x, axis, n1, n2, [=](const Index& c, const Index& d) { return c + d * n1; });
+    y = dft(twiddle(dft(y, axis + 1, true), axis, true), axis, true);
+    return merge_axes(y, axis, n, [=](const Index& j) { return std::pair(j / n2, j % n2); });
+  }
+  Array y = split_axis(x, axis, n1, n2, [=](const Index& a, const Index& b) { return a * n2 + b; });
+  y = dft(twiddle(dft(y, axis, false), axis, false), axis + 1, false);
+  return merge_axes(y, axis, n, [=](const Index& k) { return std::pair(k % n1, k / n1); });
+}
+
+std::string four_step_choice(int64_t n, int64_t n1) {
+  return fmt::format("length {}: four-step as {} x {}, since a line does not fit a workgroup", n, n1, n / n1);
+}
+
+}  // namespace faltung
