@@ -11,6 +11,9 @@ constexpr double byte_cost = 7;
 /// and this many in the time that one more dispatch adds.
 constexpr double dispatch_cost = 6e7;
 
+/// An innermost axis this short is taken for interleaved channels.
+constexpr int64_t most_channels = 4;
+
 /// Reductions up to this length are written out term by term.
 constexpr int64_t short_reduction = 32;
 

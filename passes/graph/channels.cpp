@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "passes/costs.h"
 #include "passes/graph/rewrite.h"
 
 namespace faltung {

@@ -5,9 +5,6 @@
 
 namespace faltung {
 
-/// An innermost axis this short is taken for channels.
-constexpr int64_t most_channels = 4;
-
 /// Moves the channels outside the transformed axes, so that the temporaries between those can be tiled.
 Graph separate_channels(const Graph& graph);
 

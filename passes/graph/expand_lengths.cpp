@@ -97,7 +97,7 @@ class Expander {
 };
 
 /// Short axes inside this one, such as colour channels, leave a line as good as contiguous.
-bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[axis] <= 4; }
+bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[axis] <= most_channels; }
 
 }  // namespace
 

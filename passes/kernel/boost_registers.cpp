@@ -11,7 +11,6 @@ namespace {
 
 using namespace kernel;
 
-constexpr int64_t register_words = 65536;  // Of a multiprocessor.
 /// With this much in its tiles a multiprocessor keeps memory busy. More only scatters the accesses.
 constexpr int64_t streaming_words = 20480;
 
@@ -26,11 +25,10 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   }
   const int64_t elements = length * schedule.lines();
   const bool busy = is_busy(kernel);
-  const int64_t copies = busy && reads_tile_twice(kernel) ? 2 : 1;
-  const int64_t registers = copies * elements * live_words(kernel) * 3 / 2 + schedule.threads() * 16;
   const int64_t useful =
       busy || schedule.abreast > 2 ? 16 : std::max<int64_t>(2, streaming_words / (elements * live_words(kernel)));
-  const int64_t resident = std::clamp<int64_t>(register_words / registers, 1, std::min<int64_t>(useful, 16));
+  const int64_t resident =
+      std::clamp<int64_t>(fitting_groups(kernel, schedule.lines()), 1, std::min<int64_t>(useful, 16));
   // Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
   // declare. The driver knows it, and spends on fewer workgroups the registers that more would have shared.
   const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes
@@ -39,7 +37,7 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
   const int64_t padded = elements + elements / 16;
   // Whole elements take fewer instructions and a few more registers, which could cost one of two workgroups its
   // place.
-  int64_t most_stretches = busy && resident > 2 ? 4 : copies > 1 && resident > 1 ? 3 : 1;
+  int64_t most_stretches = busy && resident > 2 ? 4 : busy && resident > 1 && reads_tile_twice(kernel) ? 3 : 1;
   // An odd length goes in thirds even a word at a time.
   if (length % 2 != 0 && padded > schedule.shared_words) most_stretches = std::max<int64_t>(most_stretches, 3);
   while (width > 1 && padded * width > most_stretches * schedule.shared_words) width /= 2;

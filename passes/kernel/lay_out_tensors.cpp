@@ -123,9 +123,9 @@ std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int e
   const int64_t sector = 32 / element_bytes;
   if (column.abreast * 2 == sector) return {column.abreast, 2, 2, 8, 0};
   const int64_t widest = other.along.axis == column.across.axis && other.abreast >= sector ? sector : 4 * sector;
-  // A warp that has several channels of a row ends inside sectors, and wider tiles merge some of those.
-  const int64_t least = other.abreast > 1 && other.along == column.across ? 2 * sector : sector;
-  const int64_t width = std::max(std::min<int64_t>(std::bit_floor<uint64_t>(column.abreast), widest), least);
+  const int64_t width = std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(column.abreast)), sector, widest);
+  // Each cache line that a warp touches takes a cycle, so a row has half of one.
+  if (width == sector && other.along == column.across) return {sector, 2, 2, 8, 0};
   return {width, 16 * sector / width, 0};
 }
 
@@ -211,7 +211,8 @@ void widen_columns(Pipeline& pipeline, const Options& options) {
       const Kernel& rows = pipeline.kernels[row.kernel];
       const bool half = column.abreast * bytes_of(pipeline.tensors[id].storage) == 16 && column.abreast > 1;
       if (!half || row.along != column.across || columns.schedule.abreast != column.abreast) continue;
-      const bool pairs = rows.schedule.abreast == 1 && can_double(rows, row, options.limits);
+      const bool pairs = rows.schedule.abreast == 1 && row.across == column.along &&
+                         can_double(rows, row, options.limits) && (!is_busy(rows) || fitting_groups(rows, 2) > 1);
       Preference preference = preferred[column.kernel];
       if (pairs || preference.lines > 0 || preference.abreast > 0 || preference.team > 0) continue;
       preference.abreast = 2 * static_cast<int>(column.abreast);

@@ -47,6 +47,11 @@ const kernel::Step* longest_transform(const Kernel& kernel) {
   return longest;
 }
 
+/// On a long line that wastes little, since the workgroups of the other channels run at the same time.
+bool loads_one_channel(const Access& access, int64_t stride) {
+  return access.store == nullptr && stride <= most_channels && access.extent >= 512;
+}
+
 Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
   const int rank = static_cast<int>(kernel.lines.size());
   const int64_t line_count = element_count(kernel.lines);
@@ -67,7 +72,7 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
       const int64_t stride = std::abs(slope(address, line_id(axis)));
       if (!major || stride == 0) continue;
       strides[axis] = std::min(strides[axis], stride);
-      if (stride >= along) continue;
+      if (stride >= along || loads_one_channel(access, along)) continue;
       traffic.across = true;
       traffic.across_port =
           traffic.across_port || tensor.role != Role::Scratch || tensor.shape.back() < shortest_tiled_row;
@@ -287,6 +292,15 @@ int64_t live_words(const Kernel& kernel) {
     most = std::max(most, words);
   }
   return ceil_div(most, longest->extent);
+}
+
+int64_t fitting_groups(const Kernel& kernel, int64_t lines) {
+  constexpr int64_t register_words = 65536;
+  const kernel::Step* longest = longest_transform(kernel);
+  const int64_t length = std::max<int64_t>(kernel.schedule.team, longest != nullptr ? longest->extent : 0);
+  const int64_t copies = is_busy(kernel) && reads_tile_twice(kernel) ? 2 : 1;
+  return register_words /
+         (copies * length * lines * live_words(kernel) * 3 / 2 + kernel.schedule.team * lines * 16);
 }
 
 Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits,
