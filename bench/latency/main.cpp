@@ -1,5 +1,5 @@
-// faltung-latency [BATCH]: what the library costs on the host, for the row optics-1024, and whether its memory is
-// flat.
+// faltung-latency [BATCH]: what the library costs on the host, for the row optics-1024, whether its memory is
+// flat, and what streaming costs.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -95,6 +95,29 @@ void measure_memory(const Device& device, const CacheOptions& cache) {
   report_memory("compiles", 1000, [&](int i) { pipeline.prepare(device, {{"B", i}, {"N", 16 << i % 3}}); });
 }
 
+/// Host arrays, in one piece and in chunks under a lowered limit. The second run of each is timed.
+void measure_streaming(const Device& device, const CacheOptions& cache, int64_t batch) {
+  constexpr int64_t length = 4096;
+  const int64_t rows = 1024 * batch;
+  const std::vector<std::complex<float>> x(rows * length, 1), filter(length, 2);
+  std::vector<std::complex<float>> y(x.size());
+  for (const bool streamed : {false, true}) {
+    Limits limits = device.limits();
+    if (streamed) limits.memory_bytes = rows * length * 4;
+    const Pipeline pipeline(source_of("pulse.fal"), {.limits = limits, .cache = cache});
+    const auto run = [&] { pipeline.run(device, {{"x", x, {rows, length}}, {"H", filter}, {"y", y}}); };
+    run();
+    std::ranges::fill(y, 0);
+    const Stopwatch stopwatch;
+    run();
+    const double ms = stopwatch.elapsed_ms();
+    if (!std::ranges::all_of(y, [](std::complex<float> z) { return std::norm(z - 2.0F) < 1e-10F; }))
+      throw std::runtime_error("a run on host arrays is wrong");
+    fmt::print("{} MiB from the host and back, {}: {:.0f} ms\n", x.size() * 8 >> 20,
+               streamed ? "streamed" : "in one piece", ms);
+  }
+}
+
 void measure(int64_t batch, const std::string& folder) {
   const CacheOptions cache{.folder = folder};
   const Device device({.cache = cache});
@@ -106,6 +129,7 @@ void measure(int64_t batch, const std::string& folder) {
   fmt::print("recording a run: {:.2f} us\n",
              1000 * record_ms(Pipeline(source_of("optics.fal"), {.cache = cache}).prepare(device, sizes)));
   measure_memory(device, cache);
+  measure_streaming(device, cache, batch);
 }
 
 }  // namespace
