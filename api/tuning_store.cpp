@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "compiler/manifest.h"
+#include "passes/kernel/alternatives.h"
 #include "runtime/disk_cache.h"
 
 namespace faltung {
@@ -122,7 +124,8 @@ Compiled compile_tuned(const Graph& graph, Options options, const std::optional<
   for (const bool axis_by_axis : {false, true}) {
     Options tried = options;
     tried.tuning = {.axis_by_axis = axis_by_axis};
-    if (outlines_of(compile(graph, tried).plan) != tuned->outlines) continue;
+    if (!std::ranges::equal(outlines_of(compile(graph, tried).plan), tuned->outlines, schedules_carry_over))
+      continue;
     tried.tuning.kernels = tuned->tuning.kernels;
     return compile(graph, tried);
   }

@@ -249,7 +249,7 @@ Kernel write_pointwise(Context& context, const Group& group) {
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
   const auto block = better_block(kernel, context.grouping.pipeline, shape, narrowest);
-  return block ? write_pointwise(context, group, plan_blocks(shape, block->first, block->second)) : kernel;
+  return block ? write_pointwise(context, group, plan_blocks(shape, *block)) : kernel;
 }
 
 Kernel write_tiled(Context& context, const Group& group) {

@@ -10,6 +10,23 @@ namespace {
 
 Index line(const Shape& lines, int axis) { return Index::variable(kernel::line_id(axis), {0, lines[axis] - 1}); }
 
+/// Its sums run along whole axes of their operands, as those of a convolution do not.
+bool is_matrix_product(const kernel::Kernel& kernel) {
+  const auto is_plain = [](const Index& index) {
+    return index.is_constant() || index.variables().back() < kernel::value_id(0) || index.complexity() == 1;
+  };
+  return std::ranges::all_of(kernel.expressions, [&](const kernel::Expression& expression) {
+    return !expression.as<kernel::Load>() || std::ranges::all_of(expression.as<kernel::Load>()->at, is_plain);
+  });
+}
+
+/// Neighbouring columns would be stored a word at a time where the rows are not aligned.
+Block block_for_sums(const kernel::Kernel& kernel, const Shape& shape, int element_bytes) {
+  const bool large = shape.size() > 1 && shape.back() >= 512 && shape.end()[-2] >= 16;
+  if (large && element_bytes == 4 && shape.back() % 4 != 0 && is_matrix_product(kernel)) return {16, 2, 32};
+  return {8, element_bytes > 4 ? 2 : 4};
+}
+
 }  // namespace
 
 PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
@@ -24,12 +41,12 @@ PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
   return {lines, {run, {part}}};
 }
 
-std::optional<std::pair<int, int>> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
-                                                const Shape& shape, int element_bytes) {
+std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
+                                  const Shape& shape, int element_bytes) {
   int loads = 0;
   bool strides = false;
   for (const kernel::Expression& expression : kernel.expressions) {
-    if (expression.as<kernel::Fold>()) return std::pair(8, element_bytes > 4 ? 2 : 4);
+    if (expression.as<kernel::Fold>()) return block_for_sums(kernel, shape, element_bytes);
     const auto* load = expression.as<kernel::Load>();
     if (load == nullptr) continue;
     ++loads;
@@ -38,25 +55,26 @@ std::optional<std::pair<int, int>> better_block(const kernel::Kernel& kernel, co
   }
   if (element_bytes < 4 || shape.empty() || shape.back() < 32) return std::nullopt;
   // A thread's column is a whole sector of the transposed array.
-  if (strides && loads <= 6) return std::pair(32 / element_bytes, 16 / element_bytes);
-  if (loads > 6 && loads < 80 && element_bytes == 4) return std::pair(2, 4);
+  if (strides && loads <= 6) return Block{32 / element_bytes, 16 / element_bytes};
+  if (loads > 6 && loads < 80 && element_bytes == 4) return Block{2, 4};
   return std::nullopt;
 }
 
-PointwisePlan plan_blocks(const Shape& shape, int64_t rows, int64_t columns) {
+PointwisePlan plan_blocks(const Shape& shape, Block wanted) {
   Shape block(shape.size(), 1);
   int axis = static_cast<int>(shape.size());
-  for (const int64_t wanted : {columns, rows}) {
+  for (const int64_t extent : {wanted.columns, wanted.rows}) {
     while (--axis >= 0 && shape[axis] == 1) {
     }
-    if (axis >= 0) block[axis] = std::min(wanted, shape[axis]);
+    if (axis >= 0) block[axis] = std::min(extent, shape[axis]);
   }
   Shape lines;
-  for (size_t i = 0; i < shape.size(); ++i) lines.push_back(ceil_div(shape[i], block[i]));
+  const auto apart = [&](int i) { return i + 1 == std::ssize(shape) ? wanted.apart : 1; };
+  for (int i = 0; i < std::ssize(shape); ++i) lines.push_back(round_up(ceil_div(shape[i], block[i]), apart(i)));
   const Indices inside = unflatten(kernel::position(element_count(block)), block);
   Solution part;
   for (int i = 0; i < std::ssize(shape); ++i) {
-    const Index at = line(lines, i) * block[i] + inside[i];
+    const Index at = (line(lines, i) / apart(i) * block[i] + inside[i]) * apart(i) + line(lines, i) % apart(i);
     require(part.guard, {at, shape[i]});
     part.define(i, at);
   }

@@ -14,12 +14,17 @@ struct PointwisePlan {
 /// Each thread gets a few neighbours in C order, so that its loads and stores are wide and it owns whole words.
 PointwisePlan plan_elements(const Shape& shape, int element_bytes);
 
-/// The rows and columns of a block, if a kernel written by `plan_elements` would gain by one: a matrix product, a
-/// stencil or a transpose.
-std::optional<std::pair<int, int>> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
-                                                const Shape& shape, int element_bytes);
+/// A thread's elements in the last two axes, whose sums share their loads.
+struct Block {
+  int64_t rows;
+  int64_t columns;
+  int64_t apart = 1;  ///< The columns are this far apart, with those of the neighbouring threads between them.
+};
 
-/// Each thread gets a block of the last two axes, whose sums share their loads.
-PointwisePlan plan_blocks(const Shape& shape, int64_t rows, int64_t columns);
+/// A block, if a kernel written by `plan_elements` would gain by one: a matrix product, a stencil or a transpose.
+std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
+                                  const Shape& shape, int element_bytes);
+
+PointwisePlan plan_blocks(const Shape& shape, Block wanted);
 
 }  // namespace faltung

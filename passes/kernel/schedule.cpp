@@ -141,7 +141,9 @@ class Scheduler {
   TeamProblem problem_of(const kernel::Step& step) const {
     const int64_t most = limits_.threads / element_count(fill_block(lines_abreast()));
     const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
-    return {step.extent, step.as<Transform>()->rows, words_, least, most, is_busy(kernel_), !traffic_.across};
+    // Many lines abreast leave a real transform few registers for its mirrored copy.
+    const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
+    return {step.extent, step.as<Transform>()->rows, words, least, most, is_busy(kernel_), !traffic_.across};
   }
 
   int choose_team() const {

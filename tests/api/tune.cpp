@@ -60,6 +60,14 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of a kernel for each axis keeps those kerne
   CHECK(plan.kernels[1].radices.at(0) == std::vector{2, 8});
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of a matrix product holds for another shape of its threads' blocks") {
+  const char* text = "input a: f32[32, 40]\ninput b: f32[40, 1001]\noutput y = einsum(\"ik,kj->ij\", a, b)";
+  store.store(key, {{{{0, {.lines = 64}}}}, {"[4, 251] store 32"}});
+  CHECK(compile_tuned(dsl::elaborate(dsl::parse({"a.fal", text})), options, store.find(key))
+            .plan.kernels.at(0)
+            .threads == 64);
+}
+
 TEST_CASE_FIXTURE(Tunings, "a pipeline takes the tuning that another stored") {
   const Device device;
   const Options own{.limits = device.limits()};

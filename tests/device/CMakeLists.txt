@@ -13,6 +13,7 @@ faltung_warnings(faltung-verify)
 
 add_test(NAME layouts COMMAND faltung-verify fixed --validate --match layout:)
 add_test(NAME limits COMMAND faltung-verify fixed --validate --match limit:)
+add_test(NAME products COMMAND faltung-verify fixed --validate --match product:)
 add_test(NAME sweep COMMAND faltung-verify sweep --validate --count 11 --largest 5000)
 add_test(NAME random COMMAND faltung-verify random --validate --count 16 --most-work 1000000)
 add_test(NAME images COMMAND faltung-verify images --validate --count 10 --most-work 1000000)

@@ -88,6 +88,21 @@ std::vector<Trial> limits() {
   };
 }
 
+/// Their threads share the left operand. Each has terms left over from its rounds, and rows from its blocks.
+std::vector<Trial> products() {
+  const auto product = [](const std::string& name, const std::string& left, const std::string& right) {
+    const std::string text =
+        "input a: " + left + "\ninput b: " + right + "\noutput y = einsum(\"ik,kj->ij\", a, b) / 9\n";
+    return Trial{name, text, {}, {}, [](const Lowered& compiled) {
+                   expect(compiled.plan.kernels.back().shared_bytes > 0, "its threads share nothing");
+                 }};
+  };
+  return {product("aligned rows", "f32[43, 77]", "f32[77, 300]"),
+          product("rows that are not aligned", "f32[35, 41]", "f32[41, 517]"),
+          product("complex", "c64[21, 43]", "c64[43, 200]"),
+          product("half precision", "f16[33, 50]", "f16[50, 700]")};
+}
+
 void expect_refusal(Bench& bench, const std::string& text, const Options& options, Fault fault,
                     const std::string& message) {
   try {
@@ -208,6 +223,7 @@ std::vector<Case> fixed_cases() {
       {"no f64", refuses_f64}, {"memory_bytes", keeps_to_memory_bytes}, {"bad placements", refuses_bad_placements}};
   for (const Trial& trial : layouts()) cases.push_back({"layout: " + trial.name, trial});
   for (const Trial& trial : limits()) cases.push_back({"limit: " + trial.name, trial});
+  for (const Trial& trial : products()) cases.push_back({"product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   return cases;
 }

@@ -58,6 +58,10 @@ TEST_CASE("reductions") {
   check_pipeline({"input x: f32[3, 3000]\noutput energy = sum(x * x, -1)\noutput peak = argmax(x, -1)"});
 }
 
+TEST_CASE("a matrix product, with barriers in its loop") {
+  check_pipeline({"input a: f32[9, 35]\ninput b: f32[35, 512]\noutput y = einsum(\"ik,kj->ij\", a, b)"});
+}
+
 TEST_CASE("loops, counted by a param and by a number") {
   check_pipeline({.source = R"(input x: c64[2, 16]
                                param rounds: i32 = 1
