@@ -4,10 +4,20 @@
 #include <bit>
 #include <cstring>
 
+#include "compiler/arithmetic.h"
+#include "runtime/parallel.h"
+
 namespace faltung::vulkan {
 namespace {
 
 constexpr size_t most_regions = 4096;
+
+/// One core copies several times slower than the bus.
+void copy_on_host(std::byte* to, const std::byte* from, int64_t bytes) {
+  constexpr int64_t part = 4 << 20;
+  parallel_for(ceil_div(bytes, part),
+               [=](int64_t i) { std::memcpy(to + i * part, from + i * part, std::min(part, bytes - i * part)); });
+}
 
 }  // namespace
 
@@ -44,7 +54,7 @@ void Staging::for_each_load(const Ranges& ranges, int64_t total, const std::func
 
 void Staging::upload(const Ranges& to, std::span<const std::byte> from) {
   for_each_load(to, std::ssize(from), [&](Load& load) {
-    std::memcpy(memory_->mapped(), from.data() + load.host_offset, load.bytes);
+    copy_on_host(memory_->mapped(), from.data() + load.host_offset, load.bytes);
     vkCmdCopyBuffer(commands_.recording(), memory_->buffer(), load.buffer, load.regions.size(),
                     load.regions.data());
     commands_.finish();
@@ -57,7 +67,7 @@ void Staging::download(const Ranges& from, std::span<std::byte> to) {
     vkCmdCopyBuffer(commands_.recording(), load.buffer, memory_->buffer(), load.regions.size(),
                     load.regions.data());
     commands_.finish();
-    std::memcpy(to.data() + load.host_offset, memory_->mapped(), load.bytes);
+    copy_on_host(to.data() + load.host_offset, memory_->mapped(), load.bytes);
   });
 }
 
