@@ -156,12 +156,11 @@ void compile_entry(Entry& entry, const Limits& limits) {
 
 std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device, const Settings& settings) {
   std::vector<Entry> entries(rows.size());
-  parallel_for(std::ssize(rows), [&](int64_t i) {
+  for (size_t i = 0; i < rows.size(); ++i) {
     entries[i].row = rows[i];
     attempt(entries[i].failure, [&] { compile_entry(entries[i], device.limits()); });
-  });
+  }
   if (settings.cold) return entries;
-  // Only now, or the driver's threads would slow the compiles that are being timed.
   parallel_for(std::ssize(rows), [&](int64_t i) {
     Entry& entry = entries[i];
     if (entry.failure.empty())

@@ -24,7 +24,7 @@ struct Entry {
   std::string failure;
 };
 
-/// On all cores, so that the device does not wait for the compiler between rows.
+/// Times each compile alone. The driver then takes all cores, so that the device does not wait between rows.
 std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device, const Settings& settings);
 
 /// Failures are part of the result.
