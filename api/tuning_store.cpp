@@ -126,7 +126,8 @@ Compiled compile_tuned(const Graph& graph, Options options, const std::optional<
     tried.tuning = {.axis_by_axis = axis_by_axis};
     if (!std::ranges::equal(outlines_of(compile(graph, tried).plan), tuned->outlines, schedules_carry_over))
       continue;
-    tried.tuning.kernels = tuned->tuning.kernels;
+    tried.tuning = tuned->tuning;
+    tried.tuning.axis_by_axis = axis_by_axis;
     return compile(graph, tried);
   }
   return compile(graph, options);

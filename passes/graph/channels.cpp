@@ -41,9 +41,8 @@ Graph separate_channels(const Graph& graph) {
     known = std::min(known, axis);
   }
   return rewrite(graph, [&](Array x, NodeId id) {
-    if (!has_channels(graph[id])) return x;
-    const int place = outermost.at(x.rank());
-    return place < x.rank() - 2 ? with_channels_at(x, place) : x;
+    return has_channels(graph[id]) && outermost.at(x.rank()) == x.rank() - 3 ? with_channels_at(x, x.rank() - 3)
+                                                                             : x;
   });
 }
 

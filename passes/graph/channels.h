@@ -5,7 +5,7 @@
 
 namespace faltung {
 
-/// Moves the channels outside the transformed axes, so that the temporaries between those can be tiled.
+/// Moves the channels outside the two transformed axes, so that the temporaries between those can be tiled.
 Graph separate_channels(const Graph& graph);
 
 }  // namespace faltung

@@ -10,7 +10,9 @@
 #include "passes/graph/channels.h"
 #include "passes/graph/four_step.h"
 #include "passes/graph/graph_passes.h"
+#include "passes/graph/phases.h"
 #include "passes/graph/planes.h"
+#include "passes/graph/regions.h"
 #include "passes/graph/rewrite.h"
 
 namespace faltung {
@@ -56,7 +58,8 @@ class Planner {
   Planner(const Volume& volume, bool outwards, const Limits& limits)
       : v_(volume), outwards_(outwards), capacity_(tile_capacity(volume.type, limits)) {}
 
-  /// Nothing if a kernel for each axis is as good. `alone` says that no other transform would share one of those.
+  /// Nothing if a kernel for each axis is as good. `alone` says that no other transform would share one of those,
+  /// and that no rows are known zeros, which they would skip.
   std::optional<int64_t> rows(bool alone) const {
     const bool even = !v_.real() || v_.samples % 2 == 0;
     if (!even || v_.width() < 2 || v_.y < 2 || largest_prime_factor(v_.z * v_.y * v_.width()) > largest_prime)
@@ -116,6 +119,15 @@ class Planner {
   int64_t capacity_;
 };
 
+std::string describe(const Volume& v, int64_t rows) {
+  const std::string plane = fmt::format("{} x {}", v.y, v.samples);
+  if (v.z > 1)
+    return fmt::format("{} x {}: planes of {} x {} and {} x {}, since each fits a workgroup", v.z, plane, rows,
+                       v.samples, v.z, v.y / rows);
+  if (rows == v.y) return plane + ": one plane, since it fits a workgroup";
+  return fmt::format("{}: planes of {} rows, to leave columns of {}", plane, rows, v.y / rows);
+}
+
 class Regrouper {
  public:
   Regrouper(const Graph& graph, const Limits& limits, Choices& choices)
@@ -128,14 +140,28 @@ class Regrouper {
   }
 
  private:
+  bool is_alone(const Chain& chain, const Volume& volume) const {
+    return chains_.size() == 1 && count(nonzero_regions(graph_)[chain.links[0]].end()[-2]) == volume.y;
+  }
+
+  /// Any other long transform in a run is split in the middle, and could then share no kernel with these.
+  bool long_lines_are_paired() const {
+    const std::vector<Phase> phases = phases_of(graph_);
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const auto* transform = graph_[id].as<op::Transform>();
+      if (transform == nullptr || phases[id].setup) continue;
+      const auto chain = chains_.find(id);
+      const bool paired = chain != chains_.end() && chain->second.paired && !chain->second.mixed;
+      if (!paired && graph_[id].shape[transform->axis] > tile_capacity(graph_[id].type, limits_)) return false;
+    }
+    return true;
+  }
+
   Array form_planes(Array x, const Chain& chain) {
     const Volume v = volume_of(graph_, chain);
-    const std::optional<int64_t> rows = Planner(v, chain.outwards, limits_).rows(chains_.size() == 1);
+    const std::optional<int64_t> rows = Planner(v, chain.outwards, limits_).rows(is_alone(chain, v));
     if (!rows) return x;
-    note(choices_, *rows == v.y && v.z == 1
-                       ? fmt::format("{} x {}: one plane, since it fits a workgroup", v.y, v.samples)
-                       : fmt::format("{} x {} x {}: planes of {} x {} and {} x {}, to fill their workgroups", v.z,
-                                     v.y, v.samples, *rows, v.samples, v.z, v.y / *rows));
+    note(choices_, describe(v, *rows));
     for (size_t i = 0; i < chain.links.size(); ++i) x = x.operand(0);
     return chain.outwards ? planes_outwards(x, v, *rows) : planes_inwards(x, v, *rows);
   }
@@ -146,7 +172,7 @@ class Regrouper {
     const int64_t n = x.shape().back(), longest = longest_line(x.type(), false, limits_);
     const int64_t n1 = n / longest;
     const bool splits = n % longest == 0 && n1 > 64 && n1 <= longest && largest_prime_factor(n) <= largest_prime;
-    if (!chain.paired || !splits) return x;
+    if (!chain.paired || !splits || !long_lines_are_paired_) return x;
     note(choices_, four_step_choice(n, n1));
     return four_step(x.operand(0), x.rank() - 1, !chain.outwards, n1, [](Array y, int axis, bool inverse) {
       return transform(y, inverse ? Basis::Inverse : Basis::Forward, axis);
@@ -157,6 +183,7 @@ class Regrouper {
   const Limits& limits_;
   Choices& choices_;
   std::map<NodeId, Chain> chains_;
+  bool long_lines_are_paired_ = long_lines_are_paired();
 };
 
 }  // namespace

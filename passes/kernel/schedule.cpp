@@ -105,7 +105,9 @@ class Scheduler {
   Schedule run() const {
     Schedule schedule{.team = preference_.team > 0 ? preference_.team : choose_team(), .order = traffic_.order};
     schedule.radices = choose_radices(schedule.team);
-    schedule.block = preference_.lines > 0 ? fill_block(preference_.lines) : choose_block(schedule.team);
+    // A stored number of lines may have been for a smaller team than the model now takes.
+    const int64_t lines = std::min<int64_t>(preference_.lines, limits_.threads / schedule.team);
+    schedule.block = lines > 0 ? fill_block(lines) : choose_block(schedule.team);
     schedule.abreast = traffic_.across ? schedule.lines() : 1;
     if (preference_.abreast > 0) schedule.abreast = std::gcd(preference_.abreast, schedule.lines());
     schedule.grid = order_groups(schedule);
@@ -165,7 +167,8 @@ class Scheduler {
       if (!step.as<Transform>()) continue;
       if (const auto source = mirrored_source(step)) {
         all[i].assign(all[*source].rbegin(), all[*source].rend());
-      } else if (element_count({preference_.radices.begin(), preference_.radices.end()}) == step.extent) {
+      } else if (step.as<Transform>()->rows == 1 &&
+                 element_count({preference_.radices.begin(), preference_.radices.end()}) == step.extent) {
         all[i] = preference_.radices;
       } else {
         all[i] = best_radices(problem_of(step), team);

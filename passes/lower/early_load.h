@@ -20,6 +20,7 @@ class EarlyLoad {
   int64_t words() const { return std::ssize(distinct_) * words_; }
   /// Has the threads share the load, if they can.
   bool share();
+  bool is_shared() const { return thread_.has_value(); }
 
   /// This thread's values for the round that starts at the term `first`.
   std::vector<Number> fetch(const Index& first) const;

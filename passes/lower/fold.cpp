@@ -50,6 +50,8 @@ class FoldLowering {
     std::ranges::transform(sums(round * terms_a_round, terms_a_round, early_), carried, next.begin(), std::plus());
     lowering_.builder.end_loop(loop, parts_of(next));
     lowering_.memory.forget_sizes();
+    // An exchange may be next to use the shared memory.
+    if (std::ranges::any_of(early_, &EarlyLoad::is_shared)) lowering_.builder.barrier();
 
     set_parts(carried, loop.carried);
     carried.resize(points_.size());

@@ -68,6 +68,12 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of a matrix product holds for another shape
             .threads == 64);
 }
 
+TEST_CASE_FIXTURE(Tunings, "a stored number of lines gives way to the limit on threads") {
+  const Graph many = dsl::elaborate(module, {.sizes = {{"B", 4096}}});
+  const Tuned wide{{{{0, {.lines = 4096}}}}, {"[4096] fft 128, store 128"}};
+  CHECK(compile_tuned(many, options, wide).plan.kernels.at(0).threads == options.limits.threads);
+}
+
 TEST_CASE_FIXTURE(Tunings, "a pipeline takes the tuning that another stored") {
   const Device device;
   const Options own{.limits = device.limits()};

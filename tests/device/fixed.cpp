@@ -207,6 +207,9 @@ std::vector<Trial> regressions() {
        {},
        {},
        "minimal"},
+      {"an exchange after a shared load",
+       "input a: f32[4, 8, 64]\ninput b: f32[64, 256]\nparam lag: i32 = 1\n"
+       "output y = roll(fft(einsum(\"mik,kj->mij\", a, b), axis=1), lag, axis=1) / 20\n"},
       {"a reordering across many pieces",
        "input x: f32[65536]\noutput y = dct(x, norm=\"ortho\")\n",
        {{"max_binding_bytes", 32768}},

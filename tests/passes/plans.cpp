@@ -96,6 +96,12 @@ TEST_CASE("a plane that fits a workgroup takes one kernel, unless its rows are n
   CHECK(kernels("rfft2(transpose(x, (2, 1, 0)))") == 2);
 }
 
+TEST_CASE("regrouping loses neither the zero rows nor a shared kernel") {
+  CHECK(Trace("input x: c64[512, 512]\noutput y = fft2(x, (4096, 4096))").plan().scratch_bytes == 512 * 4096 * 8);
+  const char* chained = "input x: c64[4194304]\nconst H: c64[4194304]\noutput y = fft(abs2(ifft(fft(x) * H)))";
+  CHECK(Trace(chained).plan().kernels.size() == 4);
+}
+
 TEST_CASE("a filter that many real lines share leaves two products in the run") {
   const Trace trace("input x: f32[64, 512]\nconst H: c64[257]\noutput y = irfft(rfft(x) * H)");
   const std::string& kernels = trace.after("fuse");
