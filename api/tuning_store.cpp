@@ -118,7 +118,7 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
   return path;
 }
 
-Compiled compile_tuned(const Graph& graph, Options options, const std::optional<Tuned>& tuned) {
+Compiled compile_tuned(const Graph& graph, const Options& options, const std::optional<Tuned>& tuned) {
   if (!tuned || tuned->tuning.kernels.empty()) return compile(graph, options);
   // A tuning may be from a compiler that did not regroup axes.
   for (const bool axis_by_axis : {false, true}) {

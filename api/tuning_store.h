@@ -29,6 +29,6 @@ class TuningStore {
 };
 
 /// Takes the tuning only if the compiler still makes the kernels that it was for.
-Compiled compile_tuned(const Graph& graph, Options options, const std::optional<Tuned>& tuned);
+Compiled compile_tuned(const Graph& graph, const Options& options, const std::optional<Tuned>& tuned);
 
 }  // namespace faltung
