@@ -1,4 +1,5 @@
 #include "runtime/device_array.h"
+#include "compiler/pieces.h"
 
 #include <fmt/core.h>
 
@@ -27,7 +28,7 @@ int64_t checked_bytes(const DeviceInfo& device, Storage storage, const Shape& sh
 Program layout_of(const DeviceInfo& device, Storage storage, Shape shape) {
   Buffer buffer{.name = "device array", .role = Role::Input};
   int64_t left = round_up(checked_bytes(device, storage, shape), 4);
-  const int64_t piece = device.limits.max_binding_bytes / universal_alignment * universal_alignment;
+  const int64_t piece = piece_bytes(device.limits);
   for (; left > 0; left -= piece) buffer.pieces.push_back(std::min(left, piece));
   return {.ports = {{.name = buffer.name, .storage = storage, .shape = std::move(shape), .buffer = 0}},
           .buffers = {buffer}};

@@ -133,8 +133,6 @@ std::vector<Indices> stored_together(const Tensor& tensor) {
   return channels;
 }
 
-int64_t piece_bytes(const Limits& limits) { return limits.max_binding_bytes / 256 * 256; }
-
 std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits) {
   check_array(bytes, limits);
   std::vector<int64_t> pieces(bytes / piece_bytes(limits), piece_bytes(limits));

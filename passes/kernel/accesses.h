@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/kernel.h"
+#include "compiler/pieces.h"
 #include "passes/options.h"
 
 namespace faltung {
@@ -36,9 +37,7 @@ int stored_bytes(const kernel::Tensor& tensor);
 /// and these the elements of one, over the coordinates of that shape.
 std::vector<Indices> stored_together(const kernel::Tensor& tensor);
 
-/// The largest piece that a buffer is cut into.
-int64_t piece_bytes(const Limits& limits);
-/// `bytes` as pieces of that size and a last one.
+/// `bytes` as pieces of the largest size and a last one.
 std::vector<int64_t> cut_into_pieces(int64_t bytes, const Limits& limits);
 
 /// The sizes of the pieces that a tensor's memory comes in.
