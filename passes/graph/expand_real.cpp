@@ -51,8 +51,8 @@ class RealTransform {
   }
 
   Array mirror(Array z, int64_t count) const {
-    return bins(
-        z, count, [&](const Index& k) { return -k % m_; }, -1);
+    const auto negated = [&](const Index& k) { return -k % m_; };
+    return bins(z, count, negated, -1);
   }
 
   Array weights(Array like, int64_t count) const {
@@ -67,8 +67,8 @@ class RealTransform {
     const Array ends = mask_along(spectrum, axis_, 1, [&](const Index& p) { return p / rows_ % m_; });
     const auto opposite = [&] { return conj(bins(spectrum, m_ + 1, std::identity(), -1)); };
     const Array x = where(ends, rows_ == 1 ? real(spectrum) : scale(spectrum + opposite(), 0.5), spectrum);
-    return {bins(x, m_, std::identity()), bins(
-                                              x, m_, [&](const Index& k) { return m_ - k; }, -1)};
+    const auto backwards = [&](const Index& k) { return m_ - k; };
+    return {bins(x, m_, std::identity()), bins(x, m_, backwards, -1)};
   }
 
   Array packed_spectrum(Array x) const {
