@@ -12,6 +12,9 @@ target_link_libraries(embed_convolve PRIVATE faltung::faltung)
 
 add_executable(embed_convolve_c convolve.c)
 target_link_libraries(embed_convolve_c PRIVATE faltung::faltung)
+if(FALTUNG_SANITIZE) # The library then needs the sanitizers' runtime for C++.
+  set_target_properties(embed_convolve_c PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 
 add_executable(embed_run_folder run_folder.cpp)
 target_link_libraries(embed_run_folder PRIVATE faltung::runtime)
