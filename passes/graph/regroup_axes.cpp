@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
+#include "compiler/pieces.h"
 #include "passes/costs.h"
 #include "passes/graph/chains.h"
 #include "passes/graph/channels.h"
@@ -33,6 +34,16 @@ bool transposes(const Graph& graph, const Options& options) {
   return std::ranges::any_of(options.placements, [](const auto& named) {
     return !named.second.strides.empty() && named.second.strides.back() > most_channels;
   });
+}
+
+/// A plane's rows lie far apart, and so in more of the pieces of a split array than a kernel may bind.
+bool is_short_of_bindings(const Graph& graph, const Options& options) {
+  int64_t cuts = 0;
+  for (const Port& port : graph.ports)
+    cuts += ceil_div(element_count(port.shape) * bytes_of(port.storage), piece_bytes(options.limits)) - 1;
+  for (const auto& [name, placement] : options.placements)
+    cuts += std::max<int64_t>(std::ssize(placement.pieces) - 1, 0);
+  return 4 * cuts > options.limits.max_bindings;
 }
 
 Volume volume_of(const Graph& graph, const Chain& chain) {
@@ -189,7 +200,8 @@ class Regrouper {
 }  // namespace
 
 Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices) {
-  if (options.tuning.axis_by_axis || transposes(graph, options)) return graph;
+  if (options.tuning.axis_by_axis || transposes(graph, options) || is_short_of_bindings(graph, options))
+    return graph;
   Regrouper regrouper(graph, options.limits, choices);
   return separate_channels(rewrite(graph, [&](Array x, NodeId id) { return regrouper.visit(x, id); }));
 }

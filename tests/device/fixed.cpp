@@ -210,6 +210,13 @@ std::vector<Trial> regressions() {
       {"an exchange after a shared load",
        "input a: f32[4, 8, 64]\ninput b: f32[64, 256]\nparam lag: i32 = 1\n"
        "output y = roll(fft(einsum(\"mik,kj->mij\", a, b), axis=1), lag, axis=1) / 20\n"},
+      {"a gather before a long column, in uneven pieces",
+       "input x: c64[4096, 2]\nconst at: i32[4]\nconst w: f32[3]\n"
+       "output y = ifft2(fft2(take(x, at * 1, 1)[:, :2], (4096, 3)) * w)\n",
+       {{"max_binding_bytes", 43690}},
+       {{"x", {{4, 2}, 24, {14120, 36992, 27096, 22992, 40592}}}, {"y", {.replaces = "x"}}},
+       {},
+       "minimal"},
       {"a reordering across many pieces",
        "input x: f32[65536]\noutput y = dct(x, norm=\"ortho\")\n",
        {{"max_binding_bytes", 32768}},
