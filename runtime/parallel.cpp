@@ -9,6 +9,7 @@
 namespace faltung {
 
 void parallel_for(int64_t count, const std::function<void(int64_t)>& work, int threads) {
+  if (count == 1) return work(0);  // Counting the cores is a system call, and small transfers come this way.
   std::atomic<int64_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
