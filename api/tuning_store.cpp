@@ -120,17 +120,18 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
 
 Compiled compile_tuned(const Graph& graph, const Options& options, const std::optional<Tuned>& tuned) {
   if (!tuned || tuned->tuning.kernels.empty()) return compile(graph, options);
+  const auto suits = [&](const Compiled& untuned) {
+    return std::ranges::equal(outlines_of(untuned.plan), tuned->outlines, schedules_carry_over);
+  };
+  Compiled plain = compile(graph, options);
   // A tuning may be from a compiler that did not regroup axes.
-  for (const bool axis_by_axis : {false, true}) {
-    Options tried = options;
-    tried.tuning = {.axis_by_axis = axis_by_axis};
-    if (!std::ranges::equal(outlines_of(compile(graph, tried).plan), tuned->outlines, schedules_carry_over))
-      continue;
-    tried.tuning = tuned->tuning;
-    tried.tuning.axis_by_axis = axis_by_axis;
-    return compile(graph, tried);
-  }
-  return compile(graph, options);
+  const bool axis_by_axis = !suits(plain);
+  Options tried = options;
+  tried.tuning = {.axis_by_axis = true};
+  if (axis_by_axis && !suits(compile(graph, tried))) return plain;
+  tried.tuning = tuned->tuning;
+  tried.tuning.axis_by_axis = axis_by_axis;
+  return compile(graph, tried);
 }
 
 }  // namespace faltung
