@@ -1,9 +1,9 @@
 #include "runtime/device_array.h"
-#include "compiler/pieces.h"
 
 #include <fmt/core.h>
 
 #include "compiler/arithmetic.h"
+#include "compiler/pieces.h"
 #include "runtime/names.h"
 #include "runtime/needs.h"
 #include "runtime/vulkan/staging.h"

@@ -17,10 +17,10 @@ bool has_channels(const Node& node) {
 }
 
 /// The transposes of neighbouring transforms cancel.
-Array with_channels_at(Array x, int place) {
+Array with_channels_outside(Array x) {
   std::vector<int> there(x.rank()), back(x.rank());
   std::iota(there.begin(), there.end(), 0);
-  std::rotate(there.begin() + place, there.end() - 1, there.end());
+  std::rotate(there.end() - 3, there.end() - 1, there.end());
   for (int axis = 0; axis < x.rank(); ++axis) back[there[axis]] = axis;
 
   op::Transform moved = *x.node().as<op::Transform>();
@@ -41,8 +41,7 @@ Graph separate_channels(const Graph& graph) {
     known = std::min(known, axis);
   }
   return rewrite(graph, [&](Array x, NodeId id) {
-    return has_channels(graph[id]) && outermost.at(x.rank()) == x.rank() - 3 ? with_channels_at(x, x.rank() - 3)
-                                                                             : x;
+    return has_channels(graph[id]) && outermost.at(x.rank()) == x.rank() - 3 ? with_channels_outside(x) : x;
   });
 }
 
