@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace faltung::vulkan {
 namespace {
 
@@ -38,9 +40,20 @@ Context::Context(const DeviceOptions& options)
                            VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME, "VK_KHR_portability_subset"}) {
     if (offers(adapter_.extensions, name)) extensions.push_back(name);
   }
-  const VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+  void* chain = nullptr;
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
       .pipelineExecutableInfo = VK_TRUE};
+  if (reports_statistics_) statistics.pNext = std::exchange(chain, &statistics);
+#ifdef VK_EXT_pipeline_robustness
+  // Without this feature NVIDIA's driver checks the bounds of every access, though nobody asked it to.
+  VkPhysicalDevicePipelineRobustnessFeaturesEXT robustness{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_FEATURES_EXT, .pipelineRobustness = VK_TRUE};
+  if (offers(adapter_.extensions, VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME)) {
+    extensions.push_back(VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME);
+    robustness.pNext = std::exchange(chain, &robustness);
+  }
+#endif
   const VkPhysicalDeviceFeatures features{.shaderFloat64 = adapter_.info.limits.f64,
                                           .shaderInt64 = adapter_.info.limits.i64};
   const std::array<float, 2> priorities{1, 1};
@@ -49,7 +62,7 @@ Context::Context(const DeviceOptions& options)
                                       .queueCount = std::min(adapter_.queues, 2U),
                                       .pQueuePriorities = priorities.data()};
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                .pNext = reports_statistics_ ? &statistics : nullptr,
+                                .pNext = chain,
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queue,
                                 .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
