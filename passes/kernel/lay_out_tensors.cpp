@@ -157,6 +157,7 @@ struct Usage {
   std::optional<Walk> reader;  ///< The first in a run, else the first in setup.
   bool read_in_run = false;
   bool gathered = false;
+  bool in_place = false;  ///< Some kernel that touches it works in place.
 };
 
 std::vector<Usage> study_usage(const Pipeline& pipeline) {
@@ -167,6 +168,7 @@ std::vector<Usage> study_usage(const Pipeline& pipeline) {
         Usage& use = usage[access.tensor];
         use.read_in_run = use.read_in_run || (!setup && access.store == nullptr);
         use.gathered = use.gathered || depends_on_data(access);
+        use.in_place = use.in_place || works_in_place(pipeline.kernels[number]);
         std::optional<Walk>& walk = access.store != nullptr ? use.writer : use.reader;
         if (walk) continue;
         walk = walk_of(pipeline.kernels[number], access);
@@ -242,6 +244,13 @@ void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options
   }
 }
 
+/// Whole tiles take more memory than the array.
+bool adds_piece(const Pipeline& pipeline, int id, const Layout& layout, const Options& options) {
+  Tensor tiled = pipeline.tensors[id];
+  tiled.layout = layout;
+  return ceil_div(tiled.bytes(), piece_bytes(options.limits)) > std::ssize(pieces_of(pipeline, id, options));
+}
+
 void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
   Tensor tensor = make_tensor(pipeline.tensors[original].name + "_tiled", Role::Setup,
                               pipeline.tensors[original].storage, pipeline.tensors[original].shape);
@@ -267,7 +276,8 @@ void lay_out_tensors(Pipeline& pipeline, const Options& options) {
     // In another order than C's, one line of a gather could run through all the pieces.
     if (usage[id].gathered && pipeline.tensors[id].bytes() > options.limits.max_binding_bytes) continue;
     const auto layout = choose_layout(pipeline.tensors[id], usage[id], options.tuning);
-    if (!layout) continue;
+    // A kernel that works in place must still bind everything at once.
+    if (!layout || (usage[id].in_place && adds_piece(pipeline, id, *layout, options))) continue;
     if (pipeline.tensors[id].role == Role::Const) {
       copy_in_setup(pipeline, id, *layout, options.limits);
     } else {

@@ -145,12 +145,6 @@ class Dispatcher {
     return bytes;
   }
 
-  /// Then no line may run twice.
-  bool overwrites() const {
-    return std::ranges::any_of(
-        accesses_, [](const Access& access) { return access.store != nullptr && access.store->overwrites; });
-  }
-
   /// Halves the lines where that spares the most pieces. If it spares none, and the loads leave room, halves the
   /// stores.
   std::pair<Part, Part> split(const Part& part) const {
@@ -175,7 +169,8 @@ class Dispatcher {
     const bool loads_fit = std::ssize(needs.loads) + table_bindings(kernel_, pipeline_, options_.limits) <
                            options_.limits.max_bindings;
     const bool several_tensors = part.targets.begin()->owner != part.targets.rbegin()->owner;
-    const bool must_cut_lines = !Grid(kernel_.schedule, part.lines).fold(options_.limits) || overwrites();
+    const bool must_cut_lines =
+        !Grid(kernel_.schedule, part.lines).fold(options_.limits) || works_in_place(kernel_);
     if (!spares && !must_cut_lines && part.targets.size() > 1 && (loads_fit || several_tensors || !best)) {
       const auto middle = std::next(part.targets.begin(), std::ssize(part.targets) / 2);
       return {{part.lines, {part.targets.begin(), middle}}, {part.lines, {middle, part.targets.end()}}};

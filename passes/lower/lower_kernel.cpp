@@ -91,7 +91,7 @@ bool loads_overwritten(const Lowering& lowering, const kernel::Step& step) {
 /// Stores wait for their neighbours, but not past the next tile, which needs their registers. Those that overwrite
 /// wait to the end, and until every thread of the line has done its loads.
 void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
-  const bool in_place = std::ranges::any_of(lowering.kernel.steps, overwrites);
+  const bool in_place = works_in_place(lowering.kernel);
   bool loads_in_flight = false;
   for (const int index : steps) {
     const kernel::Step& step = lowering.kernel.steps[index];

@@ -217,6 +217,13 @@ std::vector<Trial> regressions() {
        {{"x", {{4, 2}, 24, {14120, 36992, 27096, 22992, 40592}}}, {"y", {.replaces = "x"}}},
        {},
        "minimal"},
+      {"tiles that would spill into another piece, beside a store in place",
+       "input x: f32[10, 128]\nv = x * x\nrepeat 4 {\n"
+       "v = 0.6 * v + 0.4 * ifftshift(irfft(rfft(dctn(v, 3, norm=\"ortho\")) * x[:, :65]), 0)\n}\noutput y = v\n",
+       {{"max_binding_bytes", 5546}},
+       {},
+       {},
+       "minimal"},
       {"a reordering across many pieces",
        "input x: f32[65536]\noutput y = dct(x, norm=\"ortho\")\n",
        {{"max_binding_bytes", 32768}},
