@@ -146,6 +146,8 @@ std::string to_string(const Tuning& tuning) {
     add("lines", preference.lines);
     add("shared bytes", preference.shared_bytes);
     add("shared width", preference.shared_width);
+    if (preference.preload != Preload::Unset)
+      parts.push_back(fmt::format("preload {}", preload_names.at(static_cast<size_t>(preference.preload))));
     add("neighbours", preference.neighbours);
     text += fmt::format("kernel {}: {}\n", place, fmt::join(parts, ", "));
   }

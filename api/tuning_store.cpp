@@ -59,7 +59,13 @@ Json json_of(const Preference& x) {
           {"abreast", x.abreast},
           {"neighbours", x.neighbours},
           {"shared_width", x.shared_width},
-          {"shared_bytes", x.shared_bytes}};
+          {"shared_bytes", x.shared_bytes},
+          {"preload", preload_names.at(static_cast<size_t>(x.preload))}};
+}
+
+Preload preload_named(const std::string& name) {
+  const auto* found = std::ranges::find(preload_names, name);
+  return found == preload_names.end() ? Preload::Unset : static_cast<Preload>(found - preload_names.begin());
 }
 
 Preference preference_of(const Json& x) {
@@ -69,7 +75,8 @@ Preference preference_of(const Json& x) {
           x.at("abreast").get<int>(),
           x.at("neighbours").get<int>(),
           x.at("shared_width").get<int>(),
-          x.at("shared_bytes").get<int64_t>()};
+          x.at("shared_bytes").get<int64_t>(),
+          preload_named(x.value("preload", ""))};
 }
 
 uint32_t checksum_of(const Json& json) { return record_of("", text_of(json, -1)).crc32; }

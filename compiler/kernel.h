@@ -159,8 +159,12 @@ struct Schedule {
   std::vector<int> order;       ///< The axes of the lines, from the one that varies fastest in a workgroup.
   int abreast = 1;              ///< This many lines take turns thread by thread, to read across memory.
   std::vector<GridDigit> grid;  ///< The order of workgroups, fastest first. An axis may come twice.
+  bool backwards = false;       ///< That order is reversed.
   int shared_width = 1;         ///< The words of an element that one round of an exchange moves.
   int64_t shared_words = 0;     ///< An exchange that needs more takes more rounds.
+  bool preloads_twiddles =
+      false;  ///< The first that a stage needs are loaded before the exchange that leads to it.
+  bool preloads_operands = false;  ///< So are some of the values that will meet a transform's result.
 
   int lines() const { return static_cast<int>(element_count(block)); }
   int threads() const { return team * lines(); }

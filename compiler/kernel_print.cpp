@@ -69,8 +69,12 @@ std::string describe(const Schedule& schedule) {
                                  faltung::to_string(schedule.block), schedule.abreast);
   for (const auto& [axis, count] : schedule.grid)
     text += fmt::format(" l{}", axis) + (count > 0 ? fmt::format(":{}", count) : "");
-  if (schedule.shared_words == 0) return text;
-  return text + fmt::format(", {} shared words {} wide", schedule.shared_words, schedule.shared_width);
+  if (schedule.backwards) text += " backwards";
+  if (schedule.shared_words > 0)
+    text += fmt::format(", {} shared words {} wide", schedule.shared_words, schedule.shared_width);
+  if (schedule.preloads_twiddles) text += ", preloads twiddles";
+  if (schedule.preloads_operands) text += ", preloads operands";
+  return text;
 }
 
 std::string describe(const Pipeline& pipeline, const Tensor& tensor) {

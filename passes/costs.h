@@ -11,6 +11,9 @@ constexpr double byte_cost = 7;
 /// and this many in the time that one more dispatch adds.
 constexpr double dispatch_cost = 6e7;
 
+/// The registers of a multiprocessor.
+constexpr int64_t register_words = 65536;
+
 /// An innermost axis this short is taken for interleaved channels.
 constexpr int64_t most_channels = 4;
 

@@ -1,6 +1,7 @@
 // What a caller may ask of the compiler, beside the program and the device's limits.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <string>
@@ -10,6 +11,10 @@
 #include "faltung/options.hpp"
 
 namespace faltung {
+
+/// What a kernel loads before an exchange, so as not to wait for it afterwards.
+enum class Preload : uint8_t { Unset, Nothing, Twiddles, Operands, Both };
+constexpr std::array<std::string_view, 5> preload_names{"", "nothing", "twiddles", "operands", "both"};
 
 /// Parts of a kernel's schedule to take instead of the cost model's choice. Zero or empty leaves a part to the
 /// model.
@@ -21,6 +26,17 @@ struct Preference {
   int neighbours = 0;  ///< Workgroups side by side in memory that run before those that share a filter.
   int shared_width = 0;
   int64_t shared_bytes = 0;
+  Preload preload = Preload::Unset;
+};
+
+/// The rules that form the kernels. A stored tuning is for particular kernels, so each released set of rules stays
+/// within reach.
+enum class Vintage : uint8_t {
+  First,   ///< A kernel for each axis.
+  Second,  ///< Adds `regroup_axes`.
+  /// Adds `find_convolutions`, short columns in a 2-D filter, long products in runs, and other overlap-save tiles.
+  Third,
+  Newest = Third,
 };
 
 struct Tuning {

@@ -66,6 +66,7 @@ Lowered run_passes(Graph graph, const Options& options) {
   run("lay-out", lay_out_tensors);
   run("stage-wide-loads", stage_wide_loads);
   run("boost-registers", boost_registers);
+  run("alternate-directions", alternate_directions);
   std::vector<Buffer> buffers = allocate_buffers(pipeline, options);
   inspect("allocate", pipeline, options);
   // Its second names for memory would mislead the allocator.

@@ -8,6 +8,7 @@
 
 #include "compiler/arithmetic.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/radices.h"
 
 namespace faltung {
 namespace {
@@ -62,12 +63,17 @@ class Neighbourhood {
     if (knob == Knob::Team) {
       for (const int team : teams_near(kernel_, step.extent, limits_)) add().team = team;
     }
-    // The radices of a plane keep to its two axes.
-    if (knob == Knob::Radices && step.as<Transform>()->rows == 1) {
-      for (const std::vector<int>& order : other_orders(schedule_.radices[*main_])) add().radices = order;
+    if (knob == Knob::Radices) {
+      for (const std::vector<int>& order : other_orders(schedule_.radices[*main_])) {
+        if (suits_plane(order, step.as<Transform>()->rows)) add().radices = order;
+      }
     }
     if (knob == Knob::SharedBytes && schedule_.team > 1) turn_shared_bytes();
     if (knob == Knob::SharedWidth && schedule_.team > 1) add().shared_width = schedule_.shared_width == 1 ? 2 : 1;
+    if (knob == Knob::Preload && schedule_.team > 1) {
+      for (const Preload preload : {Preload::Nothing, Preload::Twiddles, Preload::Operands, Preload::Both})
+        add().preload = preload;
+    }
     return std::move(found_);
   }
 

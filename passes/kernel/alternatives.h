@@ -7,9 +7,9 @@
 namespace faltung {
 
 /// One part of a schedule, in the order in which to settle them: each changes the model's choice of the later ones.
-enum class Knob : uint8_t { Team, Radices, Lines, SharedBytes, SharedWidth, Neighbours };
-constexpr std::array<Knob, 6> all_knobs{Knob::Team,        Knob::Radices,     Knob::Lines,
-                                        Knob::SharedBytes, Knob::SharedWidth, Knob::Neighbours};
+enum class Knob : uint8_t { Team, Radices, Lines, SharedBytes, SharedWidth, Preload, Neighbours };
+inline constexpr std::array all_knobs{Knob::Team,        Knob::Radices, Knob::Lines,     Knob::SharedBytes,
+                                      Knob::SharedWidth, Knob::Preload, Knob::Neighbours};
 
 /// The kernel was scheduled by `current`. Each alternative is that with the knob turned to a nearby setting.
 std::vector<Preference> alternatives(const kernel::Kernel& kernel, const Preference& current, Knob knob,

@@ -2,6 +2,7 @@
 // time: real parts and then imaginary ones, and half a line and then the other half.
 #include <algorithm>
 
+#include "compiler/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/schedule.h"
@@ -14,34 +15,92 @@ using namespace kernel;
 /// With this much in its tiles a multiprocessor keeps memory busy. More only scatters the accesses.
 constexpr int64_t streaming_words = 20480;
 
-void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
-  Schedule& schedule = kernel.schedule;
-  int64_t length = schedule.team;
-  int width = 1;
-  for (const kernel::Step& step : kernel.steps) {
-    if (!step.as<Transform>()) continue;
-    length = std::max(length, step.extent);
-    width = std::max(width, element_bytes(kernel.expressions[step.values[0]].type) / 4);
+class Booster {
+ public:
+  Booster(const Kernel& kernel, const Limits& limits)
+      : kernel_(kernel), limits_(limits), busy_(is_busy(kernel)), length_(kernel.schedule.team) {
+    for (const kernel::Step& step : kernel.steps) {
+      if (!step.as<Transform>()) continue;
+      length_ = std::max(length_, step.extent);
+      element_words_ = std::max(element_words_, element_bytes(kernel.expressions[step.values[0]].type) / 4);
+      has_plane_ = has_plane_ || step.as<Transform>()->rows > 1;
+    }
+    const int64_t useful = busy_ || kernel.schedule.abreast > 2
+                               ? 16
+                               : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, 16);
+    resident_ = std::clamp<int64_t>(fitting_groups(kernel, kernel.schedule.lines()), 1, useful);
   }
-  const int64_t elements = length * schedule.lines();
-  const bool busy = is_busy(kernel);
-  const int64_t useful =
-      busy || schedule.abreast > 2 ? 16 : std::max<int64_t>(2, streaming_words / (elements * live_words(kernel)));
-  const int64_t resident =
-      std::clamp<int64_t>(fitting_groups(kernel, schedule.lines()), 1, std::min<int64_t>(useful, 16));
-  // Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
-  // declare. The driver knows it, and spends on fewer workgroups the registers that more would have shared.
-  const int64_t wanted = preference.shared_bytes > 0 ? preference.shared_bytes
-                                                     : std::max<int64_t>(limits.shared_bytes / resident, 4400);
-  schedule.shared_words = std::min(wanted, limits.shared_bytes) / 4;
-  const int64_t padded = elements + elements / 16;
-  // Whole elements take fewer instructions and a few more registers, which could cost one of two workgroups its
-  // place.
-  int64_t most_stretches = busy && resident > 2 ? 4 : busy && resident > 1 && reads_tile_twice(kernel) ? 3 : 1;
-  // An odd length goes in thirds even a word at a time.
-  if (length % 2 != 0 && padded > schedule.shared_words) most_stretches = std::max<int64_t>(most_stretches, 3);
-  while (width > 1 && padded * width > most_stretches * schedule.shared_words) width /= 2;
-  schedule.shared_width = preference.shared_width > 0 ? preference.shared_width : width;
+
+  /// Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
+  /// declare. The driver knows it, and spends on fewer workgroups the registers that more would have shared.
+  int64_t shared_bytes() const { return std::max<int64_t>(limits_.shared_bytes / resident_, 4400); }
+
+  /// The two words of a double go together.
+  int shared_width(int64_t shared_words) const {
+    const int64_t padded = elements() + elements() / 16;
+    // An odd length goes in thirds even a word at a time.
+    const int64_t least_stretches = length_ % 2 != 0 && padded > shared_words ? 3 : 1;
+    const int64_t room = std::max(most_stretches(), least_stretches) * shared_words;
+    int width = element_words_;
+    while (width > (has_doubles() ? 2 : 1) && padded * width > room) width /= 2;
+    return width;
+  }
+
+  /// The driver gives up a resident workgroup sooner than squeeze registers, so a kernel preloads only where it has
+  /// some to spare.
+  Preload preload() const {
+    if (!busy_) {
+      const int64_t spare = registers() - words_per_thread(kernel_) * 3 / 2;
+      return top_radix() <= 20 && spare >= 48 ? Preload::Twiddles : Preload::Nothing;
+    }
+    if (registers() < 128 || has_doubles() || reads_tile_twice(kernel_)) return Preload::Nothing;
+    // With nothing to fall back on, or with several transforms that each load their own line.
+    if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
+    if (top_radix() > 16) return has_plane_ ? Preload::Twiddles : Preload::Nothing;
+    return resident_ > 2 ? Preload::Both : Preload::Twiddles;
+  }
+
+ private:
+  int64_t elements() const { return length_ * kernel_.schedule.lines(); }
+  bool has_doubles() const { return element_words_ == 4; }
+  /// For each thread.
+  int64_t registers() const { return register_words / (resident_ * round_up(kernel_.schedule.threads(), 32)); }
+
+  int top_radix() const {
+    int largest = 0;
+    for (const std::vector<int>& radices : kernel_.schedule.radices) {
+      for (const int radix : radices) largest = std::max(largest, radix);
+    }
+    return largest;
+  }
+
+  /// Whole elements take fewer instructions and a few more registers, which could cost one of two workgroups its
+  /// place.
+  int64_t most_stretches() const {
+    if (!busy_) return 1;
+    if (resident_ > 2 || (registers() >= 96 && live_words(kernel_) == 2)) return 4;
+    return resident_ > 1 && reads_tile_twice(kernel_) ? 3 : 1;
+  }
+
+  const Kernel& kernel_;
+  const Limits& limits_;
+  bool busy_;
+  int64_t length_;
+  int element_words_ = 1;
+  bool has_plane_ = false;
+  int64_t resident_ = 1;  ///< The workgroups that a multiprocessor is to hold.
+};
+
+void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
+  const Booster model(kernel, limits);
+  Schedule& schedule = kernel.schedule;
+  const int64_t bytes = preference.shared_bytes > 0 ? preference.shared_bytes : model.shared_bytes();
+  schedule.shared_words = std::min(bytes, limits.shared_bytes) / 4;
+  schedule.shared_width =
+      preference.shared_width > 0 ? preference.shared_width : model.shared_width(schedule.shared_words);
+  const Preload preload = preference.preload != Preload::Unset ? preference.preload : model.preload();
+  schedule.preloads_twiddles = preload == Preload::Twiddles || preload == Preload::Both;
+  schedule.preloads_operands = preload == Preload::Operands || preload == Preload::Both;
 }
 
 }  // namespace

@@ -28,6 +28,9 @@ void stage_wide_loads(kernel::Pipeline& pipeline, const Options& options);
 /// Bounds each kernel's shared memory so that it does not limit occupancy. Exchanges then take several rounds.
 void boost_registers(kernel::Pipeline& pipeline, const Options& options);
 
+/// Runs a kernel's workgroups against the order of the kernel that it reads from.
+void alternate_directions(kernel::Pipeline& pipeline, const Options& options);
+
 /// Gives every tensor but the tables a buffer. Temporaries that are never live together share one.
 std::vector<Buffer> allocate_buffers(kernel::Pipeline& pipeline, const Options& options);
 

@@ -39,15 +39,6 @@ std::vector<Radices> factorizations(int64_t length, size_t spare) {
   return found;
 }
 
-/// Whether a plane's columns are done after some of the radices, or after a factor of one.
-bool suits_plane(const Radices& radices, int64_t rows) {
-  int64_t done = 1;
-  return std::ranges::all_of(radices, [&](int radix) {
-    done *= radix;
-    return rows % done == 0 || done % rows == 0;
-  });
-}
-
 /// A plane takes the radices of its column transforms, then those of its rows. One may be part of each.
 std::vector<Radices> candidates(const TeamProblem& problem) {
   const size_t spare = problem.rows > 1 ? 1 : 2;
@@ -104,7 +95,27 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
   return total * (1 + std::max(0.0, words - 24) / (problem.busy ? 160 : 50) + std::max(0.0, words - 100) / 40);
 }
 
+/// The same stages as evenly as may be, the largest last, if a plane allows that.
+Radices balanced(const TeamProblem& problem, const Radices& radices, int team) {
+  Radices best = radices;
+  for (Radices other : factorizations(problem.length, 0)) {
+    std::ranges::reverse(other);
+    const bool as_cheap = cost(problem, other, team) <= cost(problem, radices, team) * 1.0001;
+    if (as_cheap && suits_plane(other, problem.rows) && std::ranges::min(other) >= std::ranges::min(best))
+      best = other;
+  }
+  return best;
+}
+
 }  // namespace
+
+bool suits_plane(const std::vector<int>& radices, int64_t rows) {
+  int64_t done = 1;
+  return std::ranges::all_of(radices, [&](int radix) {
+    done *= radix;
+    return rows % done == 0 || done % rows == 0;
+  });
+}
 
 int64_t values_per_thread(const std::vector<int>& radices, int team) {
   int64_t most = 1;
@@ -115,6 +126,7 @@ int64_t values_per_thread(const std::vector<int>& radices, int team) {
 std::vector<int> best_radices(const TeamProblem& problem, int team) {
   Radices radices =
       std::ranges::min(candidates(problem), {}, [&](const Radices& other) { return cost(problem, other, team); });
+  if (problem.busy && problem.rows > 1) return balanced(problem, radices, team);
   // Each butterfly of the last stage has twiddles of its own, so in a convolution a small radix is better inside.
   const bool convolves = problem.busy && problem.rows == 1 && problem.element_words == 2;
   if (convolves && radices.size() > 2 && radices[0] % 2 == 0) std::ranges::rotate(radices, radices.begin() + 1);

@@ -21,6 +21,9 @@ std::vector<int> best_radices(const TeamProblem& problem, int team);
 
 int best_team(const TeamProblem& problem);
 
+/// Whether a plane's columns are done after some of the radices, or after a factor of one.
+bool suits_plane(const std::vector<int>& radices, int64_t rows);
+
 /// The most values that a thread holds in any stage.
 int64_t values_per_thread(const std::vector<int>& radices, int team);
 

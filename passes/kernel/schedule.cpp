@@ -92,6 +92,16 @@ int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
 }
 
+/// Whether some lines have padding where others do not.
+bool guards_lines(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.expressions, [](const Expression& expression) {
+    const auto* test = expression.as<Test>();
+    return test != nullptr && std::ranges::any_of(test->guard, [](const Condition& condition) {
+             return condition.index.depends_on(position_id) && condition.index.variables().size() > 1;
+           });
+  });
+}
+
 class Scheduler {
  public:
   Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference)
@@ -105,6 +115,7 @@ class Scheduler {
   Schedule run() const {
     Schedule schedule{.team = preference_.team > 0 ? preference_.team : choose_team(), .order = traffic_.order};
     schedule.radices = choose_radices(schedule.team);
+    if (preference_.team == 0 && pairs_butterflies(schedule)) schedule.team /= 2;
     // A stored number of lines may have been for a smaller team than the model now takes.
     const int64_t lines = std::min<int64_t>(preference_.lines, limits_.threads / schedule.team);
     schedule.block = lines > 0 ? fill_block(lines) : choose_block(schedule.team);
@@ -130,14 +141,18 @@ class Scheduler {
     if (preference_.abreast > 0) return std::min<int64_t>(preference_.abreast, limits_.threads);
     int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
     if (reads_tile_twice(kernel_)) fitting = std::max(fitting / 2, std::min<int64_t>(fitting, 4));
-    // A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows.
-    const int64_t tiled_bytes =
-        is_busy(kernel_) && fitting * traffic_.element_bytes <= 2 * sector_bytes ? sector_bytes / 2 : sector_bytes;
-    const int64_t bytes = !traffic_.across_port && transform_ != nullptr             ? tiled_bytes
+    const int64_t bytes = !traffic_.across_port && transform_ != nullptr             ? tiled_bytes(fitting)
                           : fitting * traffic_.element_bytes >= 4 * cache_line_bytes ? 2 * cache_line_bytes
                                                                                      : cache_line_bytes;
     return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines),
                      limits_.threads, int64_t{32}});
+  }
+
+  /// A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows. A short
+  /// transform on its own can afford two sectors, if that is no more than eight lines.
+  int64_t tiled_bytes(int64_t fitting) const {
+    if (!is_busy(kernel_)) return fitting >= 32 && traffic_.element_bytes >= 8 ? 2 * sector_bytes : sector_bytes;
+    return fitting * traffic_.element_bytes <= 2 * sector_bytes ? sector_bytes / 2 : sector_bytes;
   }
 
   TeamProblem problem_of(const kernel::Step& step) const {
@@ -158,6 +173,23 @@ class Scheduler {
         std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));
   }
 
+  /// Two butterflies a thread halve the warps that wait at each barrier, and share twiddles and the rounds of an
+  /// exchange. Overlap-save tiles need the warps, to wait for their guarded loads.
+  bool pairs_butterflies(const Schedule& schedule) const {
+    if (!is_busy(kernel_) || words_ != 2 || schedule.team < 256 || reads_tile_twice(kernel_) ||
+        guards_lines(kernel_))
+      return false;
+    for (size_t i = 0; i < kernel_.steps.size(); ++i) {
+      const auto* transform = kernel_.steps[i].as<Transform>();
+      const auto is_other = [](int radix) { return radix != 16; };
+      if (transform == nullptr) continue;
+      if (transform->rows > 1 || kernel_.steps[i].extent != 16 * schedule.team ||
+          std::ranges::any_of(schedule.radices[i], is_other))
+        return false;
+    }
+    return true;
+  }
+
   /// An inverse takes the radices of the transform before it backwards, and so starts in the layout that one ends
   /// in.
   std::vector<std::vector<int>> choose_radices(int team) const {
@@ -167,7 +199,7 @@ class Scheduler {
       if (!step.as<Transform>()) continue;
       if (const auto source = mirrored_source(step)) {
         all[i].assign(all[*source].rbegin(), all[*source].rend());
-      } else if (step.as<Transform>()->rows == 1 &&
+      } else if (suits_plane(preference_.radices, step.as<Transform>()->rows) &&
                  element_count({preference_.radices.begin(), preference_.radices.end()}) == step.extent) {
         all[i] = preference_.radices;
       } else {
@@ -299,13 +331,21 @@ int64_t live_words(const Kernel& kernel) {
   return ceil_div(most, longest->extent);
 }
 
+int64_t words_per_thread(const Kernel& kernel) {
+  int64_t values = 1;
+  for (const std::vector<int>& radices : kernel.schedule.radices)
+    values = std::max(values, values_per_thread(radices, kernel.schedule.team));
+  return values * live_words(kernel);
+}
+
 int64_t fitting_groups(const Kernel& kernel, int64_t lines) {
-  constexpr int64_t register_words = 65536;
+  const int64_t team = kernel.schedule.team;
   const kernel::Step* longest = longest_transform(kernel);
-  const int64_t length = std::max<int64_t>(kernel.schedule.team, longest != nullptr ? longest->extent : 0);
-  const int64_t copies = is_busy(kernel) && reads_tile_twice(kernel) ? 2 : 1;
-  return register_words /
-         (copies * length * lines * live_words(kernel) * 3 / 2 + kernel.schedule.team * lines * 16);
+  // The driver squeezes one transform into little more than its mean share, but not several.
+  const int64_t words = is_busy(kernel)
+                            ? team * words_per_thread(kernel) * (reads_tile_twice(kernel) ? 2 : 1)
+                            : std::max(team, longest != nullptr ? longest->extent : 0) * live_words(kernel);
+  return register_words / (words * lines * 3 / 2 + team * lines * 16);
 }
 
 Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits,

@@ -21,6 +21,9 @@ bool reads_tile_twice(const kernel::Kernel& kernel);
 /// The words that one position takes in all the transforms' tiles that are live together.
 int64_t live_words(const kernel::Kernel& kernel);
 
+/// The words of those tiles that a thread holds in its fullest stage.
+int64_t words_per_thread(const kernel::Kernel& kernel);
+
 /// About how many workgroups of so many lines have room in a multiprocessor's registers.
 int64_t fitting_groups(const kernel::Kernel& kernel, int64_t lines);
 

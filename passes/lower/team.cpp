@@ -70,7 +70,11 @@ Index Team::name(const Index& index) {
 
 Indices Team::digits_of_group(const Grid& grid, const Limits& limits) {
   const std::array<uint32_t, 3> size = *grid.fold(limits);
-  const auto along = [&](int axis) { return indices_.variable(builder_.group(axis), {0, size[axis] - 1}); };
+  const auto along = [&](int axis) {
+    const int64_t last = size[axis] - 1;
+    const bool turned = schedule_.backwards && last > 0;
+    return indices_.variable(turned ? indices_.size(last) - builder_.group(axis) : builder_.group(axis), {0, last});
+  };
   Indices digits;
   const auto peel = [&](Index number, size_t end) {
     while (digits.size() < end) {

@@ -26,6 +26,12 @@ class StageTwiddles {
                                         static_cast<int>(packed_) * bytes_of(storage_of(type)),
                                         [&] { return tabulate(radix); })) {}
 
+  /// The first steps of a butterfly need few twiddles, and last long enough for the others to arrive.
+  void preload(const Index& k) const {
+    const auto count = std::min<size_t>(names_.size(), 2 * packed_);
+    for (size_t i = 0; i < count; ++i) load(names_[i], k);
+  }
+
   Number load(Twiddle twiddle, const Index& k) const {
     const Number w = lowering_.memory.load(
         table_, place(std::ranges::find(names_, twiddle) - names_.begin(), k) + table_.offset);
@@ -90,43 +96,110 @@ Index disguised(IndexCode& indices, const Index& k) {
 /// Swapping real and imaginary parts on the way in and out makes a forward transform an inverse.
 void swap_parts(Number& x) { std::swap(x.re, x.im); }
 
-}  // namespace
+/// Loads some of what the transform after step `index` will. A later load of the same address is the same value
+/// to the builder.
+void preload_operands(Lowering& lowering, int index, Indices positions) {
+  constexpr size_t most_positions = 8;
+  const kernel::Kernel& kernel = lowering.kernel;
+  if (index + 1 == std::ssize(kernel.steps)) return;
+  const kernel::Step& next = kernel.steps[index + 1];
+  if (!next.as<kernel::Transform>() || next.extent != kernel.steps[index].extent) return;
+  std::vector<int> loads = kernel.reachable(next.values);
+  std::erase_if(loads, [&](int id) {
+    return !kernel.expressions[id].as<kernel::Load>() || !kernel.expressions[id].operands.empty();
+  });
+  positions.resize(std::min(positions.size(), most_positions));
+  evaluate(lowering, loads, positions);
+}
 
-Tile lower_transform(Lowering& lowering, int index) {
-  const kernel::Step& step = lowering.kernel.steps[index];
-  const auto [inverse, rows] = *step.as<kernel::Transform>();
-  const Type type = lowering.kernel.expressions[step.values[0]].type;
-  Tile tile;
-  int64_t done = 1;
-  for (const int radix : lowering.kernel.schedule.radices[index]) {
-    const std::vector<Slot> butterflies = lowering.team.deal(step.extent / radix);
-    const Indices inputs = butterfly_inputs(butterflies, step.extent, radix);
-    std::vector<Number> values =
-        done == 1 ? evaluate(lowering, step.values, inputs)[0] : lowering.exchange.read(tile, inputs);
-    if (inverse) std::ranges::for_each(values, swap_parts);
+/// One stage of the transform of step `index`, after radices whose product is `done`.
+class Stage {
+ public:
+  Stage(Lowering& lowering, int index, int64_t done, int radix)
+      : lowering_(lowering),
+        index_(index),
+        step_(lowering.kernel.steps[index]),
+        transform_(*step_.as<kernel::Transform>()),
+        type_(lowering.kernel.expressions[step_.values[0]].type),
+        done_(done),
+        radix_(radix),
+        ignored_(done < transform_.rows ? 1 : transform_.rows),
+        twiddled_(done < transform_.rows ? static_cast<int>(std::min<int64_t>(radix, transform_.rows / done))
+                                         : radix),
+        butterflies_(lowering.team.deal(step_.extent / radix)) {
+    if (done > ignored_) twiddles_.emplace(lowering, twiddled_, done / ignored_, type_);
+  }
 
-    const int64_t ignored = done < rows ? 1 : rows;
-    const int twiddled = done < rows ? static_cast<int>(std::min<int64_t>(radix, rows / done)) : radix;
-    std::optional<StageTwiddles> twiddles;
-    if (done > ignored) twiddles.emplace(lowering, twiddled, done / ignored, type);
-    tile = {.type = type, .length = step.extent, .period = done * radix};
+  /// `before` is what the last stage gave.
+  Tile run(Tile& before) const {
+    const std::vector<Number> values = inputs(before);
+    Tile tile{.type = type_, .length = step_.extent, .period = done_ * radix_};
     auto next = values.begin();
-    for (const auto& [j, active] : butterflies) {
-      const Index k = inverse ? disguised(lowering.indices, j % done / ignored) : j % done / ignored;
+    for (const auto& [j, active] : butterflies_) {
+      const Index k = twiddle_index(j);
       std::function<Number(Twiddle)> twiddle;
-      if (twiddles && k != 0) twiddle = [&](Twiddle name) { return twiddles->load(name, k); };
-      std::vector<Number> outputs = butterflies_of_stage({next, next + radix}, twiddled, type, twiddle);
-      if (inverse) std::ranges::for_each(outputs, swap_parts);
-      next += radix;
-      const Index first = j / done * (done * radix) + j % done;
-      for (int r = 0; r < radix; ++r) {
-        tile.slots.push_back({first + r * done, active});
+      if (twiddles_ && k != 0) twiddle = [&](Twiddle name) { return twiddles_->load(name, k); };
+      std::vector<Number> outputs = butterflies_of_stage({next, next + radix_}, twiddled_, type_, twiddle);
+      if (transform_.inverse) std::ranges::for_each(outputs, swap_parts);
+      next += radix_;
+      const Index first = j / done_ * (done_ * radix_) + j % done_;
+      for (int r = 0; r < radix_; ++r) {
+        tile.slots.push_back({first + r * done_, active});
         tile.known[tile.slots.back().position] = outputs[r];
       }
     }
+    return tile;
+  }
+
+ private:
+  std::vector<Number> inputs(Tile& before) const {
+    const Indices positions = butterfly_inputs(butterflies_, step_.extent, radix_);
+    if (done_ > 1) preload(positions);
+    std::vector<Number> values =
+        done_ == 1 ? evaluate(lowering_, step_.values, positions)[0] : lowering_.exchange.read(before, positions);
+    if (transform_.inverse) std::ranges::for_each(values, swap_parts);
+    return values;
+  }
+
+  /// The driver does not move a load back over an exchange of several rounds. The last stage gives the positions
+  /// that it takes.
+  void preload(const Indices& positions) const {
+    const kernel::Schedule& schedule = lowering_.kernel.schedule;
+    if (schedule.preloads_twiddles && twiddles_) {
+      for (const Slot& butterfly : butterflies_) twiddles_->preload(twiddle_index(butterfly.position));
+    }
+    if (schedule.preloads_operands && done_ * radix_ == step_.extent)
+      preload_operands(lowering_, index_, positions);
+  }
+
+  Index twiddle_index(const Index& butterfly) const {
+    const Index k = butterfly % done_ / ignored_;
+    return transform_.inverse ? disguised(lowering_.indices, k) : k;
+  }
+
+  Lowering& lowering_;
+  int index_;
+  const kernel::Step& step_;
+  kernel::Transform transform_;
+  Type type_;
+  int64_t done_;
+  int radix_;
+  int64_t ignored_;  ///< A plane's rows, once its columns are done.
+  int twiddled_;     ///< The part of the radix that has twiddles.
+  std::vector<Slot> butterflies_;
+  std::optional<StageTwiddles> twiddles_;
+};
+
+}  // namespace
+
+Tile lower_transform(Lowering& lowering, int index) {
+  Tile tile;
+  int64_t done = 1;
+  for (const int radix : lowering.kernel.schedule.radices[index]) {
+    tile = Stage(lowering, index, done, radix).run(tile);
     done *= radix;
   }
-  if (rows > 1) tile.period = rows;
+  if (const int64_t rows = lowering.kernel.steps[index].as<kernel::Transform>()->rows; rows > 1) tile.period = rows;
   return tile;
 }
 

@@ -90,6 +90,9 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
   options.primes = choices.among({PrimeMethod::Cheapest, PrimeMethod::Rader, PrimeMethod::Bluestein});
   lower_limits(options.limits, graph, choices);
   if (choices.chance(0.4)) place_ports(options, graph, choices);
+  if (choices.chance(0.2)) {
+    for (int place = 0; place < 8; ++place) options.tuning.kernels[place].preload = Preload::Both;
+  }
   // Very small pieces take thousands of dispatches. That they compile is check enough.
   constexpr size_t most_shaders = 30;
   for (int64_t& bytes = options.limits.max_binding_bytes; bytes < 1 << 24; bytes *= 3) {

@@ -339,6 +339,28 @@ TEST_CASE("boost-registers") {
   CHECK(Trace("input x: f32[9999]\noutput y = x + 1").plan().kernels.at(0).shared_bytes == 0);
 }
 
+TEST_CASE("boost-registers: a preload moves loads, and adds none") {
+  const auto lowered = [](Preload preload) {
+    Options options = options_for();
+    options.tuning.kernels[0].preload = preload;
+    return Trace("input x: c64[9, 4096]\ninput k: c64[4096]\noutput y = ifft(fft(x) * k)", options).after("lower");
+  };
+  const std::string plain = lowered(Preload::Nothing);
+  const auto barriers_before = [](const std::string& code, const char* load) {
+    return occurrences(code.substr(0, code.find(load)), "barrier");
+  };
+  CHECK(barriers_before(lowered(Preload::Operands), "load[k]") < barriers_before(plain, "load[k]"));
+  CHECK(lowered(Preload::Twiddles) != plain);
+  CHECK(occurrences(lowered(Preload::Both), "load[") == occurrences(plain, "load["));
+}
+
+TEST_CASE("alternate-directions") {
+  const Trace trace("input x: c64[4, 600, 700]\ninput k: c64[700]\noutput y = ifft2(fft2(x) * k)");
+  REQUIRE(trace.plan().kernels.size() == 3);
+  CHECK(occurrences(trace.after("alternate-directions"), "backwards") == 1);
+  CHECK_FALSE(Trace(one_transform).changed_by("alternate-directions"));
+}
+
 TEST_CASE("allocate") {
   const auto scratch_buffers = [](const Trace& trace) {
     return std::ranges::count(trace.program().buffers, Role::Scratch, &Buffer::role);
