@@ -131,14 +131,15 @@ Compiled compile_tuned(const Graph& graph, const Options& options, const std::op
     return std::ranges::equal(outlines_of(untuned.plan), tuned->outlines, schedules_carry_over);
   };
   Compiled plain = compile(graph, options);
-  // A tuning may be from a compiler that did not regroup axes.
-  const bool axis_by_axis = !suits(plain);
   Options tried = options;
-  tried.tuning = {.axis_by_axis = true};
-  if (axis_by_axis && !suits(compile(graph, tried))) return plain;
-  tried.tuning = tuned->tuning;
-  tried.tuning.axis_by_axis = axis_by_axis;
-  return compile(graph, tried);
+  for (const Vintage vintage : {Vintage::Third, Vintage::Second, Vintage::First}) {
+    tried.tuning = {.vintage = vintage};
+    if (!(vintage == Vintage::Newest ? suits(plain) : suits(compile(graph, tried)))) continue;
+    tried.tuning = tuned->tuning;
+    tried.tuning.vintage = vintage;
+    return compile(graph, tried);
+  }
+  return plain;
 }
 
 }  // namespace faltung

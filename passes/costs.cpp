@@ -97,15 +97,16 @@ int pass_count(int64_t length, Type type, bool contiguous, const Limits& limits)
   return passes;
 }
 
-bool is_serial_reduction(const Graph& graph, const Node& node) {
+bool is_large_product(const Graph& graph, const Node& node) {
   const Node& terms = graph[node.operands[0]];
-  const int64_t results = element_count(node.shape);
-  const int64_t length = element_count(terms.shape) / results;
-  if (length <= short_reduction) return true;
-  const bool product = node.as<op::Reduce>()->reduction == Reduction::Sum &&
-                       terms.operation == Operation(op::Map{Function::Mul}) &&
-                       std::ranges::all_of(terms.operands, [&](NodeId id) { return is_broadcast(graph, id); });
-  return product && length <= 1024 && results >= 4096;
+  return node.as<op::Reduce>()->reduction == Reduction::Sum && element_count(node.shape) >= 4096 &&
+         terms.operation == Operation(op::Map{Function::Mul}) &&
+         std::ranges::all_of(terms.operands, [&](NodeId id) { return is_broadcast(graph, id); });
+}
+
+bool is_serial_reduction(const Graph& graph, const Node& node) {
+  const int64_t length = element_count(graph[node.operands[0]].shape) / element_count(node.shape);
+  return length <= short_reduction || (length <= longest_serial_sum && is_large_product(graph, node));
 }
 
 }  // namespace faltung

@@ -19,6 +19,8 @@ constexpr int64_t most_channels = 4;
 
 /// Reductions up to this length are written out term by term.
 constexpr int64_t short_reduction = 32;
+/// One thread adds up no more terms in a loop, to keep rounding errors small.
+constexpr int64_t longest_serial_sum = 1024;
 
 int element_bytes(Type type);
 double function_cost(Function function, Type type);
@@ -36,6 +38,8 @@ double transform_cost(int64_t length, Type type);
 /// The number of kernels that a transform of a length without large primes takes.
 int pass_count(int64_t length, Type type, bool contiguous, const Limits& limits);
 
+/// Whether this Reduce is a matrix product, or like one, with enough results to give each a thread.
+bool is_large_product(const Graph& graph, const Node& node);
 /// Whether one thread adds up each result of this Reduce, as suits short sums and matrix products.
 bool is_serial_reduction(const Graph& graph, const Node& node);
 

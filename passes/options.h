@@ -44,7 +44,7 @@ struct Tuning {
   /// For the temporaries between a kernel along rows and one along columns: the extents of nested tiles, innermost
   /// first, along a row and along a column in turn. An extent of 0 takes all that remains.
   std::vector<int64_t> tiling;
-  bool axis_by_axis = false;  ///< It is for the kernels that there are without `regroup_axes`.
+  Vintage vintage = Vintage::Newest;
 };
 
 struct Options {

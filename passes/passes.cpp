@@ -26,13 +26,14 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
   };
   after("fold", fold(graph));
   check_precision(graph, options.limits);
+  after("find-convolutions", find_convolutions(graph, options));
   after("expand-convolutions", expand_convolutions(graph, options, choices));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
   after("regroup-axes", regroup_axes(graph, options, choices));
   after("trim-transforms", trim_transforms(graph));
   after("rotate-loops", rotate_loops(graph));
-  after("split-reductions", split_reductions(graph, options.limits));
+  after("split-reductions", split_reductions(graph, options));
   // Each expansion leaves transforms of the kinds that the next ones take.
   after("expand-cosines", expand_cosines(graph));
   after("expand-real", expand_real(graph));

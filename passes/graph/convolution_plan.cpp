@@ -20,8 +20,11 @@ double kernel_cost(double instructions, double bytes) {
 
 class Planner {
  public:
-  Planner(const ConvolutionProblem& problem, const Limits& limits)
-      : problem_(problem), limits_(limits), rank_(static_cast<int>(problem.axes.size())) {
+  Planner(const ConvolutionProblem& problem, const Options& options)
+      : problem_(problem),
+        limits_(options.limits),
+        vintage_(options.tuning.vintage),
+        rank_(static_cast<int>(problem.axes.size())) {
     for (const ConvolvedAxis& axis : problem.axes) outputs_ *= static_cast<double>(axis.count);
     outputs_ *= static_cast<double>(problem.items);
   }
@@ -117,11 +120,20 @@ class Planner {
       const double bytes = rank_ == 1 && passes == 1 ? io_bytes() : 2 * (points + filters) * point_bytes;
       total += kernels * kernel_cost((points + filters) * (each + around) / kernels, bytes);
     }
-    return total;
+    return rank_ == 1 && axes[0].blocks > 1 ? total * streaming_penalty(length(axes, 0)) : total;
+  }
+
+  /// Overlap-save tiles hide the wait for their loads best at 16 KiB: eight workgroups of 16 values a thread fit a
+  /// multiprocessor. Shorter ones have more values a thread or more guards. `transform_cost` covers the longest.
+  double streaming_penalty(int64_t n) const {
+    if (vintage_ < Vintage::Third) return 1;
+    const int64_t bytes = n * element_bytes(complex_of(problem_.type));
+    return bytes < 16 << 10 ? 1.3 : bytes == 32 << 10 ? 1.15 : 1;
   }
 
   const ConvolutionProblem& problem_;
   const Limits& limits_;
+  Vintage vintage_;
   int rank_;
   double outputs_ = 1;
 };
@@ -157,7 +169,7 @@ int64_t choose_step(const ConvolvedAxis& axis, int64_t size, bool trim) {
 }
 
 ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options) {
-  const Planner planner(problem, options.limits);
+  const Planner planner(problem, options);
   const std::array<std::pair<double, ConvolutionPlan>, 3> plans{
       {{planner.direct_cost(), {}}, planner.best(true), planner.best(false)}};
   const auto* chosen = std::ranges::min_element(plans, {}, [](const auto& plan) { return plan.first; });

@@ -19,6 +19,9 @@ inline void note(Choices& choices, std::string choice) {
 /// Evaluates small constant expressions into tables, drops identities, and merges equal nodes.
 Graph fold(const Graph& graph);
 
+/// Gives a padded real convolution that is written out with transforms the algorithm of `convolve`.
+Graph find_convolutions(const Graph& graph, const Options& options);
+
 /// Replaces each Convolve by a direct sum, overlap-save tiles or one padded transform, for just the needed outputs.
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices);
 
@@ -44,7 +47,7 @@ Graph expand_real(const Graph& graph);
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices);
 
 /// Leaves only reductions over one axis that one workgroup can do, the first along its operand's transform.
-Graph split_reductions(const Graph& graph, const Limits& limits);
+Graph split_reductions(const Graph& graph, const Options& options);
 
 /// Leaves only gathers and looped sums whose axis runs through few enough pieces of a buffer to bind them all.
 Graph split_gathers(const Graph& graph, const Limits& limits);

@@ -69,8 +69,8 @@ class Planner {
   Planner(const Volume& volume, bool outwards, const Limits& limits)
       : v_(volume), outwards_(outwards), capacity_(tile_capacity(volume.type, limits)) {}
 
-  /// Nothing if a kernel for each axis is as good. `alone` says that no other transform would share one of those,
-  /// and that no rows are known zeros, which they would skip.
+  /// Nothing if a kernel for each axis is as good. `alone` says that no transform but its pair would share one of
+  /// those, and that they could skip no rows.
   std::optional<int64_t> rows(bool alone) const {
     const bool even = !v_.real() || v_.samples % 2 == 0;
     if (!even || v_.width() < 2 || v_.y < 2 || largest_prime_factor(v_.z * v_.y * v_.width()) > largest_prime)
@@ -79,7 +79,8 @@ class Planner {
     // Starting on the caller's spectrum, the second plane would read the first's result across.
     if (!outwards_ && !v_.paired) return std::nullopt;
     if (v_.z > 1 || v_.y > capacity_ / 4) return balanced();
-    return alone ? for_wide_columns() : std::nullopt;
+    if (!alone) return std::nullopt;
+    return v_.paired ? for_short_columns() : for_wide_columns();
   }
 
  private:
@@ -118,9 +119,20 @@ class Planner {
 
   /// Shorter columns leave room for more of them abreast.
   std::optional<int64_t> for_wide_columns() const {
-    if (v_.paired || (v_.real() ? 16 : 8) * v_.y <= capacity_) return std::nullopt;
+    if ((v_.real() ? 16 : 8) * v_.y <= capacity_) return std::nullopt;
     for (const int64_t rows : {4, 2}) {
       if (v_.y % rows == 0 && (v_.real() ? 4 : 2) * rows * v_.width() <= capacity_) return rows;
+    }
+    return std::nullopt;
+  }
+
+  /// The middle kernel of a filter does twice the arithmetic of those beside it, which have time to spare once the
+  /// data outgrow the device's cache.
+  std::optional<int64_t> for_short_columns() const {
+    constexpr int64_t cached_elements = 4 << 20;
+    if (v_.y <= 256 || element_count(v_.items) * v_.y * v_.width() < cached_elements) return std::nullopt;
+    for (const int64_t rows : {6, 5, 4}) {
+      if (v_.y % rows == 0 && (v_.real() ? 8 : 4) * rows * v_.width() <= capacity_) return rows;
     }
     return std::nullopt;
   }
@@ -141,8 +153,12 @@ std::string describe(const Volume& v, int64_t rows) {
 
 class Regrouper {
  public:
-  Regrouper(const Graph& graph, const Limits& limits, Choices& choices)
-      : graph_(graph), limits_(limits), choices_(choices), chains_(find_chains(graph)) {}
+  Regrouper(const Graph& graph, const Options& options, Choices& choices)
+      : graph_(graph),
+        limits_(options.limits),
+        vintage_(options.tuning.vintage),
+        choices_(choices),
+        chains_(find_chains(graph)) {}
 
   Array visit(Array x, NodeId id) {
     const auto found = chains_.find(id);
@@ -152,7 +168,22 @@ class Regrouper {
 
  private:
   bool is_alone(const Chain& chain, const Volume& volume) const {
+    if (chain.paired) return vintage_ >= Vintage::Third && is_dense_filter(volume.y);
     return chains_.size() == 1 && count(nonzero_regions(graph_)[chain.links[0]].end()[-2]) == volume.y;
+  }
+
+  /// Whether a run has just one pair of 2-D chains, in no loop, with no rows of padding and none thrown away.
+  bool is_dense_filter(int64_t rows) const {
+    const std::vector<Phase> phases = phases_of(graph_);
+    const auto in_run = [&](const auto& entry) { return !phases[entry.first].setup; };
+    if (std::ranges::count_if(chains_, in_run) != 2) return false;
+    return std::ranges::all_of(chains_, [&](const auto& entry) {
+      const Chain& chain = entry.second;
+      if (!in_run(entry)) return true;
+      if (chain.links.size() != 2 || phases[entry.first].loop >= 0) return false;
+      const std::vector<Region> regions = chain.outwards ? nonzero_regions(graph_) : needed_regions(graph_);
+      return count(regions[chain.links[0]].end()[-2]) == rows;
+    });
   }
 
   /// Any other long transform in a run is split in the middle, and could then share no kernel with these.
@@ -192,6 +223,7 @@ class Regrouper {
 
   const Graph& graph_;
   const Limits& limits_;
+  Vintage vintage_;
   Choices& choices_;
   std::map<NodeId, Chain> chains_;
   bool long_lines_are_paired_ = long_lines_are_paired();
@@ -200,9 +232,10 @@ class Regrouper {
 }  // namespace
 
 Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices) {
-  if (options.tuning.axis_by_axis || transposes(graph, options) || is_short_of_bindings(graph, options))
+  if (options.tuning.vintage < Vintage::Second || transposes(graph, options) ||
+      is_short_of_bindings(graph, options))
     return graph;
-  Regrouper regrouper(graph, options.limits, choices);
+  Regrouper regrouper(graph, options, choices);
   return separate_channels(rewrite(graph, [&](Array x, NodeId id) { return regrouper.visit(x, id); }));
 }
 

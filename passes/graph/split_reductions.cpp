@@ -51,10 +51,32 @@ Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t len
   });
 }
 
-Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {
+/// Each run is a loop of its own in the code, and so long a sum needs more threads to hide its loads.
+bool suits_serial_runs(Array sum) {
+  const int64_t results = element_count(sum.shape());
+  return results >= 16384 && element_count(sum.operand(0).shape()) / results <= 16 * longest_serial_sum &&
+         is_large_product(*sum.graph, sum.node());
+}
+
+/// As a few products that are each short enough for one thread.
+Array split_product(Array terms, const std::vector<int>& axes) {
+  const Terms factors = each({terms.operand(0), terms.operand(1)}, [&](Array x) { return flatten_axes(x, axes); });
+  const int axis = axes.back();
+  const int64_t n = factors[0].extent(axis);
+  const int64_t length = ceil_div(n, ceil_div(n, longest_serial_sum));
+  std::optional<Array> total;
+  for (int64_t first = 0; first < n; first += length) {
+    const Terms run = each(factors, [&](Array x) { return window(x, axis, first, std::min(length, n - first)); });
+    const Array sum = reduce(Reduction::Sum, {run[0] * run[1]}, {axis});
+    total = total ? *total + sum : sum;
+  }
+  return *total;
+}
+
+Array split(Array x, const op::Reduce& whole, int grain, const Options& options) {
   Terms terms{x.operand(0)};
   if (whole.reduction == Reduction::ArgMax) terms.push_back(x.operand(1));
-  const int64_t capacity = tile_capacity(terms[0].type(), limits);
+  const int64_t capacity = tile_capacity(terms[0].type(), options.limits);
   const int axis = whole.axes.back();
   const auto flattened = [&] { return each(terms, [&](Array y) { return flatten_axes(y, whole.axes); }); };
 
@@ -65,6 +87,7 @@ Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {
     const Array left = flatten_axes(terms[0].operand(0), whole.axes);
     return partial(whole.reduction, {left * flatten_axes(terms[0].operand(1), whole.axes)}, axis).back();
   }
+  if (options.tuning.vintage >= Vintage::Third && suits_serial_runs(x)) return split_product(terms[0], whole.axes);
   const int64_t along_grain = is_complex(terms[0].type()) ? capacity + 1 : 2 * capacity;
   if (std::ranges::count(whole.axes, grain) > 0 && terms[0].extent(grain) <= along_grain) {
     terms = partial(whole.reduction, terms, grain);
@@ -77,13 +100,13 @@ Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {
 
 }  // namespace
 
-Graph split_reductions(const Graph& graph, const Limits& limits) {
+Graph split_reductions(const Graph& graph, const Options& options) {
   Grain grain;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* whole = graph[id].as<op::Reduce>();
     if (whole == nullptr) return x;
     if (whole->axes.empty()) return x.operand(whole->reduction == Reduction::ArgMax ? 1 : 0);
-    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), limits);
+    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options);
   });
 }
 

@@ -13,9 +13,13 @@ using namespace kernel;
 /// The threads that share a load. Each moves a unit of four words.
 constexpr int64_t group = 32;
 
-bool is_only_sum(const Kernel& kernel) {
-  const auto is_fold = [](const Expression& expression) { return expression.as<Fold>() != nullptr; };
-  return kernel.schedule.team == 1 && std::ranges::count_if(kernel.expressions, is_fold) == 1;
+/// Whether each sum has the shared memory to itself while it runs.
+bool sums_take_turns(const Kernel& kernel) {
+  const auto is_fold = [&](int id) { return kernel.expressions[id].as<Fold>() != nullptr; };
+  const auto nests = [&](const Expression& expression) {
+    return expression.as<Fold>() && std::ranges::any_of(kernel.reachable(expression.operands), is_fold);
+  };
+  return kernel.schedule.team == 1 && std::ranges::none_of(kernel.expressions, nests);
 }
 
 }  // namespace
@@ -40,7 +44,7 @@ bool EarlyLoad::is_far() const { return std::abs(slope(address_, counter_)) * wo
 
 bool EarlyLoad::share() {
   const Schedule& schedule = lowering_.kernel.schedule;
-  if (schedule.order.empty() || !is_only_sum(lowering_.kernel)) return false;
+  if (schedule.order.empty() || !sums_take_turns(lowering_.kernel)) return false;
   const int axis = schedule.order[0];
   if (schedule.block[axis] % group != 0 || address_.depends_on(line_id(axis))) return false;
   if ((type_ != Type::F32 && type_ != Type::C64) || words() % 4 != 0 || units() > group) return false;

@@ -60,6 +60,33 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of a kernel for each axis keeps those kerne
   CHECK(plan.kernels[1].radices.at(0) == std::vector{2, 8});
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
+  const std::map<std::string, std::vector<std::string>> released{
+      {"input x: f32[4, 8, 256]\nconst k: f32[8, 256]\noutput y = irfft(rfft(x, 512) * rfft(k, 512))[..., :256]",
+       {"[4, 8] fft 256, fft 256, store 256, store 256"}},
+      {"input x: f32[64, 50000]\nconst h: f32[129]\noutput y = convolve(x, h, \"same\")",
+       {"[64, 131] fft 256, fft 256, store 256, store 256"}},
+      {"input x: c64[16, 512, 512]\nconst H: c64[512, 512]\noutput y = ifft2(fft2(x) * H)",
+       {"[16, 512] fft 512, store 512", "[16, 512] fft 512, fft 512, store 512", "[16, 512] fft 512, store 512"}},
+      {"input a: f32[128, 1025]\ninput b: f32[1025, 512]\noutput y = einsum(\"ik,kj->ij\", a, b)",
+       {"[128, 512] reduce 1025, store 1"}}};
+  const Options nvidia{.limits = profile_named("nvidia")};
+  for (const auto& [text, outlines] : released) {
+    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
+    const Plan plan = compile_tuned(program, nvidia, Tuned{{{{0, {.team = 32, .lines = 3}}}}, outlines}).plan;
+    CHECK(outlines_of(plan) == outlines);
+    CHECK(plan.kernels.at(0).threads == 96);
+  }
+}
+
+TEST_CASE_FIXTURE(Tunings, "a preload is remembered") {
+  store.store(key, {{{{0, {.preload = Preload::Operands}}}}, tuned.outlines});
+  const std::optional<Tuned> found = store.find(key);
+  REQUIRE(found);
+  CHECK(to_string(found->tuning) == "kernel 0: preload operands\n");
+}
+
 TEST_CASE_FIXTURE(Tunings, "a tuning of a matrix product holds for another shape of its threads' blocks") {
   const char* text = "input a: f32[32, 40]\ninput b: f32[40, 1001]\noutput y = einsum(\"ik,kj->ij\", a, b)";
   store.store(key, {{{{0, {.lines = 64}}}}, {"[4, 251] store 32"}});

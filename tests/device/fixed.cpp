@@ -100,7 +100,23 @@ std::vector<Trial> products() {
   return {product("aligned rows", "f32[43, 77]", "f32[77, 300]"),
           product("rows that are not aligned", "f32[35, 41]", "f32[41, 517]"),
           product("complex", "c64[21, 43]", "c64[43, 200]"),
+          product("sums in two runs", "f32[32, 1025]", "f32[1025, 513]"),
           product("half precision", "f16[33, 50]", "f16[50, 700]")};
+}
+
+/// Each is on one side or the other of what `find_convolutions` may rewrite.
+std::vector<Trial> padded_products() {
+  const auto product = [](const std::string& name, const std::string& result) {
+    return Trial{name, "input x: f32[5, 3, 40]\nconst k: f32[3, 25]\noutput y = (" + result + ") / 5\n"};
+  };
+  return {product("just long enough", "irfft(rfft(x, 64) * rfft(k, 64))"),
+          product("one term wraps round", "irfft(rfft(x, 64) * rfft(pad(k, ((0, 0), (1, 0))), 64))"),
+          product("spectra that are repeated", "irfft(rfft(x, 70)[:, :, None] * rfft(k, 70)[::-1])"),
+          product("a spectrum that is reversed", "irfft(rfft(x, 64) * rfft(k, 64)[:, ::-1])"),
+          product("another norm", "0.01 * irfft(rfft(x, 64) * rfft(k, 64), norm=\"forward\")"),
+          product("an odd inverse", "irfft(rfft(x, 64) * rfft(k, 64), 65)"),
+          product("an odd transform", "irfft(rfft(x, 65) * rfft(k, 65), 64)"),
+          product("a square", "irfft(rfft(x, 80) * rfft(x, 80))")};
 }
 
 void expect_refusal(Bench& bench, const std::string& text, const Options& options, Fault fault,
@@ -241,6 +257,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : layouts()) cases.push_back({"layout: " + trial.name, trial});
   for (const Trial& trial : limits()) cases.push_back({"limit: " + trial.name, trial});
   for (const Trial& trial : products()) cases.push_back({"product: " + trial.name, trial});
+  for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   return cases;
 }

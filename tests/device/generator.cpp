@@ -262,6 +262,16 @@ class Generator {
                 {among({"convolve", "correlate"}), x.name, kernel, mode, tuple(axes), boundary, taps});
   }
 
+  /// The same with transforms, of a length about the least at which nothing wraps round.
+  Text padded_product(const Value& x) {
+    Shape shape = x.shape;
+    for (int64_t& n : shape) n = random_.chance(0.5) ? 1 : n;
+    const int64_t taps = shape.back() = extent(x.shape.back() + 3);
+    const int64_t n = std::max<int64_t>(2, x.shape.back() + taps + random_.between(-3, 1));
+    const Text kernel = random_.chance(0.15) ? "real(" + conform(any(), shape) + ")" : array(shape, false, role());
+    return fill("irfft(rfft($0, $2) * rfft($1, $2), $2) / sqrt($3)", {x.real(), kernel, n, taps});
+  }
+
   /// A view of the same shape.
   Text shift(const Value& x) {
     const int axis = axis_of(x);
@@ -405,10 +415,11 @@ class Generator {
         --count;
         continue;
       }
-      auto step = random_.among({&G::map,     &G::map,    &G::combine, &G::combine,   &G::fourier,  &G::fourier,
-                                 &G::fourier, &G::cosine, &G::filter,  &G::filter,    &G::convolve, &G::convolve,
-                                 &G::shift,   &G::slice,  &G::pad,     &G::rearrange, &G::join,     &G::gather,
-                                 &G::frames,  &G::reduce, &G::reduce,  &G::einsum});
+      auto step =
+          random_.among({&G::map,     &G::map,    &G::combine, &G::combine,   &G::fourier,       &G::fourier,
+                         &G::fourier, &G::cosine, &G::filter,  &G::filter,    &G::convolve,      &G::convolve,
+                         &G::shift,   &G::slice,  &G::pad,     &G::rearrange, &G::join,          &G::gather,
+                         &G::frames,  &G::reduce, &G::reduce,  &G::einsum,    &G::padded_product});
       // Loops most often keep their shapes, and so do programs that run in place.
       if (random_.chance(depth > 0 ? 0.6 : 0.1))
         step = random_.among({&G::filter, &G::filter, &G::combine, &G::shift});

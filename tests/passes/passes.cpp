@@ -42,6 +42,21 @@ TEST_CASE("fold") {
   CHECK_FALSE(Trace(one_transform).changed_by("fold"));
 }
 
+TEST_CASE("find-convolutions") {
+  const auto finds = [](const char* result) {
+    const char* arrays = "input x: f32[5, 3, 40]\nconst k: f32[3, 25]\ninput g: f32[5, 3, 25]\n";
+    return Trace(std::string(arrays) + result).changed_by("find-convolutions");
+  };
+  CHECK(finds("output y = irfft(rfft(x, 64) * rfft(k, 64))"));
+  CHECK(finds("output y = irfft(rfft(g, 64) * rfft(x, 64))"));
+  // The last term would wrap round.
+  CHECK_FALSE(finds("output y = irfft(rfft(x, 62) * rfft(k, 62))"));
+  CHECK_FALSE(finds("output y = irfft(rfft(x, 65) * rfft(k, 65), 65)"));
+  CHECK_FALSE(finds("output y = irfft(rfft(x, 64) * conj(rfft(k, 64)))"));
+  // A run would transform x twice.
+  CHECK_FALSE(finds("output z = rfft(x, 64)\noutput y = irfft(z * rfft(k, 64))"));
+}
+
 TEST_CASE("expand-convolutions") {
   Options options = options_for();
   options.convolve = ConvolveMethod::Direct;
@@ -120,6 +135,11 @@ TEST_CASE("split-reductions") {
   const Trace transformed("input x: c64[300, 256]\noutput y = max(abs2(fft(x)))");
   CHECK(has(transformed.after("split-reductions"), "f32[300, 1] = max("));
   CHECK_FALSE(Trace("input x: f32[50, 200]\noutput y = sum(x, 1, keepdims=True)").changed_by("split-reductions"));
+
+  // A thread still has a block of a matrix product whose sums are too long for one loop.
+  const Trace product("input a: f32[128, 1025]\ninput b: f32[1025, 512]\noutput y = einsum(\"ik,kj->ij\", a, b)");
+  CHECK(occurrences(product.after("fuse"), "counter(") == 2);
+  CHECK(product.plan().scratch_bytes == 0);
 }
 
 TEST_CASE("expand-cosines") {

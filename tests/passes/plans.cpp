@@ -96,6 +96,18 @@ TEST_CASE("a plane that fits a workgroup takes one kernel, unless its rows are n
   CHECK(kernels("rfft2(transpose(x, (2, 1, 0)))") == 2);
 }
 
+TEST_CASE("a large dense 2-D filter has short columns") {
+  const auto shortens = [](const char* x, const char* result) {
+    const Trace trace(fmt::format("input x: c64[{}]\nconst H: c64[720, 800]\noutput y = {}", x, result));
+    return trace.changed_by("regroup-axes");
+  };
+  CHECK(shortens("9, 720, 800", "ifft2(fft2(x) * H)"));
+  CHECK_FALSE(shortens("720, 800", "ifft2(fft2(x) * H)"));
+  // Planes would transform the rows of padding, and those that are thrown away.
+  CHECK_FALSE(shortens("9, 360, 800", "ifft2(fft2(x, (720, 800)) * H)"));
+  CHECK_FALSE(shortens("9, 720, 800", "ifft2(fft2(x) * H)[:, :360]"));
+}
+
 TEST_CASE("regrouping loses neither the zero rows nor a shared kernel") {
   CHECK(Trace("input x: c64[512, 512]\noutput y = fft2(x, (4096, 4096))").plan().scratch_bytes == 512 * 4096 * 8);
   const char* chained = "input x: c64[4194304]\nconst H: c64[4194304]\noutput y = fft(abs2(ifft(fft(x) * H)))";
