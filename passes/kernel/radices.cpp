@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compiler/arithmetic.h"
+#include "passes/costs.h"
 
 namespace faltung {
 namespace {
@@ -73,6 +74,19 @@ double warp_waste(int64_t team) {
   return least;
 }
 
+double register_penalty(const TeamProblem& problem, int64_t values, int64_t team) {
+  const int64_t words = values * problem.element_words;
+  const auto beyond = [&](int64_t least) { return static_cast<double>(std::max<int64_t>(words - least, 0)); };
+  const bool convolves_rows = problem.busy && problem.along;
+  // Few workgroups of a long line fit, whatever their team.
+  const bool is_long = convolves_rows && problem.element_words == 2 && problem.length > 4096;
+  const double penalty = 1 + beyond(24) / (is_long ? 300 : problem.busy ? 160 : 50) + beyond(100) / 40;
+  // A workgroup alone leaves a multiprocessor idle at every barrier. Warps are dealt to its four quarters, and each
+  // quarter has its own registers.
+  const int64_t two_groups = round_up(2 * round_up(team, 32), 128) * (words + std::min<int64_t>(words, 64));
+  return convolves_rows && two_groups > register_words ? penalty * 1.25 : penalty;
+}
+
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
 /// The weights were fitted to the times of some 400 schedules of 30 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
@@ -87,12 +101,7 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
   }
   total *= warp_waste(team);
   if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
-  const auto words =
-      static_cast<double>(values_per_thread(radices, static_cast<int>(team)) * problem.element_words);
-  // A workgroup with over half of a multiprocessor's registers leaves it idle at every barrier.
-  const double registers = static_cast<double>(round_up(team, 32)) * (words + std::min(words, 64.0));
-  if (problem.busy && problem.along && registers > 32768) total *= 1.25;
-  return total * (1 + std::max(0.0, words - 24) / (problem.busy ? 160 : 50) + std::max(0.0, words - 100) / 40);
+  return total * register_penalty(problem, values_per_thread(radices, static_cast<int>(team)), team);
 }
 
 /// The same stages as evenly as may be, the largest last, if a plane allows that.
