@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "compiler/arithmetic.h"
+#include "compiler/pieces.h"
 #include "passes/costs.h"
 #include "passes/graph/grain.h"
 #include "passes/graph/graph_passes.h"
@@ -51,32 +52,44 @@ Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t len
   });
 }
 
-/// Each run is a loop of its own in the code, and so long a sum needs more threads to hide its loads.
-bool suits_serial_runs(Array sum) {
-  const int64_t results = element_count(sum.shape());
-  return results >= 16384 && element_count(sum.operand(0).shape()) / results <= 16 * longest_serial_sum &&
-         is_large_product(*sum.graph, sum.node());
+/// Whether an array that may be in memory could lie in several pieces. The terms of a product never are in memory.
+bool has_pieces(const Graph& graph, const Options& options) {
+  const auto is_view = [&](NodeId id) { return graph[id].as<op::View>() != nullptr; };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (is_view(id) || (node.as<op::Map>() && std::ranges::all_of(node.operands, is_view))) continue;
+    if (element_count(node.shape) * element_bytes(node.type) > piece_bytes(options.limits)) return true;
+  }
+  return std::ranges::any_of(options.placements, [](const auto& named) { return !named.second.pieces.empty(); });
 }
 
-/// As a few products that are each short enough for one thread.
-Array split_product(Array terms, const std::vector<int>& axes) {
+/// A matrix product whose sums are too long for one loop, as a few that are not. Each is a loop of its own in the
+/// code. Nothing if there would be too few threads to hide the loads, at some 32 results each.
+std::optional<Array> split_product(Array sum, const std::vector<int>& axes) {
+  constexpr int64_t least_results = 65536, most_runs = 16;
+  const Array terms = sum.operand(0);
+  const int64_t n = element_count(terms.shape()) / element_count(sum.shape());
+  const int64_t runs = ceil_div(n, longest_serial_sum);
+  if (runs < 2 || runs > most_runs || element_count(sum.shape()) < least_results ||
+      !is_large_product(*sum.graph, sum.node()))
+    return std::nullopt;
   const Terms factors = each({terms.operand(0), terms.operand(1)}, [&](Array x) { return flatten_axes(x, axes); });
-  const int axis = axes.back();
-  const int64_t n = factors[0].extent(axis);
-  const int64_t length = ceil_div(n, ceil_div(n, longest_serial_sum));
+  const int64_t length = ceil_div(n, runs);
   std::optional<Array> total;
   for (int64_t first = 0; first < n; first += length) {
-    const Terms run = each(factors, [&](Array x) { return window(x, axis, first, std::min(length, n - first)); });
-    const Array sum = reduce(Reduction::Sum, {run[0] * run[1]}, {axis});
-    total = total ? *total + sum : sum;
+    const Terms run =
+        each(factors, [&](Array x) { return window(x, axes.back(), first, std::min(length, n - first)); });
+    const Array part = reduce(Reduction::Sum, {run[0] * run[1]}, {axes.back()});
+    if (!is_serial_reduction(*part.graph, part.node())) return std::nullopt;
+    total = total ? *total + part : part;
   }
-  return *total;
+  return total;
 }
 
-Array split(Array x, const op::Reduce& whole, int grain, const Options& options) {
+Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {
   Terms terms{x.operand(0)};
   if (whole.reduction == Reduction::ArgMax) terms.push_back(x.operand(1));
-  const int64_t capacity = tile_capacity(terms[0].type(), options.limits);
+  const int64_t capacity = tile_capacity(terms[0].type(), limits);
   const int axis = whole.axes.back();
   const auto flattened = [&] { return each(terms, [&](Array y) { return flatten_axes(y, whole.axes); }); };
 
@@ -87,7 +100,6 @@ Array split(Array x, const op::Reduce& whole, int grain, const Options& options)
     const Array left = flatten_axes(terms[0].operand(0), whole.axes);
     return partial(whole.reduction, {left * flatten_axes(terms[0].operand(1), whole.axes)}, axis).back();
   }
-  if (options.tuning.vintage >= Vintage::Third && suits_serial_runs(x)) return split_product(terms[0], whole.axes);
   const int64_t along_grain = is_complex(terms[0].type()) ? capacity + 1 : 2 * capacity;
   if (std::ranges::count(whole.axes, grain) > 0 && terms[0].extent(grain) <= along_grain) {
     terms = partial(whole.reduction, terms, grain);
@@ -101,12 +113,15 @@ Array split(Array x, const op::Reduce& whole, int grain, const Options& options)
 }  // namespace
 
 Graph split_reductions(const Graph& graph, const Options& options) {
+  // The runs of a product share a kernel, which could not bind all the pieces that they go through.
+  const bool splits_products = options.tuning.vintage >= Vintage::Third && !has_pieces(graph, options);
   Grain grain;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* whole = graph[id].as<op::Reduce>();
     if (whole == nullptr) return x;
     if (whole->axes.empty()) return x.operand(whole->reduction == Reduction::ArgMax ? 1 : 0);
-    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options);
+    if (const auto runs = splits_products ? split_product(x, whole->axes) : std::nullopt) return *runs;
+    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options.limits);
   });
 }
 

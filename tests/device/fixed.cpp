@@ -100,8 +100,8 @@ std::vector<Trial> products() {
   return {product("aligned rows", "f32[43, 77]", "f32[77, 300]"),
           product("rows that are not aligned", "f32[35, 41]", "f32[41, 517]"),
           product("complex", "c64[21, 43]", "c64[43, 200]"),
-          product("sums in two runs", "f32[32, 1025]", "f32[1025, 513]"),
-          product("half precision", "f16[33, 50]", "f16[50, 700]")};
+          product("half precision", "f16[33, 50]", "f16[50, 700]"),
+          product("sums in two runs", "f32[128, 1025]", "f32[1025, 513]")};
 }
 
 /// Each is on one side or the other of what `find_convolutions` may rewrite.

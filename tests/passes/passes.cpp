@@ -135,11 +135,19 @@ TEST_CASE("split-reductions") {
   const Trace transformed("input x: c64[300, 256]\noutput y = max(abs2(fft(x)))");
   CHECK(has(transformed.after("split-reductions"), "f32[300, 1] = max("));
   CHECK_FALSE(Trace("input x: f32[50, 200]\noutput y = sum(x, 1, keepdims=True)").changed_by("split-reductions"));
+}
 
-  // A thread still has a block of a matrix product whose sums are too long for one loop.
-  const Trace product("input a: f32[128, 1025]\ninput b: f32[1025, 512]\noutput y = einsum(\"ik,kj->ij\", a, b)");
-  CHECK(occurrences(product.after("fuse"), "counter(") == 2);
-  CHECK(product.plan().scratch_bytes == 0);
+TEST_CASE("split-reductions: a long matrix product goes in runs only where each is one thread's loop") {
+  const auto runs = [](int rows, int terms, int columns, const char* profile) {
+    const char* text = "input a: f32[{0}, {1}]\ninput b: f32[{1}, {2}]\noutput y = einsum(\"ik,kj->ij\", a, b)";
+    const Trace trace(fmt::format(fmt::runtime(text), rows, terms, columns), options_for(profile));
+    return occurrences(trace.after("split-reductions"), "= add(") + 1;
+  };
+  CHECK(runs(128, 1025, 512, "nvidia") == 2);
+  CHECK(runs(128, 1025, 128, "nvidia") == 1);
+  CHECK(runs(16384, 16384, 4, "nvidia") == 1);
+  // One kernel could not bind all the pieces of b.
+  CHECK(runs(128, 16384, 16384, "minimal") == 1);
 }
 
 TEST_CASE("expand-cosines") {
