@@ -102,7 +102,10 @@ std::optional<Tuned> TuningStore::find(const TuningKey& key) const try {
   if (stored.at("version") != format_version || text_of(stored.at("key"), -1) != text_of(wanted, -1) ||
       stored.at("crc32") != checksum_of(kernels))
     return std::nullopt;
-  Tuned tuned;
+  const int vintage = stored.value("vintage", static_cast<int>(Vintage::Second));
+  if (vintage < static_cast<int>(Vintage::First) || vintage > static_cast<int>(Vintage::Newest))
+    return std::nullopt;
+  Tuned tuned{{.vintage = static_cast<Vintage>(vintage)}};
   for (const Json& kernel : kernels) {
     if (kernel.contains("schedule"))
       tuned.tuning.kernels[static_cast<int>(tuned.outlines.size())] = preference_of(kernel.at("schedule"));
@@ -118,8 +121,11 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
   Json kernels = Json::array();
   for (const std::string& outline : tuned.outlines) kernels.push_back({{"outline", outline}});
   for (const auto& [place, preference] : tuned.tuning.kernels) kernels[place]["schedule"] = json_of(preference);
-  const Json stored{
-      {"version", format_version}, {"key", json_of(key)}, {"kernels", kernels}, {"crc32", checksum_of(kernels)}};
+  const Json stored{{"version", format_version},
+                    {"vintage", static_cast<int>(tuned.tuning.vintage)},
+                    {"key", json_of(key)},
+                    {"kernels", kernels},
+                    {"crc32", checksum_of(kernels)}};
   const std::string path = path_of(folder_, stored.at("key"));
   if (!replace_file(path, {text_of(stored, 2), "\n"})) throw Error(Fault::Program, "cannot write " + path);
   return path;
@@ -127,19 +133,18 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
 
 Compiled compile_tuned(const Graph& graph, const Options& options, const std::optional<Tuned>& tuned) {
   if (!tuned || tuned->tuning.kernels.empty()) return compile(graph, options);
-  const auto suits = [&](const Compiled& untuned) {
-    return std::ranges::equal(outlines_of(untuned.plan), tuned->outlines, schedules_carry_over);
-  };
-  Compiled plain = compile(graph, options);
-  Options tried = options;
-  for (const Vintage vintage : {Vintage::Third, Vintage::Second, Vintage::First}) {
+  // A file that names no vintage is of the second or the first.
+  for (int number = static_cast<int>(tuned->tuning.vintage); number >= static_cast<int>(Vintage::First); --number) {
+    const auto vintage = static_cast<Vintage>(number);
+    Options tried = options;
     tried.tuning = {.vintage = vintage};
-    if (!(vintage == Vintage::Newest ? suits(plain) : suits(compile(graph, tried)))) continue;
+    if (!std::ranges::equal(outlines_of(compile(graph, tried).plan), tuned->outlines, schedules_carry_over))
+      continue;
     tried.tuning = tuned->tuning;
     tried.tuning.vintage = vintage;
     return compile(graph, tried);
   }
-  return plain;
+  return compile(graph, options);
 }
 
 }  // namespace faltung

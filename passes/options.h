@@ -32,8 +32,8 @@ struct Preference {
 /// The rules that form the kernels. A stored tuning is for particular kernels, so each released set of rules stays
 /// within reach.
 enum class Vintage : uint8_t {
-  First,   ///< A kernel for each axis.
-  Second,  ///< Adds `regroup_axes`.
+  First = 1,  ///< A kernel for each axis.
+  Second,     ///< Adds `regroup_axes`.
   /// Adds `find_convolutions`, short columns in a 2-D filter, long products in runs, and other overlap-save tiles.
   Third,
   Newest = Third,

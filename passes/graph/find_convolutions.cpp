@@ -39,7 +39,8 @@ class Finder {
  public:
   explicit Finder(const Graph& graph) : graph_(graph), uses_(count_uses(graph)) {}
 
-  /// A convolution ends in the product that normalizes its inverse.
+  /// A convolution ends in the product that normalizes its inverse. `y` is what node `id` has become: the old graph
+  /// is matched, since the analyses are of that, and the same path is followed in the new.
   Array visit(Array y, NodeId id) const {
     const Node& node = graph_[id];
     if (!is_product(node) || !transforms_lines(graph_[node.operands[0]], Basis::RealInverse)) return y;
@@ -74,8 +75,8 @@ class Finder {
     const bool repeats = graph_[id].as<op::View>() != nullptr;
     const NodeId source = repeats ? graph_[id].operands[0] : id;
     const bool constant = phases_[id].setup;
-    if (!transforms_lines(graph_[source], Basis::RealForward) || (!constant && uses_[id] * uses_[source] > 1))
-      return std::nullopt;
+    const bool shared = uses_[id] > 1 || uses_[source] > 1;
+    if (!transforms_lines(graph_[source], Basis::RealForward) || (shared && !constant)) return std::nullopt;
     const Runs& support = nonzero_[graph_[source].operands[0]].back();
     if (support.empty()) return std::nullopt;
     if (!repeats) return Factor{spectrum.operand(0), support.back().high, constant};

@@ -42,18 +42,18 @@ class Booster {
     const int64_t least_stretches = length_ % 2 != 0 && padded > shared_words ? 3 : 1;
     const int64_t room = std::max(most_stretches(), least_stretches) * shared_words;
     int width = element_words_;
-    while (width > (has_doubles() ? 2 : 1) && padded * width > room) width /= 2;
+    while (width > (is_c128() ? 2 : 1) && padded * width > room) width /= 2;
     return width;
   }
 
   /// The driver gives up a resident workgroup sooner than squeeze registers, so a kernel preloads only where it has
-  /// some to spare.
+  /// some to spare. The thresholds were measured on an H100.
   Preload preload() const {
     if (!busy_) {
       const int64_t spare = registers() - words_per_thread(kernel_) * 3 / 2;
       return top_radix() <= 20 && spare >= 48 ? Preload::Twiddles : Preload::Nothing;
     }
-    if (registers() < 128 || has_doubles() || reads_tile_twice(kernel_)) return Preload::Nothing;
+    if (registers() < 128 || is_c128() || reads_tile_twice(kernel_)) return Preload::Nothing;
     // With nothing to fall back on, or with several transforms that each load their own line.
     if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
     if (top_radix() > 16) return has_plane_ ? Preload::Twiddles : Preload::Nothing;
@@ -62,7 +62,7 @@ class Booster {
 
  private:
   int64_t elements() const { return length_ * kernel_.schedule.lines(); }
-  bool has_doubles() const { return element_words_ == 4; }
+  bool is_c128() const { return element_words_ == 4; }
   /// For each thread.
   int64_t registers() const { return register_words / (resident_ * round_up(kernel_.schedule.threads(), 32)); }
 

@@ -92,7 +92,7 @@ int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
 }
 
-/// Whether some lines have padding where others do not.
+/// Whether some lines have padding where others do not, as the tiles of overlap-save have.
 bool guards_lines(const Kernel& kernel) {
   return std::ranges::any_of(kernel.expressions, [](const Expression& expression) {
     const auto* test = expression.as<Test>();

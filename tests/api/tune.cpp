@@ -1,5 +1,6 @@
 // Tuning, and the files that remember it.
 #include <fstream>
+#include <set>
 
 #include "api/agreement.h"
 #include "api/tuning_store.h"
@@ -40,6 +41,7 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of format 1 opens, and a damaged one is ign
   const std::optional<Tuned> found = store.find(key);
   REQUIRE(found);
   CHECK(to_string(found->tuning) == "kernel 0: team 16, radices 2x8x8\n");
+  CHECK(found->tuning.vintage == Vintage::Second);
 
   const std::filesystem::path file = std::filesystem::directory_iterator(path + "/tuning")->path();
   std::string text;
@@ -78,6 +80,21 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
     CHECK(outlines_of(plan) == outlines);
     CHECK(plan.kernels.at(0).threads == 96);
   }
+}
+
+TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
+  const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
+  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+  const auto code = [](const Compiled& compiled) { return compiled.program.shaders.back().spirv; };
+  std::set<std::vector<uint32_t>> codes;
+  for (const Vintage vintage : {Vintage::Second, Vintage::Third}) {
+    const Tuning tuning{.kernels = {{0, {.team = 16}}}, .vintage = vintage};
+    store.store(key, {tuning, {"[8] fft 128, fft 128, store 128, store 128"}});
+    const auto taken = code(compile_tuned(program, options, store.find(key)));
+    CHECK(taken == code(compile(program, {.limits = options.limits, .tuning = tuning})));
+    codes.insert(taken);
+  }
+  CHECK(codes.size() == 2);
 }
 
 TEST_CASE_FIXTURE(Tunings, "a preload is remembered") {
