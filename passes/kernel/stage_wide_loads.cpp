@@ -1,6 +1,7 @@
 // A kernel that touches too many pieces is dispatched in slices of its lines, and again for each few pieces that it
 // stores to. That leaves the case where even a small slice loads from too many, as a column of a split image does.
 #include <algorithm>
+#include <span>
 
 #include "compiler/arithmetic.h"
 #include "passes/kernel/footprint.h"
@@ -16,7 +17,37 @@ using Loads = std::vector<Access>;
 
 int64_t longest_extent(const Loads& loads) { return std::ranges::max(loads, {}, &Access::extent).extent; }
 
-/// The loads to stage, by type: those of the widest tensors, as many as it takes or as help.
+/// A tensor that could be staged.
+struct Candidate {
+  int64_t pieces;  ///< That the smallest slice of lines loads from.
+  Type type;
+  Loads loads;
+};
+
+struct Staging {
+  std::map<Type, Loads> loads;
+  int64_t bindings;  ///< That the kernel would then need.
+};
+
+/// Stages the first of the candidates, as many as it takes or as help.
+Staging stage_in_order(std::span<const Candidate> candidates, int64_t unstaged, const Limits& limits) {
+  Staging best{{}, unstaged};
+  std::map<Type, Loads> staged;
+  for (const Candidate& candidate : candidates) {
+    if (best.bindings <= limits.max_bindings) break;
+    std::ranges::copy(candidate.loads, std::back_inserter(staged[candidate.type]));
+    int64_t bindings = unstaged -= candidate.pieces;
+    for (const auto& [type, loads] : staged) {
+      const int64_t bytes = std::ssize(loads) * longest_extent(loads) * bytes_of(storage_of(type));
+      bindings += ceil_div(bytes, piece_bytes(limits)) + 1;
+    }
+    if (bindings < best.bindings) best = {staged, bindings};
+  }
+  return best;
+}
+
+/// The loads to stage, by type. The widest tensors come first, but a line that reads all of one gains nothing by
+/// staging it, and joining the narrow ones may still make room.
 std::map<Type, Loads> choose_loads(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
   Loads all = accesses_of(kernel);
   std::erase_if(all, [&](const Access& access) {
@@ -26,26 +57,19 @@ std::map<Type, Loads> choose_loads(const Kernel& kernel, const Pipeline& pipelin
   for (const Access& load : all) by_tensor[load.tensor].push_back(load);
   const Shape slice = smallest_slice(kernel, all, pipeline, options);
   int64_t unstaged = table_bindings(kernel, pipeline, options.limits) + 1;  // With one for a store.
-  std::multimap<int64_t, int, std::greater<>> by_width;
+  std::vector<Candidate> candidates;
   for (const auto& [tensor, loads] : by_tensor) {
     const int64_t pieces = pieces_per_slice(kernel, slice, loads, pipeline, options);
     unstaged += pieces;
-    if (std::ranges::none_of(loads, depends_on_data)) by_width.emplace(pieces, tensor);
+    if (std::ranges::none_of(loads, depends_on_data))
+      candidates.push_back({pieces, type_of(pipeline.tensors[tensor].storage), loads});
   }
-  std::map<Type, Loads> staged, best;
-  int64_t fewest = unstaged;
-  for (const auto& [pieces, tensor] : by_width) {
-    if (fewest <= options.limits.max_bindings) break;
-    std::ranges::copy(by_tensor[tensor], std::back_inserter(staged[type_of(pipeline.tensors[tensor].storage)]));
-    int64_t bindings = unstaged -= pieces;
-    for (const auto& [type, loads] : staged) {
-      bindings += ceil_div(std::ssize(loads) * longest_extent(loads) * bytes_of(storage_of(type)),
-                           piece_bytes(options.limits)) +
-                  1;
-    }
-    if (bindings < fewest) std::tie(best, fewest) = std::pair(staged, bindings);
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::pieces);
+  for (size_t skipped = 0; skipped < candidates.size(); ++skipped) {
+    const Staging staging = stage_in_order(std::span(candidates).subspan(skipped), unstaged, options.limits);
+    if (staging.bindings <= options.limits.max_bindings) return staging.loads;
   }
-  return best;
+  return stage_in_order(candidates, unstaged, options.limits).loads;
 }
 
 /// Replaces the loads by loads from one new tensor, in which each line's values lie together. Returns a kernel to

@@ -240,6 +240,13 @@ std::vector<Trial> regressions() {
        {},
        {},
        "minimal"},
+      {"a line through all the pieces of an array, beside several scalars",
+       "input x: c64[422, 30]\ninput a: f32[]\ninput b: f32[]\ninput c: f32[]\n"
+       "output y = min(real(sum(x, 1))) / (1 + a * a) * b - c\n",
+       {{"max_binding_bytes", 25320}},
+       {},
+       {},
+       "minimal"},
       {"a reordering across many pieces",
        "input x: f32[65536]\noutput y = dct(x, norm=\"ortho\")\n",
        {{"max_binding_bytes", 32768}},
