@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "bench/peers/peer.h"
 #include "bench/peers/vkfft_library.h"
@@ -44,8 +45,9 @@ class Memory {
 
 class Application {
  public:
-  /// A failed initialisation cleans up after itself.
-  explicit Application(const VkFFTConfiguration& configuration) {
+  /// The buffer waits for the launch. Given it now, Debian's VkFFT binds Bluestein's tables before it has made
+  /// them, and its kernels then fault on the device. A failed initialisation cleans up after itself.
+  explicit Application(VkFFTConfiguration configuration) : data_(std::exchange(configuration.buffer, nullptr)) {
     check(initializeVkFFT(application_.get(), configuration), "planning");
   }
   ~Application() { deleteVkFFT(application_.get()); }
@@ -56,11 +58,13 @@ class Application {
     VkCommandBuffer buffer = commands.recording();
     VkFFTLaunchParams launch{};
     launch.commandBuffer = &buffer;
+    launch.buffer = data_;
     check(VkFFTAppend(application_.get(), -1, &launch), "recording");
     commands.barrier();
   }
 
  private:
+  VkBuffer* data_;
   std::unique_ptr<VkFFTApplication> application_ = std::make_unique<VkFFTApplication>();
 };
 
