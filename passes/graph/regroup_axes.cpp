@@ -174,13 +174,12 @@ class Regrouper {
 
   /// Whether a run has just one pair of 2-D chains, in no loop, with no rows of padding and none thrown away.
   bool is_dense_filter(int64_t rows) const {
-    const std::vector<Phase> phases = phases_of(graph_);
-    const auto in_run = [&](const auto& entry) { return !phases[entry.first].setup; };
+    const auto in_run = [&](const auto& entry) { return !phases_[entry.first].setup; };
     if (std::ranges::count_if(chains_, in_run) != 2) return false;
     return std::ranges::all_of(chains_, [&](const auto& entry) {
       const Chain& chain = entry.second;
       if (!in_run(entry)) return true;
-      if (chain.links.size() != 2 || phases[entry.first].loop >= 0) return false;
+      if (chain.links.size() != 2 || phases_[entry.first].loop >= 0) return false;
       const std::vector<Region> regions = chain.outwards ? nonzero_regions(graph_) : needed_regions(graph_);
       return count(regions[chain.links[0]].end()[-2]) == rows;
     });
@@ -188,10 +187,9 @@ class Regrouper {
 
   /// Any other long transform in a run is split in the middle, and could then share no kernel with these.
   bool long_lines_are_paired() const {
-    const std::vector<Phase> phases = phases_of(graph_);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const auto* transform = graph_[id].as<op::Transform>();
-      if (transform == nullptr || phases[id].setup) continue;
+      if (transform == nullptr || phases_[id].setup) continue;
       const auto chain = chains_.find(id);
       const bool paired = chain != chains_.end() && chain->second.paired && !chain->second.mixed;
       if (!paired && graph_[id].shape[transform->axis] > tile_capacity(graph_[id].type, limits_)) return false;
@@ -226,6 +224,7 @@ class Regrouper {
   Vintage vintage_;
   Choices& choices_;
   std::map<NodeId, Chain> chains_;
+  std::vector<Phase> phases_ = phases_of(graph_);
   bool long_lines_are_paired_ = long_lines_are_paired();
 };
 

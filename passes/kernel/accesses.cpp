@@ -183,10 +183,9 @@ int64_t table_bindings(const Kernel& kernel, const Pipeline& pipeline, const Lim
   return ceil_div(bytes, piece_bytes(limits)) + (bindings_are_scarce(limits) ? 0 : 2 * shared_pools);
 }
 
-bool works_in_place(const Kernel& kernel) {
-  return std::ranges::any_of(
-      kernel.steps, [](const kernel::Step& step) { return step.as<Store>() && step.as<Store>()->overwrites; });
-}
+bool overwrites(const kernel::Step& step) { return step.as<Store>() && step.as<Store>()->overwrites; }
+
+bool works_in_place(const Kernel& kernel) { return std::ranges::any_of(kernel.steps, overwrites); }
 
 bool runs_once(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
   std::set<int> tensors, images;

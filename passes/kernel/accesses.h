@@ -52,6 +52,7 @@ inline bool bindings_are_scarce(const Limits& limits) { return limits.max_bindin
 /// The most bindings that a kernel's twiddles and pooled tables take.
 int64_t table_bindings(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Limits& limits);
 
+bool overwrites(const kernel::Step& step);
 /// Whether a kernel stores over what it loads. Then no line may run twice.
 bool works_in_place(const kernel::Kernel& kernel);
 

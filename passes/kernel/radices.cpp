@@ -106,10 +106,11 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
 
 /// The same stages as evenly as may be, the largest last, if a plane allows that.
 Radices balanced(const TeamProblem& problem, const Radices& radices, int team) {
+  const double allowed = cost(problem, radices, team) * 1.0001;
   Radices best = radices;
   for (Radices other : factorizations(problem.length, 0)) {
     std::ranges::reverse(other);
-    const bool as_cheap = cost(problem, other, team) <= cost(problem, radices, team) * 1.0001;
+    const bool as_cheap = cost(problem, other, team) <= allowed;
     if (as_cheap && suits_plane(other, problem.rows) && std::ranges::min(other) >= std::ranges::min(best))
       best = other;
   }

@@ -75,8 +75,6 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
   }
 }
 
-bool overwrites(const kernel::Step& step) { return step.as<Store>() && step.as<Store>()->overwrites; }
-
 /// Whether a step loads memory that the kernel overwrites.
 bool loads_overwritten(const Lowering& lowering, const kernel::Step& step) {
   return std::ranges::any_of(lowering.kernel.reachable(step.values), [&](int id) {
