@@ -13,6 +13,8 @@ constexpr double dispatch_cost = 6e7;
 
 /// The registers of a multiprocessor.
 constexpr int64_t register_words = 65536;
+/// The threads that it runs in step.
+constexpr int64_t warp_lanes = 32;
 
 /// An innermost axis this short is taken for interleaved channels.
 constexpr int64_t most_channels = 4;

@@ -8,22 +8,13 @@
 
 #include "compiler/arithmetic.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/demands.h"
 #include "passes/kernel/radices.h"
 
 namespace faltung {
 namespace {
 
 using namespace kernel;
-
-/// The first of the longest transforms.
-std::optional<size_t> main_step(const Kernel& kernel) {
-  std::optional<size_t> longest;
-  for (size_t i = 0; i < kernel.steps.size(); ++i) {
-    if (kernel.steps[i].as<Transform>() && (!longest || kernel.steps[i].extent > kernel.steps[*longest].extent))
-      longest = i;
-  }
-  return longest;
-}
 
 /// The nearest teams that share the transform evenly, with a number of values each that registers can hold.
 std::vector<int> teams_near(const Kernel& kernel, int64_t length, const Limits& limits) {
@@ -53,18 +44,19 @@ std::set<std::vector<int>> other_orders(const std::vector<int>& radices) {
 class Neighbourhood {
  public:
   Neighbourhood(const Kernel& kernel, const Preference& current, const Limits& limits)
-      : kernel_(kernel), schedule_(kernel.schedule), current_(current), limits_(limits), main_(main_step(kernel)) {}
+      : kernel_(kernel), schedule_(kernel.schedule), current_(current), limits_(limits) {}
 
   std::vector<Preference> turn(Knob knob) && {
     if (knob == Knob::Lines) turn_lines();
     if (knob == Knob::Neighbours) turn_neighbours();
-    if (!main_) return std::move(found_);
-    const kernel::Step& step = kernel_.steps[*main_];
+    const kernel::Step* longest = longest_transform(kernel_);
+    if (longest == nullptr) return std::move(found_);
+    const kernel::Step& step = *longest;
     if (knob == Knob::Team) {
       for (const int team : teams_near(kernel_, step.extent, limits_)) add().team = team;
     }
     if (knob == Knob::Radices) {
-      for (const std::vector<int>& order : other_orders(schedule_.radices[*main_])) {
+      for (const std::vector<int>& order : other_orders(schedule_.radices[longest - kernel_.steps.data()])) {
         if (suits_plane(order, step.as<Transform>()->rows)) add().radices = order;
       }
     }
@@ -105,7 +97,6 @@ class Neighbourhood {
   const Schedule& schedule_;
   const Preference& current_;
   const Limits& limits_;
-  std::optional<size_t> main_;
   std::vector<Preference> found_;
 };
 

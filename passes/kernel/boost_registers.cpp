@@ -4,6 +4,7 @@
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
+#include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/schedule.h"
 
@@ -17,7 +18,7 @@ constexpr int64_t streaming_words = 20480;
 
 class Booster {
  public:
-  Booster(const Kernel& kernel, const Limits& limits)
+  Booster(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits)
       : kernel_(kernel), limits_(limits), busy_(is_busy(kernel)), length_(kernel.schedule.team) {
     for (const kernel::Step& step : kernel.steps) {
       if (!step.as<Transform>()) continue;
@@ -25,9 +26,10 @@ class Booster {
       element_words_ = std::max(element_words_, element_bytes(kernel.expressions[step.values[0]].type) / 4);
       has_plane_ = has_plane_ || step.as<Transform>()->rows > 1;
     }
+    const int64_t most = is_bare(kernel, pipeline) ? 5 : 16;
     const int64_t useful = busy_ || kernel.schedule.abreast > 2
                                ? 16
-                               : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, 16);
+                               : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, most);
     resident_ = std::clamp<int64_t>(fitting_groups(kernel, kernel.schedule.lines()), 1, useful);
   }
 
@@ -35,14 +37,16 @@ class Booster {
   /// declare. The driver knows it, and spends on fewer workgroups the registers that more would have shared.
   int64_t shared_bytes() const { return std::max<int64_t>(limits_.shared_bytes / resident_, 4400); }
 
-  /// The two words of a double go together.
+  /// The two words of a double go together. Rounds cost a lone warp no waiting, and leave room for more of them.
   int shared_width(int64_t shared_words) const {
+    const int least = is_c128() ? 2 : 1;
+    if (busy_ && is_lone_warp()) return least;
     const int64_t padded = elements() + elements() / 16;
     // An odd length goes in thirds even a word at a time.
     const int64_t least_stretches = length_ % 2 != 0 && padded > shared_words ? 3 : 1;
     const int64_t room = std::max(most_stretches(), least_stretches) * shared_words;
     int width = element_words_;
-    while (width > (is_c128() ? 2 : 1) && padded * width > room) width /= 2;
+    while (width > least && padded * width > room) width /= 2;
     return width;
   }
 
@@ -56,12 +60,14 @@ class Booster {
     if (registers() < 128 || is_c128() || reads_tile_twice(kernel_)) return Preload::Nothing;
     // With nothing to fall back on, or with several transforms that each load their own line.
     if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
+    if (is_lone_warp()) return Preload::Twiddles;
     if (top_radix() > 16) return has_plane_ ? Preload::Twiddles : Preload::Nothing;
     return resident_ > 2 ? Preload::Both : Preload::Twiddles;
   }
 
  private:
   int64_t elements() const { return length_ * kernel_.schedule.lines(); }
+  bool is_lone_warp() const { return kernel_.schedule.threads() <= warp_lanes; }
   bool is_c128() const { return element_words_ == 4; }
   /// For each thread.
   int64_t registers() const { return register_words / (resident_ * round_up(kernel_.schedule.threads(), 32)); }
@@ -91,8 +97,8 @@ class Booster {
   int64_t resident_ = 1;  ///< The workgroups that a multiprocessor is to hold.
 };
 
-void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
-  const Booster model(kernel, limits);
+void boost(Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference) {
+  const Booster model(kernel, pipeline, limits);
   Schedule& schedule = kernel.schedule;
   const int64_t bytes = preference.shared_bytes > 0 ? preference.shared_bytes : model.shared_bytes();
   schedule.shared_words = std::min(bytes, limits.shared_bytes) / 4;
@@ -107,7 +113,8 @@ void boost(Kernel& kernel, const Limits& limits, const Preference& preference) {
 
 void boost_registers(Pipeline& pipeline, const Options& options) {
   const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
-  for (size_t i = 0; i < pipeline.kernels.size(); ++i) boost(pipeline.kernels[i], options.limits, preferred[i]);
+  for (size_t i = 0; i < pipeline.kernels.size(); ++i)
+    boost(pipeline.kernels[i], pipeline, options.limits, preferred[i]);
 }
 
 }  // namespace faltung

@@ -7,6 +7,7 @@
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/schedule.h"
 

@@ -40,8 +40,16 @@ std::vector<Radices> factorizations(int64_t length, size_t spare) {
   return found;
 }
 
+/// A short convolution gains more from a small stage between two of radix 16, which halves its registers, than from
+/// saving that stage. That fails where the stages leave threads idle, and where the line needs many warps.
+bool prefers_sixteens(const TeamProblem& problem) {
+  return problem.busy && problem.along && problem.rows == 1 && problem.length > 256 && problem.length <= 1024 &&
+         std::has_single_bit(static_cast<uint64_t>(problem.length));
+}
+
 /// A plane takes the radices of its column transforms, then those of its rows. One may be part of each.
 std::vector<Radices> candidates(const TeamProblem& problem) {
+  if (!problem.radices.empty()) return {problem.radices};
   const size_t spare = problem.rows > 1 ? 1 : 2;
   std::vector<Radices> all;
   for (const Radices& first : factorizations(problem.rows, spare)) {
@@ -50,6 +58,7 @@ std::vector<Radices> candidates(const TeamProblem& problem) {
       all.back().insert(all.back().end(), second.begin(), second.end());
     }
   }
+  if (prefers_sixteens(problem)) std::erase_if(all, [](const Radices& radices) { return radices[0] > 16; });
   if (problem.rows == 1) return all;
   for (Radices radices : factorizations(problem.length, spare)) {
     bool more = true;
@@ -65,30 +74,48 @@ double butterfly_cost(int radix) {
   return cost;
 }
 
-/// The lanes for each busy one, with the best number of lines in a workgroup.
-double warp_waste(int64_t team) {
+double lanes_per_thread(int64_t threads) {
+  return static_cast<double>(round_up(threads, warp_lanes)) / static_cast<double>(threads);
+}
+
+/// For idle lanes, for warps that wait for each other, for teams that straddle warps, and for uneven shares.
+double busy_group_penalty(int64_t length, int64_t team) {
+  const int64_t lines = teams_in_fewest_warps(team, warp_lanes);
+  const int64_t warps = ceil_div(lines * team, warp_lanes);
+  return lanes_per_thread(lines * team) * (1 + 0.03 * std::log2(warps)) * (warps > 1 && lines > 1 ? 1.1 : 1) *
+         (length % team != 0 ? 1.05 : 1);
+}
+
+/// With the best number of lines in a workgroup.
+double idle_lane_penalty(int64_t team) {
   double least = INFINITY;
-  for (int64_t threads = team; threads <= std::max<int64_t>(team, 200); threads += team) {
-    least = std::min(least, static_cast<double>(round_up(threads, 32)) / static_cast<double>(threads));
-  }
+  for (int64_t threads = team; threads <= std::max<int64_t>(team, 200); threads += team)
+    least = std::min(least, lanes_per_thread(threads));
   return least;
 }
 
-double register_penalty(const TeamProblem& problem, int64_t values, int64_t team) {
-  const int64_t words = values * problem.element_words;
+/// A workgroup alone leaves a multiprocessor idle at every barrier. Warps are dealt to its four quarters, and each
+/// quarter has its own registers.
+bool fits_twice(const TeamProblem& problem, const Radices& radices, int64_t team, int64_t words) {
+  const bool transposes = problem.rows > 1 && !problem.busy;
+  const int64_t top = transposes ? std::bit_floor<unsigned>(std::ranges::max(radices)) : 0;
+  const int64_t working = std::max(std::min<int64_t>(words, 64), 3 * top);
+  return round_up(2 * round_up(team, warp_lanes), 4 * warp_lanes) * (words + working) <= register_words;
+}
+
+double register_penalty(const TeamProblem& problem, const Radices& radices, int64_t team) {
+  const int64_t words = values_per_thread(radices, static_cast<int>(team)) * problem.element_words;
   const auto beyond = [&](int64_t least) { return static_cast<double>(std::max<int64_t>(words - least, 0)); };
-  const bool convolves_rows = problem.busy && problem.along;
-  // Few workgroups of a long line fit, whatever their team.
-  const bool is_long = convolves_rows && problem.element_words == 2 && problem.length > 4096;
-  const double penalty = 1 + beyond(24) / (is_long ? 300 : problem.busy ? 160 : 50) + beyond(100) / 40;
-  // A workgroup alone leaves a multiprocessor idle at every barrier. Warps are dealt to its four quarters, and each
-  // quarter has its own registers.
-  const int64_t two_groups = round_up(2 * round_up(team, 32), 128) * (words + std::min<int64_t>(words, 64));
-  return convolves_rows && two_groups > register_words ? penalty * 1.25 : penalty;
+  // A few warps keep memory busy if they compute much, or if their lines are long.
+  const bool needs_few = problem.along && problem.element_words == 2 && (problem.busy || problem.length > 4096);
+  double penalty = 1 + beyond(24) / (needs_few ? 300 : problem.busy ? 160 : 50) + beyond(100) / 40;
+  if (needs_few && problem.busy) penalty += beyond(64) / 100;
+  const bool wants_two = needs_few || (problem.along && problem.busy);
+  return wants_two && !fits_twice(problem, radices, team, words) ? penalty * 1.25 : penalty;
 }
 
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
-/// The weights were fitted to the times of some 400 schedules of 30 lengths on an H100.
+/// The weights were fitted to the times of some 1,500 schedules of 100 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
   constexpr double exchange = 32;
   const auto length = static_cast<double>(problem.length);
@@ -99,9 +126,11 @@ double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
     const double twiddles = std::has_single_bit(static_cast<unsigned>(radix)) ? 2 : 4;
     total += slots / length * (butterfly_cost(radix) + exchange + twiddles);
   }
-  total *= warp_waste(team);
-  if (problem.along && team < 16) total += 512 / threads * std::min(1.0, length / 16);
-  return total * register_penalty(problem, values_per_thread(radices, static_cast<int>(team)), team);
+  total *= problem.busy && problem.along ? busy_group_penalty(problem.length, team) : idle_lane_penalty(team);
+  // A small team reads memory in scraps, which arithmetic hides in part.
+  const double scraps = 512 / threads - (problem.busy ? 64 : 0);
+  if (problem.along && team < 16) total += std::max(scraps, 0.0) * std::min(1.0, length / 16);
+  return total * register_penalty(problem, radices, team);
 }
 
 /// The same stages as evenly as may be, the largest last, if a plane allows that.
@@ -115,6 +144,14 @@ Radices balanced(const TeamProblem& problem, const Radices& radices, int team) {
       best = other;
   }
   return best;
+}
+
+/// Each butterfly of the last stage has twiddles of its own, so a small radix is better inside. An odd radix stays
+/// first, where its exchange needs no padding. Radix 32 goes last even of two, so that all threads load.
+void order_for_convolution(Radices& radices) {
+  if (radices.size() < 2 || (radices.size() == 2 && radices[0] != largest_composite)) return;
+  const auto first = radices.begin() + radices[0] % 2;
+  std::rotate(first, first + 1, radices.end());
 }
 
 }  // namespace
@@ -134,13 +171,18 @@ int64_t values_per_thread(const std::vector<int>& radices, int team) {
 }
 
 std::vector<int> best_radices(const TeamProblem& problem, int team) {
+  if (!problem.radices.empty()) return problem.radices;
   Radices radices =
       std::ranges::min(candidates(problem), {}, [&](const Radices& other) { return cost(problem, other, team); });
   if (problem.busy && problem.rows > 1) return balanced(problem, radices, team);
-  // Each butterfly of the last stage has twiddles of its own, so in a convolution a small radix is better inside.
-  const bool convolves = problem.busy && problem.rows == 1 && problem.element_words == 2;
-  if (convolves && radices.size() > 2 && radices[0] % 2 == 0) std::ranges::rotate(radices, radices.begin() + 1);
+  if (problem.busy && problem.element_words == 2) order_for_convolution(radices);
   return radices;
+}
+
+int64_t teams_in_fewest_warps(int64_t team, int64_t lanes) {
+  int64_t room = lanes;
+  while (4 * (room / team * team) < 3 * room) room += lanes;
+  return room / team;
 }
 
 int best_team(const TeamProblem& problem) {

@@ -14,12 +14,16 @@ struct TeamProblem {
   int64_t most = 1;
   bool busy = false;   ///< The kernel has several transforms, so its arithmetic counts for more than its occupancy.
   bool along = false;  ///< The team's threads are neighbours in memory, so a small team reads it in scraps.
+  std::vector<int> radices;  ///< If they are already chosen.
 };
 
 /// The radices, in order, with which `team` threads do the transform most cheaply.
 std::vector<int> best_radices(const TeamProblem& problem, int team);
 
 int best_team(const TeamProblem& problem);
+
+/// How many teams make the smallest workgroup whose warps of so many lanes are three quarters full.
+int64_t teams_in_fewest_warps(int64_t team, int64_t lanes);
 
 /// Whether a plane's columns are done after some of the radices, or after a factor of one.
 bool suits_plane(const std::vector<int>& radices, int64_t rows);

@@ -4,11 +4,11 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/radices.h"
 
@@ -20,6 +20,10 @@ using namespace kernel;
 constexpr int64_t sector_bytes = 32;
 constexpr int64_t cache_line_bytes = 128;
 constexpr int64_t enough_groups = 512;
+/// A workgroup with less work is done before the next can be started.
+constexpr int64_t least_group_elements = 128;
+/// Five workgroups with tiles of this size can each exchange all of it in one round.
+constexpr double bare_tile_bytes = 8192;
 
 int64_t floor_power_of_two(int64_t n) {
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(n, 1))));
@@ -37,14 +41,6 @@ struct Traffic {
 
 bool streams(const Tensor& tensor) {
   return tensor.role == Role::Input || tensor.role == Role::Output || tensor.role == Role::Scratch;
-}
-
-const kernel::Step* longest_transform(const Kernel& kernel) {
-  const kernel::Step* longest = nullptr;
-  for (const kernel::Step& step : kernel.steps) {
-    if (step.as<Transform>() && (longest == nullptr || step.extent > longest->extent)) longest = &step;
-  }
-  return longest;
 }
 
 /// On a long line that wastes little, since the workgroups of the other channels run at the same time.
@@ -110,10 +106,11 @@ class Scheduler {
         preference_(preference),
         traffic_(study_traffic(kernel, pipeline)),
         transform_(longest_transform(kernel)),
-        words_(live_words(kernel)) {}
+        words_(live_words(kernel)),
+        bare_(is_bare(kernel, pipeline)) {}
 
   Schedule run() const {
-    Schedule schedule{.team = preference_.team > 0 ? preference_.team : choose_team(), .order = traffic_.order};
+    Schedule schedule{.team = choose_team(), .order = traffic_.order};
     schedule.radices = choose_radices(schedule.team);
     if (preference_.team == 0 && pairs_butterflies(schedule)) schedule.team /= 2;
     // A stored number of lines may have been for a smaller team than the model now takes.
@@ -160,12 +157,18 @@ class Scheduler {
     const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
     // Many lines abreast leave a real transform few registers for its mirrored copy.
     const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
-    return {step.extent, step.as<Transform>()->rows, words, least, most, is_busy(kernel_), !traffic_.across};
+    const int64_t rows = step.as<Transform>()->rows;
+    TeamProblem problem{step.extent, rows, words, least, most, is_busy(kernel_), !traffic_.across};
+    const std::vector<int>& preferred = preference_.radices;
+    if (suits_plane(preferred, rows) && element_count({preferred.begin(), preferred.end()}) == step.extent)
+      problem.radices = preferred;
+    return problem;
   }
 
   int choose_team() const {
-    if (transform_ != nullptr) return best_team(problem_of(*transform_));
     if (!has_tiles()) return 1;
+    if (preference_.team > 0) return static_cast<int>(std::min<int64_t>(preference_.team, limits_.threads));
+    if (transform_ != nullptr) return best_team(problem_of(*transform_));
     const int64_t extent = longest_step(kernel_);
     const int64_t wanted =
         traffic_.across ? ceil_div(extent, 32) : std::max(ceil_div(extent, 16), std::min<int64_t>(extent / 2, 32));
@@ -174,16 +177,16 @@ class Scheduler {
   }
 
   /// Two butterflies a thread halve the warps that wait at each barrier, and share twiddles and the rounds of an
-  /// exchange. Overlap-save tiles need the warps, to wait for their guarded loads.
+  /// exchange. Overlap-save tiles need the warps, to wait for their guarded loads, unless several are abreast.
   bool pairs_butterflies(const Schedule& schedule) const {
     if (!is_busy(kernel_) || words_ != 2 || schedule.team < 256 || reads_tile_twice(kernel_) ||
-        guards_lines(kernel_))
+        (guards_lines(kernel_) && !traffic_.across))
       return false;
     for (size_t i = 0; i < kernel_.steps.size(); ++i) {
       const auto* transform = kernel_.steps[i].as<Transform>();
       const auto is_other = [](int radix) { return radix != 16; };
       if (transform == nullptr) continue;
-      if (transform->rows > 1 || kernel_.steps[i].extent != 16 * schedule.team ||
+      if ((transform->rows > 1 && !traffic_.across) || kernel_.steps[i].extent != 16 * schedule.team ||
           std::ranges::any_of(schedule.radices[i], is_other))
         return false;
     }
@@ -199,9 +202,6 @@ class Scheduler {
       if (!step.as<Transform>()) continue;
       if (const auto source = mirrored_source(step)) {
         all[i].assign(all[*source].rbegin(), all[*source].rend());
-      } else if (suits_plane(preference_.radices, step.as<Transform>()->rows) &&
-                 element_count({preference_.radices.begin(), preference_.radices.end()}) == step.extent) {
-        all[i] = preference_.radices;
       } else {
         all[i] = best_radices(problem_of(step), team);
       }
@@ -225,8 +225,10 @@ class Scheduler {
   Shape choose_block(int team) const {
     if (!has_tiles()) return pointwise_block();
     const int64_t abreast = std::max<int64_t>(lines_abreast(), preference_.abreast);
-    const double wanted =
-        std::clamp(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, 32.0, 128.0);
+    if (is_busy(kernel_) && !traffic_.across) return smallest_block(team, abreast);
+    double wanted = std::min(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, 128.0);
+    if (bare_) wanted = std::min(wanted, team * bare_tile_bytes / static_cast<double>(tile_bytes()));
+    wanted = std::max(wanted, 32.0);
     const auto waste = [&](int64_t lines) {
       const auto threads = static_cast<double>(lines * team);
       return static_cast<double>(round_up(lines * team, 32)) / threads +
@@ -238,6 +240,15 @@ class Scheduler {
       if (waste(lines) < waste(best)) best = lines;
     }
     return fill_block(best);
+  }
+
+  /// A busy kernel has many barriers, and a warp that is alone in its workgroup waits at none. Where a subgroup's
+  /// size is not known it may be two of our warps.
+  Shape smallest_block(int team, int64_t abreast) const {
+    const int64_t lanes = limits_.subgroup > 0 ? std::max(limits_.subgroup, warp_lanes) : 2 * warp_lanes;
+    const int64_t lines = abreast * teams_in_fewest_warps(abreast * team, lanes);
+    const int64_t enough = round_up(ceil_div(least_group_elements, transform_->extent), lines);
+    return fill_block(std::min(enough, limits_.threads / team));
   }
 
   /// Where lines read the same values, as the rows of a matrix product do, a workgroup has a warp on each of
@@ -292,61 +303,10 @@ class Scheduler {
   Traffic traffic_;
   const kernel::Step* transform_;
   int64_t words_;
+  bool bare_;
 };
 
 }  // namespace
-
-bool is_busy(const Kernel& kernel) {
-  return std::ranges::count_if(kernel.steps,
-                               [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
-}
-
-bool reads_tile_twice(const Kernel& kernel) {
-  std::set<int> read;
-  return std::ranges::any_of(kernel.expressions, [&](const Expression& expression) {
-    const auto* tile = expression.as<Read>();
-    return tile != nullptr && !tile->position.is_constant() && !read.insert(tile->step).second;
-  });
-}
-
-int64_t live_words(const Kernel& kernel) {
-  const kernel::Step* longest = longest_transform(kernel);
-  if (longest == nullptr) return 1;
-  std::vector<size_t> last_read(kernel.steps.size());
-  for (size_t i = 0; i < kernel.steps.size(); ++i) {
-    for (const int id : kernel.reachable(kernel.steps[i].values)) {
-      if (const auto* read = kernel.expressions[id].as<Read>()) last_read[read->step] = i;
-    }
-  }
-  int64_t most = 0;
-  for (size_t now = 0; now < kernel.steps.size(); ++now) {
-    int64_t words = 0;
-    for (size_t i = 0; i <= now; ++i) {
-      const kernel::Step& step = kernel.steps[i];
-      if (step.as<Transform>() && last_read[i] > now)
-        words += step.extent * element_bytes(kernel.expressions[step.values[0]].type) / 4;
-    }
-    most = std::max(most, words);
-  }
-  return ceil_div(most, longest->extent);
-}
-
-int64_t words_per_thread(const Kernel& kernel) {
-  int64_t values = 1;
-  for (const std::vector<int>& radices : kernel.schedule.radices)
-    values = std::max(values, values_per_thread(radices, kernel.schedule.team));
-  return values * live_words(kernel);
-}
-
-int64_t fitting_groups(const Kernel& kernel, int64_t lines) {
-  const int64_t team = kernel.schedule.team;
-  const kernel::Step* longest = longest_transform(kernel);
-  // The driver squeezes one transform into little more than its mean share, but not several.
-  const int64_t words = is_busy(kernel)
-                            ? team * words_per_thread(kernel) * (reads_tile_twice(kernel) ? 2 : 1)
-                            : std::max(team, longest != nullptr ? longest->extent : 0) * live_words(kernel);
-  return register_words / (words * lines * 3 / 2 + team * lines * 16);
-}
 
 Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits,
                          const Preference& preference) {

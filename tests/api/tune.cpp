@@ -118,6 +118,24 @@ TEST_CASE_FIXTURE(Tunings, "a stored number of lines gives way to the limit on t
   CHECK(compile_tuned(many, options, wide).plan.kernels.at(0).threads == options.limits.threads);
 }
 
+TEST_CASE_FIXTURE(Tunings, "a stored team gives way to the limit on threads") {
+  const Tuned wide{{{{0, {.team = 4096}}}}, tuned.outlines};
+  CHECK(compile_tuned(graph, options, wide).plan.kernels.at(0).threads == options.limits.threads);
+
+  const Graph pointwise = dsl::elaborate(dsl::parse({"a.fal", "input x: f32[65536]\noutput y = 2 * x"}));
+  const Tuned misplaced{{{{0, {.team = 32}}}}, outlines_of(compile(pointwise, options).plan)};
+  CHECK(compile_tuned(pointwise, options, misplaced).plan.kernels.at(0).threads == options.limits.threads);
+}
+
+TEST_CASE_FIXTURE(Tunings, "stored radices get a team that suits them") {
+  const Graph filter = dsl::elaborate(dsl::parse({"a.fal", circular}), {.sizes = {{"B", 4096}, {"N", 1024}}});
+  const Options nvidia{.limits = profile_named("nvidia")};
+  const Tuned stored{{{{0, {.radices = {16, 32}}}}}, outlines_of(compile(filter, nvidia).plan)};
+  const KernelPlan kernel = compile_tuned(filter, nvidia, stored).plan.kernels.at(0);
+  CHECK(kernel.radices.at(0) == std::vector{16, 32});
+  CHECK(kernel.threads / kernel.lines == 16);
+}
+
 TEST_CASE_FIXTURE(Tunings, "a pipeline takes the tuning that another stored") {
   const Device device;
   const Options own{.limits = device.limits()};

@@ -1,0 +1,29 @@
+// What a kernel asks of a multiprocessor: arithmetic, and registers.
+#pragma once
+
+#include "compiler/kernel.h"
+
+namespace faltung {
+
+/// The first of them, or null if the kernel has no transform.
+const kernel::Step* longest_transform(const kernel::Kernel& kernel);
+
+/// Whether a kernel has several transforms, and so is bound by arithmetic as much as by memory.
+bool is_busy(const kernel::Kernel& kernel);
+
+/// Whether a kernel loads whole lines along memory, transforms them once and stores them, and touches nothing else.
+bool is_bare(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline);
+
+/// As a real transform does, which then holds both what it computed and what it fetched.
+bool reads_tile_twice(const kernel::Kernel& kernel);
+
+/// The words that one position takes in all the transforms' tiles that are live together.
+int64_t live_words(const kernel::Kernel& kernel);
+
+/// The words of those tiles that a thread holds in its fullest stage.
+int64_t words_per_thread(const kernel::Kernel& kernel);
+
+/// About how many workgroups of so many lines have room in a multiprocessor's registers.
+int64_t fitting_groups(const kernel::Kernel& kernel, int64_t lines);
+
+}  // namespace faltung

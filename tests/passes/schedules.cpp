@@ -1,0 +1,58 @@
+// The shapes of workgroups that the cost model must keep to.
+#include <fmt/format.h>
+
+#include "trace.h"
+
+namespace faltung::testing {
+namespace {
+
+KernelPlan only_kernel(const std::string& text, std::string_view profile = "nvidia") {
+  const Plan plan = compile_checked(text, options_for(profile)).plan;
+  REQUIRE(plan.kernels.size() == 1);
+  return plan.kernels[0];
+}
+
+KernelPlan filter_of(int length, std::string_view profile = "nvidia") {
+  return only_kernel(
+      fmt::format("input x: c64[10000, {0}]\nconst H: c64[{0}]\noutput y = ifft(fft(x) * H)", length), profile);
+}
+
+KernelPlan transform_of(int length) {
+  return only_kernel(fmt::format("input x: c64[10000, {}]\noutput y = fft(x)", length));
+}
+
+TEST_CASE("a short convolution has a warp to itself, and two where a subgroup may be wider") {
+  for (const int length : {64, 100, 256, 560, 750}) {
+    INFO(length);
+    const int threads = filter_of(length).threads, wider = filter_of(length, "hip").threads;
+    CHECK((threads >= 24 && threads <= 32));
+    CHECK((wider >= 48 && wider <= 64));
+  }
+}
+
+TEST_CASE("a workgroup of tiny convolutions has enough to do") {
+  for (const int length : {2, 3, 8, 15, 16}) CHECK(filter_of(length).lines * length >= 128);
+}
+
+TEST_CASE("a convolution has its smallest radix inside") {
+  for (const int length : {1024, 1350, 1680, 2048}) {
+    const std::vector<int> radices = filter_of(length).radices.at(0);
+    REQUIRE(radices.size() == 3);
+    CHECK(radices[1] == std::ranges::min(radices));
+  }
+}
+
+TEST_CASE("a long transform leaves room for a second workgroup") {
+  for (const int length : {5040, 6144, 7000, 8192}) CHECK(transform_of(length).threads <= 512);
+}
+
+TEST_CASE("a short transform on its own exchanges whole elements") {
+  for (const int length : {128, 256, 1000, 1024}) {
+    const KernelPlan kernel = transform_of(length);
+    CHECK(kernel.shared_bytes >= 8 * length * kernel.lines);
+    CHECK(5 * kernel.shared_bytes <= profile_named("nvidia").shared_bytes);
+  }
+}
+
+}  // namespace
+}  // namespace faltung::testing
