@@ -152,6 +152,32 @@ void compile_entry(Entry& entry, const Limits& limits) {
   entry.compiled.compile_ms = stopwatch.elapsed_ms();
 }
 
+struct Winner {
+  Program program;
+  Pipelines pipelines;
+};
+
+/// Nothing if the default stays.
+std::optional<Winner> winner_of(RowResult& result, const Device& device, const TimingOptions& timing) {
+  const Graph graph = graph_of(result.row);
+  const Tuned tuned = tune(graph, {.limits = device.limits()}, device, timing);
+  result.tuning = tuned.report;
+  result.tuned_schedules = to_string(tuned.tuning);
+  if (tuned.tuning.kernels.empty()) return std::nullopt;
+  const Program program = compile(graph, {.limits = device.limits(), .tuning = tuned.tuning}).program;
+  return Winner{program, Pipelines(device, program)};
+}
+
+/// The tuner took its figures while other rows moved their data, which can add a third to a time.
+void time_alone(const Program& untuned, const Winner& winner, const Device& device, const TimingOptions& timing,
+                TuneReport& report) {
+  Runner first(device, untuned);
+  run_on_random_data(first);
+  Runner second(device, winner.program, winner.pipelines, Buffers(device, winner.program, &first.buffers()));
+  report.default_ms = first.time(timing).median_ms;
+  report.tuned_ms = second.time(timing).median_ms;
+}
+
 }  // namespace
 
 std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& device, const Settings& settings) {
@@ -181,19 +207,21 @@ RowResult run_row(const Entry& entry, const Device& device, const Settings& sett
   return result;
 }
 
-void tune_rows(std::span<RowResult> results, const Device& device, const TimingOptions& timing) {
+void tune_rows(std::span<const Entry> entries, std::span<RowResult> results, const Device& device,
+               const TimingOptions& timing) {
   constexpr int64_t bytes_for_a_row = int64_t{8} << 30;
   const auto threads = std::clamp<int64_t>(device.limits().memory_bytes / bytes_for_a_row, 1, 8);
+  std::vector<std::optional<Winner>> winners(results.size());
   const auto tune_row = [&](int64_t i) {
     RowResult& result = results[i];
-    if (!result.faltung.ms) return;
-    attempt(result.faltung.failure, [&] {
-      const Tuned tuned = tune(graph_of(result.row), {.limits = device.limits()}, device, timing);
-      result.tuning = tuned.report;
-      result.tuned_schedules = to_string(tuned.tuning);
-    });
+    if (result.faltung.ms) attempt(result.faltung.failure, [&] { winners[i] = winner_of(result, device, timing); });
   };
   parallel_for(std::ssize(results), tune_row, static_cast<int>(threads));
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!winners[i]) continue;
+    attempt(results[i].faltung.failure,
+            [&] { time_alone(entries[i].compiled.program, *winners[i], device, timing, *results[i].tuning); });
+  }
 }
 
 }  // namespace faltung::bench

@@ -30,8 +30,9 @@ std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& devi
 /// Failures are part of the result.
 RowResult run_row(const Entry& entry, const Device& device, const Settings& settings);
 
-/// Several at a time, so that the device times one while the driver compiles another. Its queue keeps their timings
-/// apart.
-void tune_rows(std::span<RowResult> results, const Device& device, const TimingOptions& timing);
+/// Several at a time, so that the device times one while the driver compiles another. Each winner is then timed
+/// alone, beside its default.
+void tune_rows(std::span<const Entry> entries, std::span<RowResult> results, const Device& device,
+               const TimingOptions& timing);
 
 }  // namespace faltung::bench

@@ -97,7 +97,7 @@ bool run(const std::vector<Row>& rows, Request request) {
     save(results, request.json);
   }
   if (request.settings.tune) {
-    tune_rows(results.rows, device, request.settings.timing);
+    tune_rows(entries, results.rows, device, request.settings.timing);
     save(results, request.json);
   }
   std::cout << table_foot(results);

@@ -64,7 +64,7 @@ std::string tuning_summary(const Results& results) {
     text +=
         fmt::format("{}: {:.4f} ms tuned against {:.4f}, of {} tried and {} rejected\n{}", result.row.name,
                     tuning->tuned_ms, tuning->default_ms, tuning->tried, tuning->rejected, result.tuned_schedules);
-    excess += tuning->default_ms / tuning->tuned_ms - 1;
+    excess += std::max(tuning->default_ms / tuning->tuned_ms - 1, 0.0);
     ++rows;
   }
   if (rows == 0) return "";
