@@ -178,6 +178,7 @@ class Scheduler {
 
   /// Two butterflies a thread halve the warps that wait at each barrier, and share twiddles and the rounds of an
   /// exchange. Overlap-save tiles need the warps, to wait for their guarded loads, unless several are abreast.
+  /// A plane gains nothing by it, and inside a loop loses up to a tenth.
   bool pairs_butterflies(const Schedule& schedule) const {
     if (!is_busy(kernel_) || words_ != 2 || schedule.team < 256 || reads_tile_twice(kernel_) ||
         (guards_lines(kernel_) && !traffic_.across))
@@ -186,7 +187,7 @@ class Scheduler {
       const auto* transform = kernel_.steps[i].as<Transform>();
       const auto is_other = [](int radix) { return radix != 16; };
       if (transform == nullptr) continue;
-      if ((transform->rows > 1 && !traffic_.across) || kernel_.steps[i].extent != 16 * schedule.team ||
+      if (transform->rows > 1 || kernel_.steps[i].extent != 16 * schedule.team ||
           std::ranges::any_of(schedule.radices[i], is_other))
         return false;
     }

@@ -42,6 +42,17 @@ TEST_CASE("a convolution has its smallest radix inside") {
   }
 }
 
+TEST_CASE("a thread takes two butterflies of a line, and one of a plane") {
+  const KernelPlan line = filter_of(4096);
+  CHECK(line.threads / line.lines == 4096 / 32);
+  const std::string volume =
+      "input x: f32[128, 512, 512]\nconst H: c64[128, 512, 257]\n"
+      "output y = irfftn(rfftn(x) * H)";
+  const KernelPlan plane = compile_checked(volume, options_for("nvidia")).plan.kernels.end()[-2];
+  REQUIRE(plane.radices.at(0) == std::vector{16, 16, 16});
+  CHECK(plane.threads / plane.lines == 4096 / 16);
+}
+
 TEST_CASE("a long transform leaves room for a second workgroup") {
   for (const int length : {5040, 6144, 7000, 8192}) CHECK(transform_of(length).threads <= 512);
 }
