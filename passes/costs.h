@@ -11,6 +11,8 @@ constexpr double byte_cost = 7;
 /// and this many in the time that one more dispatch adds.
 constexpr double dispatch_cost = 6e7;
 
+/// It has about this many multiprocessors.
+constexpr int64_t multiprocessors = 128;
 /// The registers of a multiprocessor.
 constexpr int64_t register_words = 65536;
 /// The threads that it runs in step.

@@ -36,7 +36,9 @@ enum class Vintage : uint8_t {
   Second,     ///< Adds `regroup_axes`.
   /// Adds `find_convolutions`, short columns in a 2-D filter, long products in runs, and other overlap-save tiles.
   Third,
-  Newest = Third,
+  /// Spreads small convolutions and products over the device, and leaves more filters of real planes unstored.
+  Fourth,
+  Newest = Fourth,
 };
 
 struct Tuning {

@@ -42,7 +42,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
   after("split-gathers", split_gathers(graph, options.limits));
   after("fold-tables", fold(graph));
   after("hoist-setup", hoist_setup(graph));
-  after("store-costly", store_costly(graph));
+  after("store-costly", store_costly(graph, options));
   return graph;
 }
 

@@ -28,6 +28,7 @@ using kernel::Pipeline;
 struct Context {
   const Graph& graph;
   Grouping& grouping;
+  Vintage vintage;
   std::vector<bool> written;  ///< By group: whether it runs before the one at hand.
   std::set<NodeId> misfits;
 };
@@ -240,6 +241,11 @@ Kernel write_pointwise(Context& context, const Group& group, const PointwisePlan
   return kernel;
 }
 
+bool has_sums(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.expressions,
+                             [](const kernel::Expression& x) { return x.as<kernel::Fold>() != nullptr; });
+}
+
 /// What the first attempt turns out to contain decides whether blocks are worth a second.
 Kernel write_pointwise(Context& context, const Group& group) {
   const Shape& shape = group.space.extents;
@@ -248,8 +254,10 @@ Kernel write_pointwise(Context& context, const Group& group) {
     narrowest = std::min(narrowest, stored_bytes(context.grouping.pipeline.tensors[sink.tensor]));
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
-  const auto block = better_block(kernel, context.grouping.pipeline, shape, narrowest);
-  return block ? write_pointwise(context, group, plan_blocks(shape, *block)) : kernel;
+  std::optional<Block> block = better_block(kernel, context.grouping.pipeline, shape, narrowest);
+  if (!block) return kernel;
+  if (has_sums(kernel) && context.vintage >= Vintage::Fourth) block = shrink_to_fill(*block, shape, narrowest);
+  return write_pointwise(context, group, plan_blocks(shape, *block));
 }
 
 Kernel write_tiled(Context& context, const Group& group) {
@@ -287,7 +295,7 @@ void write_kernels(Context& context, std::vector<kernel::Stage>& stages) {
 Pipeline fuse(const Graph& graph, const Options& options) {
   for (std::set<NodeId> apart;;) {
     Grouping grouping = form_groups(graph, options, apart);
-    Context context{graph, grouping, std::vector<bool>(grouping.groups.size()), {}};
+    Context context{graph, grouping, options.tuning.vintage, std::vector<bool>(grouping.groups.size()), {}};
     write_kernels(context, grouping.pipeline.setup);
     write_kernels(context, grouping.pipeline.run);
     if (context.misfits.empty()) return std::move(grouping.pipeline);

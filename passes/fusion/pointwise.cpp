@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
+#include "passes/costs.h"
 #include "passes/kernel/accesses.h"
 
 namespace faltung {
@@ -58,6 +59,18 @@ std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pi
   if (strides && loads <= 6) return Block{32 / element_bytes, 16 / element_bytes};
   if (loads > 6 && loads < 80 && element_bytes == 4) return Block{2, 4};
   return std::nullopt;
+}
+
+// Small blocks share fewer loads, and need more threads to hide them. The columns still make whole words.
+Block shrink_to_fill(Block block, const Shape& shape, int element_bytes) {
+  const int64_t results = element_count(shape);
+  if (results >= block.rows * block.columns * 256 * multiprocessors) return block;
+  while (block.rows * block.columns * 384 * multiprocessors > results) {
+    const bool narrows = block.columns > 1 && block.columns * element_bytes > 4;
+    if (block.rows == 1 && !narrows) break;
+    (block.rows >= block.columns || !narrows ? block.rows : block.columns) /= 2;
+  }
+  return block;
 }
 
 PointwisePlan plan_blocks(const Shape& shape, Block wanted) {

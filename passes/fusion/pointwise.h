@@ -25,6 +25,9 @@ struct Block {
 std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
                                   const Shape& shape, int element_bytes);
 
+/// A smaller block, if this one would leave too few threads to fill the device.
+Block shrink_to_fill(Block block, const Shape& shape, int element_bytes);
+
 PointwisePlan plan_blocks(const Shape& shape, Block wanted);
 
 }  // namespace faltung

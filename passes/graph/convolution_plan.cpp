@@ -12,12 +12,6 @@
 namespace faltung {
 namespace {
 
-/// A kernel takes about as long as the slower of its arithmetic and its memory traffic, and a little of the other.
-double kernel_cost(double instructions, double bytes) {
-  const double memory = bytes * byte_cost;
-  return std::max(instructions, memory) + 0.15 * std::min(instructions, memory) + dispatch_cost;
-}
-
 class Planner {
  public:
   Planner(const ConvolutionProblem& problem, const Options& options)
@@ -34,7 +28,7 @@ class Planner {
     for (const ConvolvedAxis& axis : problem_.axes) taps *= static_cast<double>(axis.taps);
     // Written out in full, the neighbouring outputs of a thread share their loads.
     const double per_tap = (is_complex(problem_.type) ? 2.5 : 1) * (taps <= short_reduction ? 3.5 : 10);
-    return kernel_cost(outputs_ * taps * per_tap * (is_double(problem_.type) ? 2 : 1), io_bytes());
+    return kernel_cost(with_idle(outputs_, 256) * taps * per_tap * (is_double(problem_.type) ? 2 : 1), io_bytes());
   }
 
   /// The cheapest transforms with some axis in blocks, or with none.
@@ -62,6 +56,16 @@ class Planner {
   }
 
  private:
+  /// A dispatch, and as much again for the first loads and last stores, which overlap nothing.
+  double launch_cost() const { return vintage_ < Vintage::Fourth ? dispatch_cost : 2 * dispatch_cost; }
+
+  /// A kernel takes about as long as the slower of its arithmetic and its memory traffic, and a little of the
+  /// other.
+  double kernel_cost(double instructions, double bytes) const {
+    const double memory = bytes * byte_cost;
+    return std::max(instructions, memory) + 0.15 * std::min(instructions, memory) + launch_cost();
+  }
+
   double io_bytes() const { return 2 * outputs_ * element_bytes(problem_.type); }
   /// Real elements for each complex one.
   int64_t packing(int axis) const { return axis == rank_ - 1 && is_real(problem_.type) ? 2 : 1; }
@@ -107,7 +111,7 @@ class Planner {
       const double each = 2 * transform_cost(static_cast<int64_t>(tile), problem_.type) + around;
       // Short rows use only a part of each memory transaction.
       const double waste = 1 + 8 / static_cast<double>(axes[1].size);
-      return kernel_cost((points + filters) * each, io_bytes() * waste);
+      return kernel_cost(with_idle(points + filters, tile) * each, io_bytes() * waste);
     }
     double total = 0;
     for (int axis = 0; axis < rank_; ++axis) {
@@ -118,9 +122,21 @@ class Planner {
       const double each =
           2 * (passes == 1 ? transform_cost(n, problem_.type) : passes * transform_cost(part, problem_.type));
       const double bytes = rank_ == 1 && passes == 1 ? io_bytes() : 2 * (points + filters) * point_bytes;
-      total += kernels * kernel_cost((points + filters) * (each + around) / kernels, bytes);
+      const double abreast = axis == rank_ - 1 && passes == 1 ? 1 : 32 / point_bytes;
+      const double work = with_idle(points + filters, abreast * static_cast<double>(passes == 1 ? n : part));
+      total += kernels * kernel_cost(work * (each + around) / kernels, bytes);
     }
-    return rank_ == 1 && axes[0].blocks > 1 ? total * streaming_penalty(length(axes, 0)) : total;
+    if (rank_ > 1 || axes[0].blocks == 1) return total;
+    const double fixed = vintage_ < Vintage::Fourth ? 0 : launch_cost();
+    return fixed + (total - fixed) * streaming_penalty(length(axes, 0));
+  }
+
+  /// The points that the device could have done in the time. It idles for half of the last wave of workgroups on
+  /// average, and one workgroup takes as long as one on every multiprocessor.
+  double with_idle(double points, double group_points) const {
+    if (vintage_ < Vintage::Fourth) return points;
+    const double wave = multiprocessors * group_points;
+    return std::max(points + wave / 2, wave);
   }
 
   /// Overlap-save tiles hide the wait for their loads best at 16 KiB: eight workgroups of 16 values a thread fit a

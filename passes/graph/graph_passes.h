@@ -56,6 +56,6 @@ Graph split_gathers(const Graph& graph, const Limits& limits);
 Graph hoist_setup(const Graph& graph);
 
 /// Marks as Stored the values whose users would spend too much work or code on recomputing them.
-Graph store_costly(const Graph& graph);
+Graph store_costly(const Graph& graph, const Options& options);
 
 }  // namespace faltung

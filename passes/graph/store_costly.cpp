@@ -128,11 +128,30 @@ Demands pass_on(const Graph& graph, const Node& node, const Demands& demands) {
   return result;
 }
 
+/// The part of an operand's elements that a node takes. Where a mask is known to be false, the code that it guards
+/// folds away, as for the first and last bins of a real transform.
+double share_of(const Graph& graph, const Node& node, size_t operand) {
+  if (operand != 1 || node.operation != Operation(op::Map{Function::Where})) return 1;
+  const auto* mask = graph[node.operands[0]].as<op::View>();
+  if (mask == nullptr || mask->guard.size() != 1) return 1;
+  const Interval range = mask->guard[0].index.bounds();
+  return std::min(1.0,
+                  static_cast<double>(mask->guard[0].extent) / static_cast<double>(range.high - range.low + 1));
+}
+
+void add(Demands& demands, const Demands& more, double scale) {
+  for (auto [way, demand] : more) {
+    demand.elements *= scale;
+    double& elements = demands.try_emplace(way, demand).first->second.elements;
+    elements = std::max(elements, demand.elements);
+  }
+}
+
 Demands whole(size_t user, const Node& node) { return {{user, {static_cast<double>(element_count(node.shape))}}}; }
 
 }  // namespace
 
-Graph store_costly(const Graph& graph) {
+Graph store_costly(const Graph& graph, const Options& options) {
   std::vector<bool> store(graph.size());
   std::vector<Formula> formulas;
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -150,10 +169,11 @@ Graph store_costly(const Graph& graph) {
     store[id] = store[id] || is_costly(graph, node, formulas[id], total_of(demands[id]));
     const bool inlined = is_inlined(graph, node);
     const Demands passed = inlined ? pass_on(graph, node, store[id] ? whole(id, node) : demands[id]) : Demands{};
-    for (const NodeId operand : node.operands) {
-      Demands own = inlined ? passed : whole(id, graph[operand]);
-      for (auto& [way, demand] : own) demand.elements *= phases[operand].loop < phases[id].loop ? rounds : 1;
-      demands[operand].merge(own);
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const NodeId operand = node.operands[i];
+      const double share = options.tuning.vintage < Vintage::Fourth ? 1 : share_of(graph, node, i);
+      add(demands[operand], inlined ? passed : whole(id, graph[operand]),
+          phases[operand].loop < phases[id].loop ? share * rounds : share);
     }
     demands[id].clear();
   }

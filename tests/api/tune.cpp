@@ -82,6 +82,22 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
   }
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
+  const std::map<std::string, std::vector<std::string>> released{
+      {"input x: f32[219, 219]\nconst h: f32[45, 45]\noutput y = convolve(x, h, \"same\")",
+       {"[3] fft 16384 in 128 rows, fft 16384 in 128 rows, store 16384, store 16384"}},
+      {"input x: f32[4096, 64, 64]\ninput d: f32[4096, 1, 1]\n"
+       "output y = irfft2(rfft2(x) * sin(d * (fftfreq(64)[:, None] ** 2 + rfftfreq(64) ** 2)))",
+       {"[2162688] store 4", "[4096] fft 2048 in 64 rows, fft 2048 in 32 rows, store 2048, store 2048"}}};
+  const Options nvidia{.limits = profile_named("nvidia")};
+  for (const auto& [text, outlines] : released) {
+    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
+    const Tuning tuning{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Third};
+    CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
+  }
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

@@ -18,9 +18,10 @@ struct Trial {
   std::string profile = "nvidia";
   ConvolveMethod convolve = ConvolveMethod::Cheapest;
   PrimeMethod primes = PrimeMethod::Cheapest;
+  Vintage vintage = Vintage::Newest;
 
   void operator()(Bench& bench) const {
-    Options options{bench.limits(profile), placements, convolve, primes};
+    Options options{bench.limits(profile), placements, convolve, primes, {.vintage = vintage}};
     for (const auto& [limit, value] : limits) lower_limit(options.limits, limit, value);
     const Lowered compiled = run_trial(bench, text, options, bench.settings.seed);
     if (inspect) inspect(compiled);
@@ -89,18 +90,23 @@ std::vector<Trial> limits() {
 }
 
 /// Their threads share the left operand. Each has terms left over from its rounds, and rows from its blocks.
-std::vector<Trial> products() {
-  const auto product = [](const std::string& name, const std::string& left, const std::string& right) {
+/// The third vintage gives them the blocks that are otherwise for a million results.
+std::vector<Trial> products(Vintage vintage) {
+  const auto product = [&](const std::string& name, const std::string& left, const std::string& right) {
     const std::string text =
         "input a: " + left + "\ninput b: " + right + "\noutput y = einsum(\"ik,kj->ij\", a, b) / 9\n";
-    return Trial{name, text, {}, {}, [](const Lowered& compiled) {
-                   expect(compiled.plan.kernels.back().shared_bytes > 0, "its threads share nothing");
-                 }};
+    const auto shares = [](const Lowered& compiled) {
+      expect(compiled.plan.kernels.back().shared_bytes > 0, "its threads share nothing");
+    };
+    Trial trial{.name = name, .text = text, .vintage = vintage};
+    if (vintage == Vintage::Third) trial.inspect = shares;
+    return trial;
   };
   return {product("aligned rows", "f32[43, 77]", "f32[77, 300]"),
           product("rows that are not aligned", "f32[35, 41]", "f32[41, 517]"),
           product("complex", "c64[21, 43]", "c64[43, 200]"),
           product("half precision", "f16[33, 50]", "f16[50, 700]"),
+          product("blocks of middle size", "f32[401, 35]", "f32[35, 516]"),
           product("sums in two runs", "f32[128, 1025]", "f32[1025, 513]")};
 }
 
@@ -263,7 +269,8 @@ std::vector<Case> fixed_cases() {
       {"no f64", refuses_f64}, {"memory_bytes", keeps_to_memory_bytes}, {"bad placements", refuses_bad_placements}};
   for (const Trial& trial : layouts()) cases.push_back({"layout: " + trial.name, trial});
   for (const Trial& trial : limits()) cases.push_back({"limit: " + trial.name, trial});
-  for (const Trial& trial : products()) cases.push_back({"product: " + trial.name, trial});
+  for (const Trial& trial : products(Vintage::Third)) cases.push_back({"product: " + trial.name, trial});
+  for (const Trial& trial : products(Vintage::Newest)) cases.push_back({"small product: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   return cases;

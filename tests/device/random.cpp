@@ -93,6 +93,8 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
   if (choices.chance(0.2)) {
     for (int place = 0; place < 8; ++place) options.tuning.kernels[place].preload = Preload::Both;
   }
+  // It gives these small arrays the tiles and blocks of large ones.
+  if (choices.chance(0.4)) options.tuning.vintage = Vintage::Third;
   // Very small pieces take thousands of dispatches. That they compile is check enough.
   constexpr size_t most_shaders = 30;
   for (int64_t& bytes = options.limits.max_binding_bytes; bytes < 1 << 24; bytes *= 3) {

@@ -159,10 +159,10 @@ std::string describe(const Options& options) {
   constexpr std::array primes{"cheapest", "Rader", "Bluestein"};
   std::string text = fmt::format(
       "# shared_bytes={} threads={} max_groups={} max_binding_bytes={} max_bindings={} subgroup={} f64={}; "
-      "convolve {}, primes {}\n",
+      "convolve {}, primes {}, vintage {}\n",
       limits.shared_bytes, limits.threads, limits.max_groups[0], limits.max_binding_bytes, limits.max_bindings,
       limits.subgroup, limits.f64, convolve[static_cast<int>(options.convolve)],
-      primes[static_cast<int>(options.primes)]);
+      primes[static_cast<int>(options.primes)], static_cast<int>(options.tuning.vintage));
   for (const auto& [name, place] : options.placements) {
     text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}', image '{}'\n", name,
                         to_string(place.strides), place.offset_bytes, to_string(place.pieces), place.replaces,

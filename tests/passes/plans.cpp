@@ -168,6 +168,29 @@ TEST_CASE("a filter given by a cheap formula is not stored") {
   CHECK(plan.scratch_bytes < 2 * 1024 * 360 * 360 * 4);
 }
 
+TEST_CASE("a formula beside a real plane is stored only if it is long") {
+  const auto kernels = [](const char* formula) {
+    const char* text =
+        "input x: f32[4096, 64, 64]\ninput d: f32[4096, 1, 1]\ns = d * (fftfreq(64)[:, None] ** 2 + rfftfreq(64) "
+        "** 2)\n"
+        "output y = irfft2(rfft2(x) * {})";
+    return Trace(fmt::format(fmt::runtime(text), formula)).plan().kernels.size();
+  };
+  CHECK(kernels("sin(s) * exp(-s)") == 1);
+  CHECK(kernels("cos(sin(tanh(cos(s))))") == 2);
+}
+
+TEST_CASE("a small convolution is spread over the device") {
+  for (const auto& [side, taps] : {std::pair{219, 45}, {128, 17}, {300, 29}, {60, 31}}) {
+    INFO(side, " under ", taps);
+    const Plan plan = plan_of({"", "blur", {{"H", side}, {"W", side}, {"K", taps}}});
+    REQUIRE(plan.kernels.size() == 1);
+    CHECK(transforms_in(plan.kernels) == 2);
+    CHECK(plan.kernels[0].groups >= 4);
+    CHECK(plan.kernels[0].threads <= 128);
+  }
+}
+
 Trace filter_loop(const std::string& count) {
   return Trace(
       fmt::format("input x: c64[300, 400]\ninput k: c64[300, 400]\nparam n: i32 = 3\nv = x\n"

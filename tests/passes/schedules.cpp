@@ -65,5 +65,17 @@ TEST_CASE("a short transform on its own exchanges whole elements") {
   }
 }
 
+TEST_CASE("a thread of a matrix product has as many results as leave the device full") {
+  const auto results_each = [](int side, const char* type = "f32") {
+    const KernelPlan kernel = only_kernel(fmt::format(
+        "input a: f32[{0}, 64]\ninput b: f32[64, {0}]\noutput y: {1} = einsum(\"ik,kj->ij\", a, b)", side, type));
+    return int64_t{side} * side / (kernel.groups * kernel.threads);
+  };
+  CHECK(results_each(128) == 1);
+  CHECK(results_each(512) == 4);
+  CHECK(results_each(1024) == 32);
+  CHECK(results_each(128, "u8") == 4);
+}
+
 }  // namespace
 }  // namespace faltung::testing
