@@ -83,9 +83,16 @@ int64_t slope(const Index& index, int id) {
   point.reserve(ranges.size());
   for (const Interval range : ranges)
     point.push_back(range.low + range.size() * 3 / 7 / 8 * 8 + (range.size() > 2 ? 1 : 0));
-  const int64_t before = index.evaluate(point);
-  ++point[id];
-  return index.evaluate(point) - before;
+  const auto step_from = [&](int64_t value) {
+    point[id] = value;
+    const int64_t before = index.evaluate(point);
+    ++point[id];
+    return index.evaluate(point) - before;
+  };
+  // A shift can put a seam anywhere, and the step across it is the longer one.
+  const int64_t first = point[id], second = first + 8;
+  if (second >= ranges[id].high) return step_from(first);
+  return std::ranges::min({step_from(first), step_from(second)}, {}, [](int64_t step) { return std::abs(step); });
 }
 
 bool stores_over_own_loads(const Kernel& kernel, const Pipeline& pipeline, int loaded, int stored) {
