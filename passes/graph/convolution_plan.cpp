@@ -126,7 +126,8 @@ class Planner {
       const double work = with_idle(points + filters, abreast * static_cast<double>(passes == 1 ? n : part));
       total += kernels * kernel_cost(work * (each + around) / kernels, bytes);
     }
-    if (rank_ > 1 || axes[0].blocks == 1) return total;
+    if (rank_ > 1) return total;
+    if (axes[0].blocks == 1) return total * splitting_penalty(length(axes, 0));
     const double fixed = vintage_ < Vintage::Fourth ? 0 : launch_cost();
     return fixed + (total - fixed) * streaming_penalty(length(axes, 0));
   }
@@ -137,6 +138,12 @@ class Planner {
     if (vintage_ < Vintage::Fourth) return points;
     const double wave = multiprocessors * group_points;
     return std::max(points + wave / 2, wave);
+  }
+
+  /// The passes of a long line were costed as powers of two. Other factors leave lanes idle and sectors part used.
+  double splitting_penalty(int64_t n) const {
+    const bool uneven = !std::has_single_bit(static_cast<uint64_t>(n));
+    return vintage_ >= Vintage::Fourth && uneven && pass_count(n, problem_.type, true, limits_) > 1 ? 1.25 : 1;
   }
 
   /// Overlap-save tiles hide the wait for their loads best at 16 KiB: eight workgroups of 16 values a thread fit a

@@ -191,6 +191,11 @@ TEST_CASE("a small convolution is spread over the device") {
   }
 }
 
+TEST_CASE("a long filter goes in tiles sooner than in a long transform of an uneven length") {
+  const Plan plan = Trace("input x: f32[2704793]\nconst h: f32[16819]\noutput y = convolve(x, h, \"same\")").plan();
+  CHECK(plan.choices.at(0).find("tiles of 131072, the cheapest") != std::string::npos);
+}
+
 Trace filter_loop(const std::string& count) {
   return Trace(
       fmt::format("input x: c64[300, 400]\ninput k: c64[300, 400]\nparam n: i32 = 3\nv = x\n"
