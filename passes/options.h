@@ -36,7 +36,7 @@ enum class Vintage : uint8_t {
   Second,     ///< Adds `regroup_axes`.
   /// Adds `find_convolutions`, short columns in a 2-D filter, long products in runs, and other overlap-save tiles.
   Third,
-  /// Spreads small convolutions and products over the device, and leaves more filters of real planes unstored.
+  /// Spreads small problems over the device, and leaves more filters of real planes unstored.
   Fourth,
   Newest = Fourth,
 };

@@ -16,10 +16,17 @@ using namespace kernel;
 /// With this much in its tiles a multiprocessor keeps memory busy. More only scatters the accesses.
 constexpr int64_t streaming_words = 20480;
 
+int64_t group_count(const Kernel& kernel) {
+  int64_t groups = 1;
+  for (size_t axis = 0; axis < kernel.lines.size(); ++axis)
+    groups *= ceil_div(kernel.lines[axis], kernel.schedule.block[axis]);
+  return groups;
+}
+
 class Booster {
  public:
-  Booster(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits)
-      : kernel_(kernel), limits_(limits), busy_(is_busy(kernel)), length_(kernel.schedule.team) {
+  Booster(const Kernel& kernel, const Pipeline& pipeline, const Options& options)
+      : kernel_(kernel), limits_(options.limits), busy_(is_busy(kernel)), length_(kernel.schedule.team) {
     for (const kernel::Step& step : kernel.steps) {
       if (!step.as<Transform>()) continue;
       length_ = std::max(length_, step.extent);
@@ -31,6 +38,10 @@ class Booster {
                                ? 16
                                : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, most);
     resident_ = std::clamp<int64_t>(fitting_groups(kernel, kernel.schedule.lines()), 1, useful);
+    // Room for workgroups that will not come is better spent on exchanges of one round.
+    const int64_t coming = ceil_div(group_count(kernel), multiprocessors);
+    sparse_ = options.tuning.vintage >= Vintage::Fourth && coming <= 2 && coming < resident_;
+    if (sparse_) resident_ = coming;
   }
 
   /// Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
@@ -58,6 +69,7 @@ class Booster {
       return top_radix() <= 20 && spare >= 48 ? Preload::Twiddles : Preload::Nothing;
     }
     if (registers() < 128 || is_c128() || reads_tile_twice(kernel_)) return Preload::Nothing;
+    if (sparse_) return Preload::Both;
     // With nothing to fall back on, or with several transforms that each load their own line.
     if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
     if (is_lone_warp()) return Preload::Twiddles;
@@ -94,14 +106,15 @@ class Booster {
   int64_t length_;
   int element_words_ = 1;
   bool has_plane_ = false;
+  bool sparse_ = false;
   int64_t resident_ = 1;  ///< The workgroups that a multiprocessor is to hold.
 };
 
-void boost(Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference) {
-  const Booster model(kernel, pipeline, limits);
+void boost(Kernel& kernel, const Pipeline& pipeline, const Options& options, const Preference& preference) {
+  const Booster model(kernel, pipeline, options);
   Schedule& schedule = kernel.schedule;
   const int64_t bytes = preference.shared_bytes > 0 ? preference.shared_bytes : model.shared_bytes();
-  schedule.shared_words = std::min(bytes, limits.shared_bytes) / 4;
+  schedule.shared_words = std::min(bytes, options.limits.shared_bytes) / 4;
   schedule.shared_width =
       preference.shared_width > 0 ? preference.shared_width : model.shared_width(schedule.shared_words);
   const Preload preload = preference.preload != Preload::Unset ? preference.preload : model.preload();
@@ -113,8 +126,7 @@ void boost(Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const
 
 void boost_registers(Pipeline& pipeline, const Options& options) {
   const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
-  for (size_t i = 0; i < pipeline.kernels.size(); ++i)
-    boost(pipeline.kernels[i], pipeline, options.limits, preferred[i]);
+  for (size_t i = 0; i < pipeline.kernels.size(); ++i) boost(pipeline.kernels[i], pipeline, options, preferred[i]);
 }
 
 }  // namespace faltung

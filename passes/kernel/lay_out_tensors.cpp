@@ -220,7 +220,7 @@ void widen_columns(Pipeline& pipeline, const Options& options) {
       if (pairs || preference.lines > 0 || preference.abreast > 0 || preference.team > 0) continue;
       preference.abreast = 2 * static_cast<int>(column.abreast);
       if (can_double(columns, column, options.limits))
-        columns.schedule = choose_schedule(columns, pipeline, options.limits, preference);
+        columns.schedule = choose_schedule(columns, pipeline, options, preference);
     }
   }
 }
@@ -241,7 +241,7 @@ void adapt_schedules(Pipeline& pipeline, int id, const Usage& use, const Options
       if (!can_double(kernel, walk, options.limits)) continue;
       preference.abreast = 2;
     }
-    kernel.schedule = choose_schedule(kernel, pipeline, options.limits, preference);
+    kernel.schedule = choose_schedule(kernel, pipeline, options, preference);
   }
 }
 
@@ -252,7 +252,7 @@ bool adds_piece(const Pipeline& pipeline, int id, const Layout& layout, const Op
   return ceil_div(tiled.bytes(), piece_bytes(options.limits)) > std::ssize(pieces_of(pipeline, id, options));
 }
 
-void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Limits& limits) {
+void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const Options& options) {
   Tensor tensor = make_tensor(pipeline.tensors[original].name + "_tiled", Role::Setup,
                               pipeline.tensors[original].storage, pipeline.tensors[original].shape);
   tensor.layout = layout;
@@ -264,7 +264,7 @@ void copy_in_setup(Pipeline& pipeline, int original, const Layout& layout, const
     }
   }
   Kernel kernel = copy_kernel(pipeline, original, copy);
-  kernel.schedule = choose_schedule(kernel, pipeline, limits);
+  kernel.schedule = choose_schedule(kernel, pipeline, options);
   pipeline.setup.push_back(pipeline.add(std::move(kernel)));
 }
 
@@ -280,7 +280,7 @@ void lay_out_tensors(Pipeline& pipeline, const Options& options) {
     // A kernel that works in place must still bind everything at once.
     if (!layout || (usage[id].in_place && adds_piece(pipeline, id, *layout, options))) continue;
     if (pipeline.tensors[id].role == Role::Const) {
-      copy_in_setup(pipeline, id, *layout, options.limits);
+      copy_in_setup(pipeline, id, *layout, options);
     } else {
       pipeline.tensors[id].layout = *layout;
       adapt_schedules(pipeline, id, usage[id], options);

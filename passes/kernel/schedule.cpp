@@ -20,6 +20,8 @@ using namespace kernel;
 constexpr int64_t sector_bytes = 32;
 constexpr int64_t cache_line_bytes = 128;
 constexpr int64_t enough_groups = 512;
+/// A multiprocessor issues for four warps at once.
+constexpr int64_t issuing_threads = 4 * warp_lanes;
 /// A workgroup with less work is done before the next can be started.
 constexpr int64_t least_group_elements = 128;
 /// Five workgroups with tiles of this size can each exchange all of it in one round.
@@ -100,9 +102,10 @@ bool guards_lines(const Kernel& kernel) {
 
 class Scheduler {
  public:
-  Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits, const Preference& preference)
+  Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Options& options, const Preference& preference)
       : kernel_(kernel),
-        limits_(limits),
+        limits_(options.limits),
+        vintage_(options.tuning.vintage),
         preference_(preference),
         traffic_(study_traffic(kernel, pipeline)),
         transform_(longest_transform(kernel)),
@@ -138,11 +141,23 @@ class Scheduler {
     if (preference_.abreast > 0) return std::min<int64_t>(preference_.abreast, limits_.threads);
     int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
     if (reads_tile_twice(kernel_)) fitting = std::max(fitting / 2, std::min<int64_t>(fitting, 4));
+    if (tiles_interleaved_image()) fitting = channels_abreast(fitting);
     const int64_t bytes = !traffic_.across_port && transform_ != nullptr             ? tiled_bytes(fitting)
                           : fitting * traffic_.element_bytes >= 4 * cache_line_bytes ? 2 * cache_line_bytes
                                                                                      : cache_line_bytes;
     return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines),
                      limits_.threads, int64_t{32}});
+  }
+
+  bool tiles_interleaved_image() const {
+    return vintage_ >= Vintage::Fourth && traffic_.gap <= most_channels && transform_ != nullptr &&
+           transform_->as<Transform>()->rows > 1 && guards_lines(kernel_);
+  }
+
+  /// Leaves room for a second workgroup if there are more than two, and leaves no workgroup part empty.
+  int64_t channels_abreast(int64_t fitting) const {
+    const int64_t channels = std::min(traffic_.gap, fitting > 2 ? fitting / 2 : fitting);
+    return traffic_.gap % channels == 0 ? channels : 1;
   }
 
   /// A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows. A short
@@ -168,7 +183,7 @@ class Scheduler {
   int choose_team() const {
     if (!has_tiles()) return 1;
     if (preference_.team > 0) return static_cast<int>(std::min<int64_t>(preference_.team, limits_.threads));
-    if (transform_ != nullptr) return best_team(problem_of(*transform_));
+    if (transform_ != nullptr) return spread(problem_of(*transform_));
     const int64_t extent = longest_step(kernel_);
     const int64_t wanted =
         traffic_.across ? ceil_div(extent, 32) : std::max(ceil_div(extent, 16), std::min<int64_t>(extent / 2, 32));
@@ -176,18 +191,33 @@ class Scheduler {
         std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));
   }
 
+  bool underfills(int64_t team) const {
+    return vintage_ >= Vintage::Fourth && element_count(kernel_.lines) * team < multiprocessors * issuing_threads;
+  }
+
+  /// While a multiprocessor has no warp for each of its quarters, a kernel takes as long as one thread does. More
+  /// threads then beat fewer stages.
+  int spread(const TeamProblem& problem) const {
+    const int64_t least_values = problem.busy && problem.length <= 256 ? 4 : 7;
+    const int64_t most = std::min({problem.most, problem.length / least_values, issuing_threads});
+    int team = best_team(problem);
+    while (2 * team <= most && underfills(team)) team *= 2;
+    return team;
+  }
+
   /// Two butterflies a thread halve the warps that wait at each barrier, and share twiddles and the rounds of an
   /// exchange. Overlap-save tiles need the warps, to wait for their guarded loads, unless several are abreast.
-  /// A plane gains nothing by it, and inside a loop loses up to a tenth.
+  /// Any other plane gains nothing by it, and inside a loop loses up to a tenth.
   bool pairs_butterflies(const Schedule& schedule) const {
     if (!is_busy(kernel_) || words_ != 2 || schedule.team < 256 || reads_tile_twice(kernel_) ||
-        (guards_lines(kernel_) && !traffic_.across))
+        (guards_lines(kernel_) && !traffic_.across) || underfills(schedule.team / 2))
       return false;
+    const bool pairs_planes = tiles_interleaved_image() && lines_abreast() > 1;
     for (size_t i = 0; i < kernel_.steps.size(); ++i) {
       const auto* transform = kernel_.steps[i].as<Transform>();
       const auto is_other = [](int radix) { return radix != 16; };
       if (transform == nullptr) continue;
-      if (transform->rows > 1 || kernel_.steps[i].extent != 16 * schedule.team ||
+      if ((transform->rows > 1 && !pairs_planes) || kernel_.steps[i].extent != 16 * schedule.team ||
           std::ranges::any_of(schedule.radices[i], is_other))
         return false;
     }
@@ -300,6 +330,7 @@ class Scheduler {
 
   const Kernel& kernel_;
   const Limits& limits_;
+  Vintage vintage_;
   const Preference& preference_;
   Traffic traffic_;
   const kernel::Step* transform_;
@@ -309,9 +340,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Limits& limits,
+Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Options& options,
                          const Preference& preference) {
-  return Scheduler(kernel, pipeline, limits, preference).run();
+  return Scheduler(kernel, pipeline, options, preference).run();
 }
 
 std::vector<Preference> preferences(const Pipeline& pipeline, const Tuning& tuning) {
@@ -326,7 +357,7 @@ std::vector<Preference> preferences(const Pipeline& pipeline, const Tuning& tuni
 void schedule_kernels(Pipeline& pipeline, const Options& options) {
   const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
   for (size_t i = 0; i < pipeline.kernels.size(); ++i) {
-    pipeline.kernels[i].schedule = choose_schedule(pipeline.kernels[i], pipeline, options.limits, preferred[i]);
+    pipeline.kernels[i].schedule = choose_schedule(pipeline.kernels[i], pipeline, options, preferred[i]);
   }
 }
 

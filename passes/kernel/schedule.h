@@ -10,7 +10,7 @@ constexpr int64_t shortest_tiled_row = 32;
 
 /// The cost model's schedule for one kernel, but for its shared memory.
 kernel::Schedule choose_schedule(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
-                                 const Limits& limits, const Preference& preference = {});
+                                 const Options& options, const Preference& preference = {});
 
 /// By kernel.
 std::vector<Preference> preferences(const kernel::Pipeline& pipeline, const Tuning& tuning);

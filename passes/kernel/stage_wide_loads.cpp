@@ -109,7 +109,7 @@ void stage_wide_loads(Pipeline& pipeline, const Options& options) {
     if (!runs_once(pipeline.kernels[reader.kernel], pipeline, options)) {
       for (const auto& [type, loads] : choose_loads(pipeline.kernels[reader.kernel], pipeline, options)) {
         for (Kernel& writer : stage(pipeline, reader.kernel, type, loads)) {
-          writer.schedule = choose_schedule(writer, pipeline, options.limits);
+          writer.schedule = choose_schedule(writer, pipeline, options);
           stages.push_back(pipeline.add(std::move(writer)));
         }
       }

@@ -23,7 +23,9 @@ void check_reuse(const std::string& text, const std::vector<int64_t>& counts, st
 }
 
 TEST_CASE("reuse: a workgroup to a line") {
-  check_reuse("input x: c64[B, 4096]\nconst H: c64[4096]\noutput y = ifft(fft(x) * H)", {2, 100, 101, 16384});
+  const std::string filter = "input x: c64[B, 4096]\nconst H: c64[4096]\noutput y = ifft(fft(x) * H)";
+  check_reuse(filter, {257, 1000, 1001, 16384});
+  check_reuse(filter, {2, 100, 101});
 }
 
 TEST_CASE("reuse: a batch that may end inside a workgroup") {
@@ -59,7 +61,7 @@ TEST_CASE("reuse: such loads both in a loop and after it") {
 }
 
 TEST_CASE("reuse: a length that takes several kernels") {
-  check_reuse("input x: c64[B, 131072]\noutput y = fft(x)", {3, 16, 101});
+  check_reuse("input x: c64[B, 131072]\noutput y = fft(x)", {16, 17, 101});
 }
 
 TEST_CASE("reuse: a loop's count") {

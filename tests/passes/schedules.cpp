@@ -65,6 +65,38 @@ TEST_CASE("a short transform on its own exchanges whole elements") {
   }
 }
 
+TEST_CASE("a few convolutions take more threads each, and exchange in one round") {
+  for (const int length : {256, 630, 1024, 4096}) {
+    INFO(length);
+    const KernelPlan many = filter_of(length);
+    const KernelPlan few =
+        only_kernel(fmt::format("input x: c64[16, {0}]\nconst H: c64[{0}]\noutput y = ifft(fft(x) * H)", length));
+    CHECK(few.threads / few.lines > many.threads / many.lines);
+    CHECK(few.shared_bytes >= 8 * length * few.lines);
+  }
+}
+
+TEST_CASE("the tiles of a plain image are never taken to lie across memory") {
+  for (int taps = 17; taps < 37; taps += 2) {
+    INFO(taps);
+    const KernelPlan kernel = only_kernel(
+        fmt::format("input x: c64[192, 270]\nconst h: c64[{0}, {0}]\noutput y = convolve(x, h, \"same\")", taps));
+    CHECK(kernel.lines == 1);
+  }
+}
+
+TEST_CASE("interleaved channels are shared evenly between workgroups") {
+  const auto channels_each = [](int channels, int taps) {
+    const char* text =
+        "input x: f32[1080, 1920, {0}]\nconst h: f32[{1}, {1}, 1]\noutput y = convolve(x, h, \"same\", axes=(0, "
+        "1))";
+    return only_kernel(fmt::format(fmt::runtime(text), channels, taps)).lines;
+  };
+  CHECK(channels_each(2, 21) == 2);
+  CHECK(channels_each(3, 45) == 1);
+  CHECK(channels_each(4, 21) == 2);
+}
+
 TEST_CASE("a thread of a matrix product has as many results as leave the device full") {
   const auto results_each = [](int side, const char* type = "f32") {
     const KernelPlan kernel = only_kernel(fmt::format(
