@@ -27,7 +27,8 @@ class Planner {
     double taps = 1;
     for (const ConvolvedAxis& axis : problem_.axes) taps *= static_cast<double>(axis.taps);
     // Written out in full, the neighbouring outputs of a thread share their loads.
-    const double per_tap = (is_complex(problem_.type) ? 2.5 : 1) * (taps <= short_reduction ? 3.5 : 10);
+    const double in_loop = vintage_ < Vintage::Fourth ? 10 : 40;
+    const double per_tap = (is_complex(problem_.type) ? 2.5 : 1) * (taps <= short_reduction ? 3.5 : in_loop);
     return kernel_cost(with_idle(outputs_, 256) * taps * per_tap * (is_double(problem_.type) ? 2 : 1), io_bytes());
   }
 
@@ -108,7 +109,7 @@ class Planner {
     const double around = 24;  // Loads, guards, twists and the product.
     const double point_bytes = element_bytes(complex_of(problem_.type));
     if (is_plane(axes)) {
-      const double each = 2 * transform_cost(static_cast<int64_t>(tile), problem_.type) + around;
+      const double each = 2 * tile_cost(static_cast<int64_t>(tile)) + around;
       // Short rows use only a part of each memory transaction.
       const double waste = 1 + 8 / static_cast<double>(axes[1].size);
       return kernel_cost(with_idle(points + filters, tile) * each, io_bytes() * waste);
@@ -119,8 +120,8 @@ class Planner {
       const int passes = pass_count(n, problem_.type, axis == rank_ - 1, limits_);
       const int kernels = 2 * passes - (axis == 0 ? 1 : 0);
       const auto part = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::pow(n, 1.0 / passes))));
-      const double each =
-          2 * (passes == 1 ? transform_cost(n, problem_.type) : passes * transform_cost(part, problem_.type));
+      const double line = rank_ == 1 && axes[0].blocks > 1 ? tile_cost(n) : transform_cost(n, problem_.type);
+      const double each = 2 * (passes == 1 ? line : passes * transform_cost(part, problem_.type));
       const double bytes = rank_ == 1 && passes == 1 ? io_bytes() : 2 * (points + filters) * point_bytes;
       const double abreast = axis == rank_ - 1 && passes == 1 ? 1 : 32 / point_bytes;
       const double work = with_idle(points + filters, abreast * static_cast<double>(passes == 1 ? n : part));
@@ -140,10 +141,16 @@ class Planner {
     return std::max(points + wave / 2, wave);
   }
 
-  /// The passes of a long line were costed as powers of two. Other factors leave lanes idle and sectors part used.
+  /// The largest tiles lose less to their low occupancy than `transform_cost` charges, but for doubles and real
+  /// planes.
+  double tile_cost(int64_t n) const {
+    const bool cheaper = n > 8192 && !is_double(problem_.type) && (rank_ == 1 || is_complex(problem_.type));
+    return transform_cost(n, problem_.type) * (vintage_ >= Vintage::Fourth && cheaper ? 0.75 : 1);
+  }
+
+  /// One transform in several passes takes this much longer than its arithmetic says, beside tiles.
   double splitting_penalty(int64_t n) const {
-    const bool uneven = !std::has_single_bit(static_cast<uint64_t>(n));
-    return vintage_ >= Vintage::Fourth && uneven && pass_count(n, problem_.type, true, limits_) > 1 ? 1.25 : 1;
+    return vintage_ >= Vintage::Fourth && pass_count(n, problem_.type, true, limits_) > 1 ? 1.25 : 1;
   }
 
   /// Overlap-save tiles hide the wait for their loads best at 16 KiB: eight workgroups of 16 values a thread fit a

@@ -191,9 +191,18 @@ TEST_CASE("a small convolution is spread over the device") {
   }
 }
 
-TEST_CASE("a long filter goes in tiles sooner than in a long transform of an uneven length") {
-  const Plan plan = Trace("input x: f32[2704793]\nconst h: f32[16819]\noutput y = convolve(x, h, \"same\")").plan();
-  CHECK(plan.choices.at(0).find("tiles of 131072, the cheapest") != std::string::npos);
+TEST_CASE("a convolution takes the method that was measured to be fastest") {
+  const auto method = [](const char* signal, const char* filter) {
+    const char* text = "input x: {}\nconst h: {}\noutput y = convolve(x, h, \"same\")";
+    const std::string choice = Trace(fmt::format(fmt::runtime(text), signal, filter)).plan().choices.at(0);
+    const size_t start = choice.find(": ") + 2;
+    return choice.substr(start, choice.find(',', start) - start);
+  };
+  CHECK(method("f32[1813613]", "f32[12795]") == "91 overlap-save tiles of 32768");
+  CHECK(has(method("f32[490721]", "f32[19465]"), "overlap-save tiles"));
+  CHECK(method("c64[1538, 2042]", "c64[43, 43]") == "432 overlap-save tiles of 128 x 128");
+  CHECK(method("f32[2099, 3459]", "f32[43, 43]") == "1025 overlap-save tiles of 128 x 128");
+  CHECK(method("f32[45, 45, 45]", "f32[7, 7, 7]") == "one transform padded to 48 x 48 x 48");
 }
 
 Trace filter_loop(const std::string& count) {
