@@ -10,6 +10,7 @@
 #include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/schedule.h"
+#include "passes/kernel/traffic.h"
 
 namespace faltung {
 namespace {
