@@ -135,8 +135,7 @@ double share_of(const Graph& graph, const Node& node, size_t operand) {
   const auto* mask = graph[node.operands[0]].as<op::View>();
   if (mask == nullptr || mask->guard.size() != 1) return 1;
   const Interval range = mask->guard[0].index.bounds();
-  return std::min(1.0,
-                  static_cast<double>(mask->guard[0].extent) / static_cast<double>(range.high - range.low + 1));
+  return std::min(1.0, static_cast<double>(mask->guard[0].extent) / static_cast<double>(range.size()));
 }
 
 void add(Demands& demands, const Demands& more, double scale) {
