@@ -1,5 +1,5 @@
-// A descent, one knob of one kernel at a time. Whole runs are timed, because a kernel's schedule decides the layout
-// of the temporaries that its neighbours use.
+// A descent: the plan of each convolution, then one knob of one kernel at a time. Whole runs are timed, because a
+// kernel's schedule decides the layout of the temporaries that its neighbours use.
 #include "api/tune.h"
 
 #include <fmt/format.h>
@@ -41,15 +41,17 @@ class Tuner {
         expected_(run_on_random_data(runner_)) {}
 
   Tuned run() && {
-    const std::vector<std::string> outlines = outlines_of(default_.compiled.plan);
+    for (int place = 0; place < std::ssize(default_.compiled.plan.rival_convolutions); ++place)
+      try_all(rivals_for(place));
+    const std::vector<std::string> outlines = outlines_of(best_.compiled.plan);
     for (int place = 0; place < std::ssize(outlines); ++place) {
-      for (const Knob knob : all_knobs) try_all(candidates_for(place, knob, outlines));
+      for (const Knob knob : all_knobs) try_all(schedules_for(place, knob, outlines));
     }
     report_.default_ms = runner_.time(timing_).median_ms;
-    report_.tuned_ms = best_.tuning.kernels.empty() ? report_.default_ms : runner_of(best_).time(timing_).median_ms;
+    report_.tuned_ms = best_.tuning.is_default() ? report_.default_ms : runner_of(best_).time(timing_).median_ms;
     if (report_.tuned_ms < report_.default_ms) return {best_.tuning, outlines, report_};
     report_.tuned_ms = report_.default_ms;
-    return {{}, outlines, report_};
+    return {{}, outlines_of(default_.compiled.plan), report_};
   }
 
  private:
@@ -62,25 +64,47 @@ class Tuner {
   }
 
   /// The kernels that a candidate shares with the best so far are not compiled again by the driver.
-  std::vector<Candidate> candidates_for(int place, Knob knob, const std::vector<std::string>& outlines) const {
-    const auto current = best_.tuning.kernels.find(place);
-    const std::vector<Preference> preferences =
-        alternatives(*tunable_kernels(*best_.compiled.plan.pipeline).at(place),
-                     current == best_.tuning.kernels.end() ? Preference() : current->second, knob, options_.limits);
-    std::vector<Candidate> candidates(preferences.size());
+  std::vector<Candidate> build_all(const std::vector<Tuning>& tunings) const {
+    std::vector<Candidate> candidates(tunings.size());
     parallel_for(std::ssize(candidates), [&](int64_t i) {
-      Tuning tuning = best_.tuning;
-      tuning.kernels[place] = preferences[i];
       try {
-        candidates[i] = build(tuning);
+        candidates[i] = build(tunings[i]);
       } catch (const Error&) {
         return;  // It is past a limit of the device.
       }
     });
     std::erase_if(candidates, [&](const Candidate& candidate) {
-      return !candidate.pipelines || same_code(candidate.compiled.program, best_.compiled.program) ||
-             outlines_of(candidate.compiled.plan) != outlines;
+      return !candidate.pipelines || same_code(candidate.compiled.program, best_.compiled.program);
     });
+    return candidates;
+  }
+
+  std::vector<Candidate> rivals_for(int place) {
+    std::vector<Tuning> tunings;
+    for (const Shape& sizes : best_.compiled.plan.rival_convolutions.at(place))
+      tunings.emplace_back(best_.tuning).convolutions[place] = sizes;
+    std::vector<Candidate> candidates = build_all(tunings);
+    std::erase_if(candidates, [&](const Candidate& candidate) { return !fits(candidate); });
+    return candidates;
+  }
+
+  /// Another plan may need more memory than the default lends it.
+  bool fits(const Candidate& candidate) try {
+    const Buffers buffers(device_, candidate.compiled.program, &runner_.buffers());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
+  std::vector<Candidate> schedules_for(int place, Knob knob, const std::vector<std::string>& outlines) const {
+    const auto current = best_.tuning.kernels.find(place);
+    std::vector<Tuning> tunings;
+    for (const Preference& preference : alternatives(
+             *tunable_kernels(*best_.compiled.plan.pipeline).at(place),
+             current == best_.tuning.kernels.end() ? Preference() : current->second, knob, options_.limits))
+      tunings.emplace_back(best_.tuning).kernels[place] = preference;
+    std::vector<Candidate> candidates = build_all(tunings);
+    std::erase_if(candidates, [&](const Candidate& x) { return outlines_of(x.compiled.plan) != outlines; });
     return candidates;
   }
 
@@ -136,6 +160,10 @@ Tuned tune(const Graph& graph, const Options& options, const Device& device, con
 
 std::string to_string(const Tuning& tuning) {
   std::string text;
+  for (const auto& [place, sizes] : tuning.convolutions) {
+    text += fmt::format("convolution {}: {}{}\n", place, sizes.empty() ? "a direct sum" : "transforms of ",
+                        fmt::join(sizes, " x "));
+  }
   for (const auto& [place, preference] : tuning.kernels) {
     std::vector<std::string> parts;
     const auto add = [&](std::string_view name, int64_t value) {

@@ -17,7 +17,7 @@ struct Tuned {
 /// less. A schedule is checked before it is kept, and with `Options::verify` even if it is not.
 Tuned tune(const Graph& graph, const Options& options, const Device& device, const TimingOptions& timing = {});
 
-/// A line for each kernel that has left the default: "kernel 1: team 256, lines 2".
+/// A line for each convolution and kernel that has left the default: "kernel 1: team 256, lines 2".
 std::string to_string(const Tuning& tuning);
 
 std::vector<std::string> outlines_of(const Plan& plan);

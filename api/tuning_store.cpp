@@ -81,6 +81,11 @@ Preference preference_of(const Json& x) {
 
 uint32_t checksum_of(const Json& json) { return record_of("", text_of(json, -1)).crc32; }
 
+uint32_t checksum_of_result(const Json& file) {
+  const Json& kernels = file.at("kernels");
+  return checksum_of(file.contains("convolutions") ? Json::array({file.at("convolutions"), kernels}) : kernels);
+}
+
 std::string path_of(const std::string& folder, const Json& key) {
   return fmt::format("{}/{:08x}.json", folder, checksum_of(key));
 }
@@ -98,15 +103,16 @@ std::optional<Tuned> TuningStore::find(const TuningKey& key) const try {
   std::ifstream file(path_of(folder_, wanted), std::ios::binary);
   if (!file) return std::nullopt;
   const Json stored = Json::parse(file);
-  const Json& kernels = stored.at("kernels");
   if (stored.at("version") != format_version || text_of(stored.at("key"), -1) != text_of(wanted, -1) ||
-      stored.at("crc32") != checksum_of(kernels))
+      stored.at("crc32") != checksum_of_result(stored))
     return std::nullopt;
   const int vintage = stored.value("vintage", static_cast<int>(Vintage::Second));
   if (vintage < static_cast<int>(Vintage::First) || vintage > static_cast<int>(Vintage::Newest))
     return std::nullopt;
   Tuned tuned{{.vintage = static_cast<Vintage>(vintage)}};
-  for (const Json& kernel : kernels) {
+  for (const Json& convolution : stored.value("convolutions", Json::array()))
+    tuned.tuning.convolutions[convolution.at("place").get<int>()] = convolution.at("sizes").get<Shape>();
+  for (const Json& kernel : stored.at("kernels")) {
     if (kernel.contains("schedule"))
       tuned.tuning.kernels[static_cast<int>(tuned.outlines.size())] = preference_of(kernel.at("schedule"));
     tuned.outlines.push_back(kernel.at("outline").get<std::string>());
@@ -121,23 +127,25 @@ std::optional<std::string> TuningStore::store(const TuningKey& key, const Tuned&
   Json kernels = Json::array();
   for (const std::string& outline : tuned.outlines) kernels.push_back({{"outline", outline}});
   for (const auto& [place, preference] : tuned.tuning.kernels) kernels[place]["schedule"] = json_of(preference);
-  const Json stored{{"version", format_version},
-                    {"vintage", static_cast<int>(tuned.tuning.vintage)},
-                    {"key", json_of(key)},
-                    {"kernels", kernels},
-                    {"crc32", checksum_of(kernels)}};
+  Json stored{{"version", format_version},
+              {"vintage", static_cast<int>(tuned.tuning.vintage)},
+              {"key", json_of(key)},
+              {"kernels", kernels}};
+  for (const auto& [place, sizes] : tuned.tuning.convolutions)
+    stored["convolutions"].push_back({{"place", place}, {"sizes", sizes}});
+  stored["crc32"] = checksum_of_result(stored);
   const std::string path = path_of(folder_, stored.at("key"));
   if (!replace_file(path, {text_of(stored, 2), "\n"})) throw Error(Fault::Program, "cannot write " + path);
   return path;
 }
 
 Compiled compile_tuned(const Graph& graph, const Options& options, const std::optional<Tuned>& tuned) {
-  if (!tuned || tuned->tuning.kernels.empty()) return compile(graph, options);
+  if (!tuned || tuned->tuning.is_default()) return compile(graph, options);
   // A file that names no vintage is of the second or the first.
   for (int number = static_cast<int>(tuned->tuning.vintage); number >= static_cast<int>(Vintage::First); --number) {
     const auto vintage = static_cast<Vintage>(number);
     Options tried = options;
-    tried.tuning = {.vintage = vintage};
+    tried.tuning = {.vintage = vintage, .convolutions = tuned->tuning.convolutions};
     if (!std::ranges::equal(outlines_of(compile(graph, tried).plan), tuned->outlines, schedules_carry_over))
       continue;
     tried.tuning = tuned->tuning;

@@ -163,7 +163,7 @@ std::optional<Winner> winner_of(RowResult& result, const Device& device, const T
   const Tuned tuned = tune(graph, {.limits = device.limits()}, device, timing);
   result.tuning = tuned.report;
   result.tuned_schedules = to_string(tuned.tuning);
-  if (tuned.tuning.kernels.empty()) return std::nullopt;
+  if (tuned.tuning.is_default()) return std::nullopt;
   const Program program = compile(graph, {.limits = device.limits(), .tuning = tuned.tuning}).program;
   return Winner{program, Pipelines(device, program)};
 }

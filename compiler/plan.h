@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "faltung/types.hpp"
+
 namespace faltung {
 
 namespace kernel {
@@ -33,6 +35,8 @@ struct Plan {
   int64_t scratch_bytes = 0;
   int64_t setup_bytes = 0;           ///< Setup's results and the tables.
   std::vector<std::string> choices;  ///< Each algorithm that a cost model chose, and why.
+  /// For each convolution, the other sizes of transform that are worth timing. No sizes stand for a direct sum.
+  std::vector<std::vector<Shape>> rival_convolutions;
   /// The kernels as they were lowered, without the values of their tables.
   std::shared_ptr<const kernel::Pipeline> pipeline;
 };

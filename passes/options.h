@@ -47,6 +47,10 @@ struct Tuning {
   /// first, along a row and along a column in turn. An extent of 0 takes all that remains.
   std::vector<int64_t> tiling;
   Vintage vintage = Vintage::Newest;
+  /// By place in the program: the size of the transforms along each axis, or no sizes for a direct sum.
+  std::map<int, Shape> convolutions;
+
+  bool is_default() const { return kernels.empty() && convolutions.empty(); }
 };
 
 struct Options {

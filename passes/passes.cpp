@@ -19,7 +19,7 @@ void inspect(std::string_view pass, const Ir& ir, const Options& options) {
   }
 }
 
-Graph simplify(Graph graph, const Options& options, Choices& choices) {
+Graph simplify(Graph graph, const Options& options, Choices& choices, std::vector<std::vector<Shape>>& rivals) {
   const auto after = [&](std::string_view pass, Graph result) {
     graph = std::move(result);
     inspect(pass, graph, options);
@@ -27,7 +27,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices) {
   after("fold", fold(graph));
   check_precision(graph, options.limits);
   after("find-convolutions", find_convolutions(graph, options));
-  after("expand-convolutions", expand_convolutions(graph, options, choices));
+  after("expand-convolutions", expand_convolutions(graph, options, choices, rivals));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
   after("regroup-axes", regroup_axes(graph, options, choices));
@@ -52,7 +52,8 @@ Lowered run_passes(Graph graph, const Options& options) {
   for (const Port& port : graph.ports)
     check_array(element_count(port.shape) * bytes_of(port.storage), options.limits);
   Choices choices;
-  kernel::Pipeline pipeline = fuse(simplify(std::move(graph), options, choices), options);
+  std::vector<std::vector<Shape>> rivals;
+  kernel::Pipeline pipeline = fuse(simplify(std::move(graph), options, choices, rivals), options);
   inspect("fuse", pipeline, options);
 
   const auto run = [&](std::string_view name, void (&pass)(kernel::Pipeline&, const Options&)) {
@@ -77,6 +78,7 @@ Lowered run_passes(Graph graph, const Options& options) {
   for (const scalar::Code& code : lowered.code) inspect("lower", code, options);
   check_resources(lowered, options.limits);
   lowered.plan.choices = std::move(choices);
+  lowered.plan.rival_convolutions = std::move(rivals);
   for (kernel::Tensor& tensor : pipeline.tensors) tensor.values = nullptr;
   lowered.plan.pipeline = std::make_shared<const kernel::Pipeline>(std::move(pipeline));
   return lowered;

@@ -84,7 +84,7 @@ class FALTUNG_API Pipeline {
   /// As `faltung export`. The target is "spirv", "msl", "hlsl", "glsl", "cuda", "hip" or "opencl".
   void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes) const;
 
-  /// Times other schedules of each kernel on random data, which takes seconds, and checks their results. `run` and
+  /// Times other plans and schedules on random data, which takes seconds, and checks their results. `run` and
   /// `prepare` take the fastest from then on, in other processes too unless the cache is off. If `folder` is not
   /// empty, the winner is also exported there, for the target "spirv" and this device's limits.
   TuneReport tune(const Device& device, const Sizes& sizes, const std::string& folder = {}) const;

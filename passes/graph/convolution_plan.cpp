@@ -4,180 +4,110 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+#include <span>
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
+#include "passes/graph/convolution_cost.h"
 
 namespace faltung {
 namespace {
 
-class Planner {
- public:
-  Planner(const ConvolutionProblem& problem, const Options& options)
-      : problem_(problem),
-        limits_(options.limits),
-        vintage_(options.tuning.vintage),
-        rank_(static_cast<int>(problem.axes.size())) {
-    for (const ConvolvedAxis& axis : problem.axes) outputs_ *= static_cast<double>(axis.count);
-    outputs_ *= static_cast<double>(problem.items);
-  }
+using enum ConvolveMethod;
 
-  double direct_cost() const {
-    double taps = 1;
-    for (const ConvolvedAxis& axis : problem_.axes) taps *= static_cast<double>(axis.taps);
-    // Written out in full, the neighbouring outputs of a thread share their loads.
-    const double in_loop = vintage_ < Vintage::Fourth ? 10 : 40;
-    const double per_tap = (is_complex(problem_.type) ? 2.5 : 1) * (taps <= short_reduction ? 3.5 : in_loop);
-    return kernel_cost(with_idle(outputs_, 256) * taps * per_tap * (is_double(problem_.type) ? 2 : 1), io_bytes());
-  }
-
-  /// The cheapest transforms with some axis in blocks, or with none.
-  std::pair<double, ConvolutionPlan> best(bool tiled) const {
-    std::vector<std::vector<Blocking>> options;
-    options.reserve(rank_);
-    for (int axis = 0; axis < rank_; ++axis) options.push_back(blockings(axis, tiled));
-    std::pair<double, ConvolutionPlan> best{INFINITY, {}};
-    std::vector<Blocking> chosen;
-    const auto search = [&](const auto& self) -> void {
-      if (std::ssize(chosen) == rank_) {
-        if (tiled && std::ranges::all_of(chosen, [](Blocking b) { return b.blocks == 1; })) return;
-        const double cost = transforms_cost(chosen);
-        if (cost < best.first) best = {cost, {chosen, is_plane(chosen)}};
-        return;
-      }
-      for (const Blocking blocking : options[chosen.size()]) {
-        chosen.push_back(blocking);
-        self(self);
-        chosen.pop_back();
-      }
-    };
-    search(search);
-    return best;
-  }
-
- private:
-  /// A dispatch, and as much again for the first loads and last stores, which overlap nothing.
-  double launch_cost() const { return vintage_ < Vintage::Fourth ? dispatch_cost : 2 * dispatch_cost; }
-
-  /// A kernel takes about as long as the slower of its arithmetic and its memory traffic, and a little of the
-  /// other.
-  double kernel_cost(double instructions, double bytes) const {
-    const double memory = bytes * byte_cost;
-    return std::max(instructions, memory) + 0.15 * std::min(instructions, memory) + launch_cost();
-  }
-
-  double io_bytes() const { return 2 * outputs_ * element_bytes(problem_.type); }
-  /// Real elements for each complex one.
-  int64_t packing(int axis) const { return axis == rank_ - 1 && is_real(problem_.type) ? 2 : 1; }
-  int64_t length(const std::vector<Blocking>& axes, int axis) const { return axes[axis].size / packing(axis); }
-
-  bool is_plane(const std::vector<Blocking>& axes) const {
-    return rank_ == 2 && length(axes, 1) > 1 &&
-           length(axes, 0) * length(axes, 1) <= tile_capacity(problem_.type, limits_);
-  }
-
-  std::vector<Blocking> blockings(int index, bool tiled) const {
-    const ConvolvedAxis& axis = problem_.axes[index];
-    const int64_t pack = packing(index);
-    // What wraps round must miss the wanted outputs.
-    const int64_t least =
-        ceil_div(std::max(axis.signal + axis.taps - 1 - axis.start, axis.start + axis.count), pack);
-    std::vector<int64_t> lengths = smooth_numbers(least, static_cast<int64_t>(std::bit_ceil<uint64_t>(least)), 7);
-    std::ranges::stable_sort(lengths, {}, [&](int64_t n) {
-      return static_cast<double>(n) *
-             (transform_cost(n, problem_.type) + 4 * byte_cost * element_bytes(problem_.type));
-    });
-    lengths.resize(std::min<size_t>(lengths.size(), rank_ > 3 ? 1 : 4));
-    std::vector<Blocking> result;
-    result.reserve(lengths.size());
-    for (const int64_t n : lengths) result.push_back({n * pack, 1});
-    for (int64_t size = 2; tiled && size < least * pack && std::ssize(result) < (rank_ > 3 ? 3 : 16); size *= 2) {
-      if (size >= axis.taps + axis.taps / 8) result.push_back({size, ceil_div(axis.count, size - axis.taps + 1)});
-    }
-    return result;
-  }
-
-  double transforms_cost(const std::vector<Blocking>& axes) const {
-    double tile = 1;
-    auto points = static_cast<double>(problem_.items);
-    for (int axis = 0; axis < rank_; ++axis) {
-      tile *= static_cast<double>(length(axes, axis));
-      points *= static_cast<double>(length(axes, axis) * axes[axis].blocks);
-    }
-    const double filters = 0.5 * tile * static_cast<double>(problem_.filters);
-    const double around = 24;  // Loads, guards, twists and the product.
-    const double point_bytes = element_bytes(complex_of(problem_.type));
-    if (is_plane(axes)) {
-      const double each = 2 * tile_cost(static_cast<int64_t>(tile)) + around;
-      // Short rows use only a part of each memory transaction.
-      const double waste = 1 + 8 / static_cast<double>(axes[1].size);
-      return kernel_cost(with_idle(points + filters, tile) * each, io_bytes() * waste);
-    }
-    double total = 0;
-    for (int axis = 0; axis < rank_; ++axis) {
-      const int64_t n = length(axes, axis);
-      const int passes = pass_count(n, problem_.type, axis == rank_ - 1, limits_);
-      const int kernels = 2 * passes - (axis == 0 ? 1 : 0);
-      const auto part = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::pow(n, 1.0 / passes))));
-      const double line = rank_ == 1 && axes[0].blocks > 1 ? tile_cost(n) : transform_cost(n, problem_.type);
-      const double each = 2 * (passes == 1 ? line : passes * transform_cost(part, problem_.type));
-      const double bytes = rank_ == 1 && passes == 1 ? io_bytes() : 2 * (points + filters) * point_bytes;
-      const double abreast = axis == rank_ - 1 && passes == 1 ? 1 : 32 / point_bytes;
-      const double work = with_idle(points + filters, abreast * static_cast<double>(passes == 1 ? n : part));
-      total += kernels * kernel_cost(work * (each + around) / kernels, bytes);
-    }
-    if (rank_ > 1) return total;
-    if (axes[0].blocks == 1) return total * splitting_penalty(length(axes, 0));
-    const double fixed = vintage_ < Vintage::Fourth ? 0 : launch_cost();
-    return fixed + (total - fixed) * streaming_penalty(length(axes, 0));
-  }
-
-  /// The points that the device could have done in the time. It idles for half of the last wave of workgroups on
-  /// average, and one workgroup takes as long as one on every multiprocessor.
-  double with_idle(double points, double group_points) const {
-    if (vintage_ < Vintage::Fourth) return points;
-    const double wave = multiprocessors * group_points;
-    return std::max(points + wave / 2, wave);
-  }
-
-  /// The largest tiles lose less to their low occupancy than `transform_cost` charges, but for doubles and real
-  /// planes.
-  double tile_cost(int64_t n) const {
-    const bool cheaper = n > 8192 && !is_double(problem_.type) && (rank_ == 1 || is_complex(problem_.type));
-    return transform_cost(n, problem_.type) * (vintage_ >= Vintage::Fourth && cheaper ? 0.75 : 1);
-  }
-
-  /// One transform in several passes takes this much longer than its arithmetic says, beside tiles.
-  double splitting_penalty(int64_t n) const {
-    return vintage_ >= Vintage::Fourth && pass_count(n, problem_.type, true, limits_) > 1 ? 1.25 : 1;
-  }
-
-  /// Overlap-save tiles hide the wait for their loads best at 16 KiB: eight workgroups of 16 values a thread fit a
-  /// multiprocessor. Shorter ones have more values a thread or more guards. `transform_cost` covers the longest.
-  double streaming_penalty(int64_t n) const {
-    if (vintage_ < Vintage::Third) return 1;
-    const int64_t bytes = n * element_bytes(complex_of(problem_.type));
-    return bytes < 16 << 10 ? 1.3 : bytes == 32 << 10 ? 1.15 : 1;
-  }
-
-  const ConvolutionProblem& problem_;
-  const Limits& limits_;
-  Vintage vintage_;
-  int rank_;
-  double outputs_ = 1;
+struct Costed {
+  double cost;
+  ConvolveMethod method;
+  ConvolutionPlan plan;
 };
 
-std::string describe(const ConvolutionPlan& plan) {
-  std::vector<int64_t> sizes;
-  int64_t blocks = 1;
-  for (const Blocking& axis : plan.axes) {
-    sizes.push_back(axis.size);
-    blocks *= axis.blocks;
+/// The best few lengths that take the whole axis, then the sizes of tile.
+std::vector<Blocking> blockings(const ConvolutionProblem& problem, int index) {
+  const ConvolvedAxis& axis = problem.axes[index];
+  const int64_t pack = problem.packing(index);
+  // What wraps round must miss the wanted outputs.
+  const int64_t least = ceil_div(std::max(axis.signal + axis.taps - 1 - axis.start, axis.start + axis.count), pack);
+  std::vector<int64_t> lengths = smooth_numbers(least, static_cast<int64_t>(std::bit_ceil<uint64_t>(least)), 7);
+  std::ranges::stable_sort(lengths, {}, [&](int64_t n) {
+    return static_cast<double>(n) * (transform_cost(n, problem.type) + 4 * byte_cost * element_bytes(problem.type));
+  });
+  lengths.resize(std::min<size_t>(lengths.size(), problem.rank() > 3 ? 1 : 4));
+  std::vector<Blocking> result;
+  result.reserve(lengths.size());
+  for (const int64_t n : lengths) result.push_back({n * pack, 1});
+  for (int64_t size = 2; size < least * pack && std::ssize(result) < (problem.rank() > 3 ? 3 : 16); size *= 2) {
+    if (size >= axis.taps + axis.taps / 8) result.push_back({size, ceil_div(axis.count, size - axis.taps + 1)});
   }
-  if (sizes.empty()) return "a direct sum";
-  const std::string size = fmt::format("{}", fmt::join(sizes, " x "));
-  return blocks > 1 ? fmt::format("{} overlap-save tiles of {}", blocks, size) : "one transform padded to " + size;
+  return result;
+}
+
+bool is_plane(const ConvolutionProblem& problem, const std::vector<Blocking>& axes, const Limits& limits) {
+  if (problem.rank() != 2) return false;
+  const int64_t row = axes[1].size / problem.packing(1);
+  return row > 1 && axes[0].size * row <= tile_capacity(problem.type, limits);
+}
+
+/// Every plan, the cheapest first.
+std::vector<Costed> ranked_plans(const ConvolutionProblem& problem, const Options& options) {
+  std::vector<std::vector<Blocking>> ways;
+  ways.reserve(problem.rank());
+  for (int axis = 0; axis < problem.rank(); ++axis) ways.push_back(blockings(problem, axis));
+  std::vector<Costed> plans{{convolution_cost(problem, {}, options), Direct, {}}};
+  std::vector<Blocking> axes;
+  const auto search = [&](const auto& self) -> void {
+    if (std::ssize(axes) == problem.rank()) {
+      const ConvolutionPlan plan{axes, is_plane(problem, axes, options.limits)};
+      const bool whole = std::ranges::all_of(axes, [](Blocking b) { return b.blocks == 1; });
+      plans.push_back({convolution_cost(problem, plan, options), whole ? Padded : Tiles, plan});
+      return;
+    }
+    for (const Blocking blocking : ways[axes.size()]) {
+      axes.push_back(blocking);
+      self(self);
+      axes.pop_back();
+    }
+  };
+  search(search);
+  std::ranges::stable_sort(plans, {}, [](const Costed& x) { return std::pair(x.cost, x.method); });
+  return plans;
+}
+
+Shape sizes_of(const Costed& x) {
+  Shape sizes;
+  for (const Blocking& axis : x.plan.axes) sizes.push_back(axis.size);
+  return sizes;
+}
+
+std::string describe(const Costed& x) {
+  if (x.method == Direct) return "a direct sum";
+  const std::string size = fmt::format("{}", fmt::join(sizes_of(x), " x "));
+  if (x.method == Padded) return "one transform padded to " + size;
+  int64_t blocks = 1;
+  for (const Blocking& axis : x.plan.axes) blocks *= axis.blocks;
+  return fmt::format("{} overlap-save tiles of {}", blocks, size);
+}
+
+/// The plan to take, and the words for why.
+std::pair<const Costed&, std::string_view> choose(std::span<const Costed> plans, ConvolveMethod method,
+                                                  const std::optional<Shape>& tuned) {
+  if (const auto found = tuned ? std::ranges::find(plans, *tuned, sizes_of) : plans.end(); found != plans.end())
+    return {*found, "as tuned"};
+  if (method == Cheapest) return {plans.front(), "the cheapest"};
+  if (const auto found = std::ranges::find(plans, method, &Costed::method); found != plans.end())
+    return {*found, "as asked"};
+  return {*std::ranges::find(plans, Padded, &Costed::method), "since the signal is too short for tiles"};
+}
+
+/// The model is seldom wrong by a factor of two. Padded lengths differ little, and would crowd out the tiles.
+std::vector<Shape> rivals_of(const Costed& chosen, std::span<const Costed> plans, bool any_method) {
+  std::map<ConvolveMethod, int> room{{Direct, 1}, {Tiles, 6}, {Padded, 3}};
+  std::vector<Shape> rivals;
+  for (const Costed& other : plans) {
+    if (other.cost > 2 * chosen.cost) break;
+    if (&other != &chosen && (any_method || other.method == chosen.method) && room[other.method]-- > 0)
+      rivals.push_back(sizes_of(other));
+  }
+  return rivals;
 }
 
 }  // namespace
@@ -198,25 +128,17 @@ int64_t choose_step(const ConvolvedAxis& axis, int64_t size, bool trim) {
   return best;
 }
 
-ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options) {
-  const Planner planner(problem, options);
-  const std::array<std::pair<double, ConvolutionPlan>, 3> plans{
-      {{planner.direct_cost(), {}}, planner.best(true), planner.best(false)}};
-  const auto* chosen = std::ranges::min_element(plans, {}, [](const auto& plan) { return plan.first; });
-  std::string why = "the cheapest";
-  if (options.convolve != ConvolveMethod::Cheapest) {
-    chosen = &plans[static_cast<size_t>(options.convolve) - 1];
-    why = std::isinf(chosen->first) ? "since the signal is too short for tiles" : "as asked";
-    if (std::isinf(chosen->first)) chosen = &plans[2];
+ConvolutionChoice plan_convolution(const ConvolutionProblem& problem, const Options& options,
+                                   const std::optional<Shape>& tuned) {
+  const std::vector<Costed> plans = ranked_plans(problem, options);
+  const auto [chosen, why] = choose(plans, options.convolve, tuned);
+  std::string reason = fmt::format("{}, {}", describe(chosen), why);
+  for (const ConvolveMethod method : {Direct, Tiles, Padded}) {
+    const auto other = std::ranges::find(plans, method, &Costed::method);
+    if (method != chosen.method && other != plans.end())
+      reason += fmt::format("; {} would cost {:.2f} times as much", describe(*other), other->cost / chosen.cost);
   }
-  ConvolutionPlan plan = chosen->second;
-  plan.reason = fmt::format("{}, {}", describe(plan), why);
-  for (const auto& other : plans) {
-    if (&other == chosen || std::isinf(other.first)) continue;
-    plan.reason +=
-        fmt::format("; {} would cost {:.2f} times as much", describe(other.second), other.first / chosen->first);
-  }
-  return plan;
+  return {chosen.plan, std::move(reason), rivals_of(chosen, plans, options.convolve == Cheapest)};
 }
 
 }  // namespace faltung

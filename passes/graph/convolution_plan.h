@@ -1,5 +1,7 @@
-// The cost model that chooses how a convolution is done.
+// Chooses how a convolution is done.
 #pragma once
+
+#include <optional>
 
 #include "compiler/types.h"
 #include "passes/options.h"
@@ -19,6 +21,10 @@ struct ConvolutionProblem {
   Type type;
   int64_t items;    ///< The results along the other axes.
   int64_t filters;  ///< The distinct kernels that each run has to transform.
+
+  int rank() const { return static_cast<int>(axes.size()); }
+  /// Real elements for each complex one.
+  int64_t packing(int axis) const { return axis == rank() - 1 && is_real(type) ? 2 : 1; }
 };
 
 /// Cyclic convolutions of `size` elements, `blocks` of them along the axis. With more than one they overlap by taps
@@ -31,13 +37,20 @@ struct Blocking {
 struct ConvolutionPlan {
   std::vector<Blocking> axes;  ///< Empty for a direct sum. For real data the last size is even.
   bool plane = false;          ///< Two axes are transformed together inside one workgroup.
+};
+
+struct ConvolutionChoice {
+  ConvolutionPlan plan;
   std::string reason;
+  std::vector<Shape> rivals;  ///< The sizes of the other plans that are worth timing.
 };
 
 /// How far apart overlapping blocks of `size` start. With `trim`, a little less than they could, if the last block
 /// then ends nearer the signal's end: each register that may lie past it costs a guard in every block.
 int64_t choose_step(const ConvolvedAxis& axis, int64_t size, bool trim);
 
-ConvolutionPlan plan_convolution(const ConvolutionProblem& problem, const Options& options);
+/// Takes the plan with the sizes `tuned`, if there is one.
+ConvolutionChoice plan_convolution(const ConvolutionProblem& problem, const Options& options,
+                                   const std::optional<Shape>& tuned);
 
 }  // namespace faltung

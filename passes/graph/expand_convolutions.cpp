@@ -115,7 +115,19 @@ struct Site {
   std::array<bool, 2> constant;
   const Options& options;
   Choices& choices;
+  std::vector<std::vector<Shape>>& rivals;
 };
+
+ConvolutionPlan plan_at(const Site& site, const ConvolutionProblem& problem, const Graph& graph) {
+  const std::map<int, Shape>& tuned = site.options.tuning.convolutions;
+  const auto found = tuned.find(static_cast<int>(site.rivals.size()));
+  const ConvolutionChoice choice =
+      plan_convolution(problem, site.options, found == tuned.end() ? std::nullopt : std::optional(found->second));
+  site.choices.push_back(fmt::format("convolve on line {}: {}",
+                                     graph.source ? line_of(*graph.source, graph.cursor) : 0, choice.reason));
+  site.rivals.push_back(choice.rivals);
+  return choice.plan;
+}
 
 Array expand(Array full, std::vector<int> axes, const Site& site) {
   // An operand of extent 1 along an axis just broadcasts.
@@ -137,11 +149,8 @@ Array expand(Array full, std::vector<int> axes, const Site& site) {
   }
 
   const int64_t filters = element_count(full.operand(kernel).shape()) / extent_product(full.operand(kernel), axes);
-  const ConvolutionPlan plan = plan_convolution(
-      {c.axes, full.type(), element_count(c.items()), site.constant[kernel] ? 0 : filters}, site.options);
-  const Graph& graph = *full.graph;
-  site.choices.push_back(
-      fmt::format("convolve on line {}: {}", graph.source ? line_of(*graph.source, graph.cursor) : 0, plan.reason));
+  const ConvolutionPlan plan = plan_at(
+      site, {c.axes, full.type(), element_count(c.items()), site.constant[kernel] ? 0 : filters}, *full.graph);
 
   std::vector<int> back(order.size());
   for (int i = 0; i < full.rank(); ++i) back[order[i]] = i;
@@ -152,7 +161,8 @@ Array expand(Array full, std::vector<int> axes, const Site& site) {
 
 }  // namespace
 
-Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices) {
+Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
+                          std::vector<std::vector<Shape>>& rivals) {
   const std::vector<Region> needed = needed_regions(graph);
   const std::vector<Phase> phases = phases_of(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
@@ -160,7 +170,7 @@ Graph expand_convolutions(const Graph& graph, const Options& options, Choices& c
     if (convolve == nullptr) return x;
     const std::vector<NodeId>& operands = graph[id].operands;
     return expand(x, convolve->axes,
-                  {needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices});
+                  {needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices, rivals});
   });
 }
 

@@ -23,7 +23,9 @@ Graph fold(const Graph& graph);
 Graph find_convolutions(const Graph& graph, const Options& options);
 
 /// Replaces each Convolve by a direct sum, overlap-save tiles or one padded transform, for just the needed outputs.
-Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices);
+/// Fills `rivals` as `Plan::rival_convolutions`.
+Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
+                          std::vector<std::vector<Shape>>& rivals);
 
 /// Orders the axes of each N-D transform so that it starts on the axis where the one before it ended.
 Graph order_axes(const Graph& graph);

@@ -75,6 +75,15 @@ void place_ports(Options& options, const Graph& graph, Random& random) {
   }
 }
 
+/// Takes plans that only a tuner would.
+void choose_rivals(Options& options, const Graph& graph, Bench rehearsal, Random& random) {
+  const Plan plan = rehearsal.compile(graph, options).plan;
+  for (int place = 0; const std::vector<Shape>& rivals : plan.rival_convolutions) {
+    if (!rivals.empty()) options.tuning.convolutions[place] = rivals[random.between(0, std::ssize(rivals) - 1)];
+    ++place;
+  }
+}
+
 void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bool)) {
   Random random(seed);
   Random choices(random.bits());
@@ -95,6 +104,8 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
   }
   // It gives these small arrays the tiles and blocks of large ones.
   if (choices.chance(0.4)) options.tuning.vintage = Vintage::Third;
+  if (text.find("convolve") != std::string::npos && choices.chance(0.5))
+    choose_rivals(options, graph, bench, choices);
   // Very small pieces take thousands of dispatches. That they compile is check enough.
   constexpr size_t most_shaders = 30;
   for (int64_t& bytes = options.limits.max_binding_bytes; bytes < 1 << 24; bytes *= 3) {

@@ -163,6 +163,8 @@ std::string describe(const Options& options) {
       limits.shared_bytes, limits.threads, limits.max_groups[0], limits.max_binding_bytes, limits.max_bindings,
       limits.subgroup, limits.f64, convolve[static_cast<int>(options.convolve)],
       primes[static_cast<int>(options.primes)], static_cast<int>(options.tuning.vintage));
+  for (const auto& [place, sizes] : options.tuning.convolutions)
+    text += fmt::format("# convolution {}: sizes {}\n", place, to_string(sizes));
   for (const auto& [name, place] : options.placements) {
     text += fmt::format("# {}: strides {}, offset {}, pieces {}, replaces '{}', image '{}'\n", name,
                         to_string(place.strides), place.offset_bytes, to_string(place.pieces), place.replaces,

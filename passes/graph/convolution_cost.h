@@ -1,0 +1,10 @@
+// What each way to do a convolution costs, in the units of costs.h.
+#pragma once
+
+#include "passes/graph/convolution_plan.h"
+
+namespace faltung {
+
+double convolution_cost(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Options& options);
+
+}  // namespace faltung
