@@ -50,11 +50,22 @@ Cover unroll(const Solution& solution, int64_t extent) {
   return result;
 }
 
+/// How far one step of an unknown moves in the array. Of two steps, at most one crosses a seam.
+int64_t stride_of(Unknown unknown, const Index& address) {
+  const auto at = [&](Index value) {
+    return address.substitute([&, zero = Index(0)](int id) { return id == unknown.id ? &value : &zero; }).offset();
+  };
+  const int64_t first = std::abs(at(1) - at(0));
+  return unknown.extent > 2 ? std::min(first, std::abs(at(2) - at(1))) : first;
+}
+
 /// Plain order is worth an exchange only for about as many elements as the tile has.
-std::optional<Cover> cover_in_order(Solution solution, const Tie& tie, int64_t most_parts) {
+std::optional<Cover> cover_in_order(Solution solution, const Shape& shape, const Tie& tie, int64_t most_parts) {
   const Indices uniform = solution.apply(tie.uniform);
   std::vector<Unknown> along = solution.free;
   std::erase_if(along, [&](Unknown unknown) { return any_depends(uniform, unknown.id); });
+  const Index address = flatten(solution.apply(coordinates_of(shape)), shape);
+  std::ranges::stable_sort(along, std::greater(), [&](Unknown unknown) { return stride_of(unknown, address); });
   int64_t extent = 1;
   for (const Unknown unknown : along) extent *= unknown.extent;
   define_digits(solution, along, kernel::position(extent));
@@ -123,7 +134,7 @@ std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& 
     equations.pop_back();
   }
   const auto solution = solve(shape, equations);
-  const auto in_order = solution ? cover_in_order(*solution, tie, most_parts) : std::nullopt;
+  const auto in_order = solution ? cover_in_order(*solution, shape, tie, most_parts) : std::nullopt;
   return in_order ? in_order : from_registers;
 }
 
