@@ -1,6 +1,7 @@
 #include "passes/costs.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <ranges>
 
@@ -67,6 +68,16 @@ int64_t tile_capacity(Type type, const Limits& limits) {
   const int64_t bytes =
       std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4, limits.max_binding_bytes / 2});
   return bytes / element_bytes(complex_of(type));
+}
+
+int64_t tiles_in_a_workgroup(int64_t tile_bytes, const Limits& limits) {
+  const int64_t count = tile_capacity(Type::C64, limits) * 9 / tile_bytes;
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(count, 1))));
+}
+
+int64_t channels_abreast(int64_t channels, int64_t fitting) {
+  const int64_t abreast = std::min(channels, fitting > 2 ? fitting / 2 : fitting);
+  return channels % abreast == 0 ? abreast : 1;
 }
 
 int64_t longest_line(Type type, bool contiguous, const Limits& limits) {

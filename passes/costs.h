@@ -31,6 +31,11 @@ double function_cost(Function function, Type type);
 
 /// The most complex numbers of a type that a workgroup holds in its registers.
 int64_t tile_capacity(Type type, const Limits& limits);
+/// How many tiles of so many bytes a workgroup holds, as a power of two.
+int64_t tiles_in_a_workgroup(int64_t tile_bytes, const Limits& limits);
+/// How many interleaved channels share a workgroup that could hold `fitting` of them. This leaves room for a second
+/// workgroup if there are more than two, and leaves no workgroup part empty.
+int64_t channels_abreast(int64_t channels, int64_t fitting);
 /// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are
 /// shorter.
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);

@@ -38,7 +38,9 @@ enum class Vintage : uint8_t {
   Third,
   /// Spreads small problems over the device, and leaves more filters of real planes unstored.
   Fourth,
-  Newest = Fourth,
+  /// Costs convolutions by the busiest multiprocessor, and gives few columns more workgroups.
+  Fifth,
+  Newest = Fifth,
 };
 
 struct Tuning {

@@ -22,7 +22,7 @@ struct Costed {
 };
 
 /// The best few lengths that take the whole axis, then the sizes of tile.
-std::vector<Blocking> blockings(const ConvolutionProblem& problem, int index) {
+std::vector<Blocking> blockings(const ConvolutionProblem& problem, int index, Vintage vintage) {
   const ConvolvedAxis& axis = problem.axes[index];
   const int64_t pack = problem.packing(index);
   // What wraps round must miss the wanted outputs.
@@ -35,9 +35,13 @@ std::vector<Blocking> blockings(const ConvolutionProblem& problem, int index) {
   std::vector<Blocking> result;
   result.reserve(lengths.size());
   for (const int64_t n : lengths) result.push_back({n * pack, 1});
-  for (int64_t size = 2; size < least * pack && std::ssize(result) < (problem.rank() > 3 ? 3 : 16); size *= 2) {
-    if (size >= axis.taps + axis.taps / 8) result.push_back({size, ceil_div(axis.count, size - axis.taps + 1)});
-  }
+  const auto add_tiles = [&](int64_t size, int64_t most) {
+    for (; size < least * pack && std::ssize(result) < most; size *= 2) {
+      if (size >= axis.taps + axis.taps / 8) result.push_back({size, ceil_div(axis.count, size - axis.taps + 1)});
+    }
+  };
+  add_tiles(2, problem.rank() > 3 ? 3 : 16);
+  if (vintage >= Vintage::Fifth && problem.rank() <= 2) add_tiles(48, std::ssize(result) + 5);
   return result;
 }
 
@@ -51,7 +55,8 @@ bool is_plane(const ConvolutionProblem& problem, const std::vector<Blocking>& ax
 std::vector<Costed> ranked_plans(const ConvolutionProblem& problem, const Options& options) {
   std::vector<std::vector<Blocking>> ways;
   ways.reserve(problem.rank());
-  for (int axis = 0; axis < problem.rank(); ++axis) ways.push_back(blockings(problem, axis));
+  for (int axis = 0; axis < problem.rank(); ++axis)
+    ways.push_back(blockings(problem, axis, options.tuning.vintage));
   std::vector<Costed> plans{{convolution_cost(problem, {}, options), Direct, {}}};
   std::vector<Blocking> axes;
   const auto search = [&](const auto& self) -> void {

@@ -1,10 +1,10 @@
-#include "passes/graph/convolution_cost.h"
-
+// Stored tunings are for the kernels that these weights led to, so they must not change.
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "passes/costs.h"
+#include "passes/graph/convolution_cost.h"
 
 namespace faltung {
 namespace {
@@ -114,7 +114,8 @@ class Model {
 
 }  // namespace
 
-double convolution_cost(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Options& options) {
+double earlier_convolution_cost(const ConvolutionProblem& problem, const ConvolutionPlan& plan,
+                                const Options& options) {
   const Model model(problem, options);
   return plan.axes.empty() ? model.direct_cost() : model.transforms_cost(plan.axes, plan.plane);
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "compiler/arithmetic.h"
+#include "passes/costs.h"
 #include "passes/graph/convolution_plan.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/phases.h"
@@ -110,6 +111,12 @@ int64_t extent_product(Array x, const std::vector<int>& axes) {
                          [&](int64_t n, int axis) { return n * x.extent(axis); });
 }
 
+int64_t channels_after(Array x, int axis) {
+  const Shape shape = x.shape();
+  const int64_t count = element_count({shape.begin() + axis + 1, shape.end()});
+  return count <= most_channels ? count : 1;
+}
+
 struct Site {
   const Region& needed;
   std::array<bool, 2> constant;
@@ -149,8 +156,11 @@ Array expand(Array full, std::vector<int> axes, const Site& site) {
   }
 
   const int64_t filters = element_count(full.operand(kernel).shape()) / extent_product(full.operand(kernel), axes);
-  const ConvolutionPlan plan = plan_at(
-      site, {c.axes, full.type(), element_count(c.items()), site.constant[kernel] ? 0 : filters}, *full.graph);
+  const ConvolutionPlan plan =
+      plan_at(site,
+              {c.axes, full.type(), element_count(c.items()), site.constant[kernel] ? 0 : filters,
+               channels_after(full, std::ranges::max(axes))},
+              *full.graph);
 
   std::vector<int> back(order.size());
   for (int i = 0; i < full.rank(); ++i) back[order[i]] = i;

@@ -27,10 +27,6 @@ constexpr int64_t least_group_elements = 128;
 /// Five workgroups with tiles of this size can each exchange all of it in one round.
 constexpr double bare_tile_bytes = 8192;
 
-int64_t floor_power_of_two(int64_t n) {
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(n, 1))));
-}
-
 int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
 }
@@ -84,14 +80,14 @@ class Scheduler {
   int64_t lines_abreast() const {
     if (!traffic_.across) return 1;
     if (preference_.abreast > 0) return std::min<int64_t>(preference_.abreast, limits_.threads);
-    int64_t fitting = floor_power_of_two(tile_capacity(Type::C64, limits_) * 9 / tile_bytes());
+    int64_t fitting = tiles_in_a_workgroup(tile_bytes(), limits_);
     if (reads_tile_twice(kernel_)) fitting = std::max(fitting / 2, std::min<int64_t>(fitting, 4));
-    if (tiles_interleaved_image()) fitting = channels_abreast(fitting);
+    if (tiles_interleaved_image()) fitting = channels_abreast(traffic_.gap, fitting);
     const int64_t bytes = !traffic_.across_port && transform_ != nullptr             ? tiled_bytes(fitting)
                           : fitting * traffic_.element_bytes >= 4 * cache_line_bytes ? 2 * cache_line_bytes
                                                                                      : cache_line_bytes;
-    return std::min({ceil_div(bytes, traffic_.element_bytes), fitting, traffic_.gap, element_count(kernel_.lines),
-                     limits_.threads, int64_t{32}});
+    return std::min({ceil_div(narrow_to_fill(bytes), traffic_.element_bytes), fitting, traffic_.gap,
+                     element_count(kernel_.lines), limits_.threads, int64_t{32}});
   }
 
   bool tiles_interleaved_image() const {
@@ -99,10 +95,14 @@ class Scheduler {
            transform_->as<Transform>()->rows > 1 && guards_lines(kernel_);
   }
 
-  /// Leaves room for a second workgroup if there are more than two, and leaves no workgroup part empty.
-  int64_t channels_abreast(int64_t fitting) const {
-    const int64_t channels = std::min(traffic_.gap, fitting > 2 ? fitting / 2 : fitting);
-    return traffic_.gap % channels == 0 ? channels : 1;
+  /// Few columns are in the device's cache. A second workgroup for most multiprocessors is then worth more than
+  /// whole cache lines, and a first more than a second sector.
+  int64_t narrow_to_fill(int64_t bytes) const {
+    if (vintage_ < Vintage::Fifth || transform_ == nullptr) return bytes;
+    constexpr int64_t most = multiprocessors * 3 / 4;
+    const int64_t all_bytes = element_count(kernel_.lines) * traffic_.element_bytes;
+    while (bytes > sector_bytes && all_bytes / bytes < (bytes > 2 * sector_bytes ? 2 * most : most)) bytes /= 2;
+    return bytes;
   }
 
   /// A busy kernel must leave room for a second workgroup, and then shares its sectors between two rows. A short

@@ -66,8 +66,8 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
   const std::map<std::string, std::vector<std::string>> released{
       {"input x: f32[4, 8, 256]\nconst k: f32[8, 256]\noutput y = irfft(rfft(x, 512) * rfft(k, 512))[..., :256]",
        {"[4, 8] fft 256, fft 256, store 256, store 256"}},
-      {"input x: f32[64, 50000]\nconst h: f32[129]\noutput y = convolve(x, h, \"same\")",
-       {"[64, 131] fft 256, fft 256, store 256, store 256"}},
+      {"input x: f32[64, 50000]\nconst h: f32[33]\noutput y = convolve(x, h, \"same\")",
+       {"[64, 224] fft 128, fft 128, store 128, store 128"}},
       {"input x: c64[16, 512, 512]\nconst H: c64[512, 512]\noutput y = ifft2(fft2(x) * H)",
        {"[16, 512] fft 512, store 512", "[16, 512] fft 512, fft 512, store 512", "[16, 512] fft 512, store 512"}},
       {"input a: f32[128, 1025]\ninput b: f32[1025, 512]\noutput y = einsum(\"ik,kj->ij\", a, b)",
@@ -96,6 +96,17 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
     const Tuning tuning{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Third};
     CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
   }
+}
+
+TEST_CASE_FIXTURE(Tunings, "a tuning of the fourth vintage keeps its kernels") {
+  const char* text = "input x: f32[440, 715]\nconst h: f32[31, 31]\noutput y = convolve(x, h, \"same\")";
+  const std::vector<std::string> outlines{
+      "[13, 22] fft 2048 in 64 rows, fft 2048 in 32 rows, store 2048, store 2048"};
+  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+  const Options nvidia{.limits = profile_named("nvidia")};
+  REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
+  const Tuning tuning{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Fourth};
+  CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
 }
 
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {

@@ -202,6 +202,10 @@ TEST_CASE("a convolution takes the method that was measured to be fastest") {
   CHECK(has(method("f32[490721]", "f32[19465]"), "overlap-save tiles"));
   CHECK(method("c64[1538, 2042]", "c64[43, 43]") == "432 overlap-save tiles of 128 x 128");
   CHECK(method("f32[2099, 3459]", "f32[43, 43]") == "1025 overlap-save tiles of 128 x 128");
+  CHECK(method("f32[2447, 2873]", "f32[51, 51]") == "1184 overlap-save tiles of 128 x 128");
+  CHECK(method("f32[440, 715]", "f32[31, 31]") == "104 overlap-save tiles of 64 x 128");
+  CHECK(method("f32[176, 150]", "f32[61, 61]") == "25 overlap-save tiles of 96 x 96");
+  CHECK(method("f32[2867, 3281]", "f32[75, 75]") == "7 overlap-save tiles of 512 x 3360");
   CHECK(method("f32[45, 45, 45]", "f32[7, 7, 7]") == "one transform padded to 48 x 48 x 48");
 }
 

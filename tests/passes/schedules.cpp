@@ -85,6 +85,25 @@ TEST_CASE("the tiles of a plain image are never taken to lie across memory") {
   }
 }
 
+TEST_CASE("a few columns are spread over the device, in whole sectors") {
+  const auto columns = [](int width) {
+    return only_kernel(fmt::format("input x: c64[512, {}]\noutput y = fft(x, axis=0)", width));
+  };
+  CHECK(columns(128).lines == 4);
+  CHECK(columns(512).groups == 128);
+  CHECK(columns(1024).groups == 128);
+  CHECK(columns(8192).lines == 16);
+}
+
+TEST_CASE("a plane of every third row is stored along its rows") {
+  Options options = options_for();
+  options.tuning.convolutions[0] = {150, 168, 60};
+  const char* text = "input x: f32[142, 160, 54]\nconst h: f32[11, 11, 11]\noutput y = convolve(x, h, \"same\")";
+  const Plan plan = compile_checked(text, options).plan;
+  REQUIRE(has(plan.choices.at(1), "planes of 56 x 30"));
+  CHECK(plan.kernels.back().lines == 1);
+}
+
 TEST_CASE("interleaved channels are shared evenly between workgroups") {
   const auto channels_each = [](int channels, int taps) {
     const char* text =
@@ -94,7 +113,7 @@ TEST_CASE("interleaved channels are shared evenly between workgroups") {
   };
   CHECK(channels_each(2, 21) == 2);
   CHECK(channels_each(3, 45) == 1);
-  CHECK(channels_each(4, 21) == 2);
+  CHECK(channels_each(4, 31) == 2);
 }
 
 TEST_CASE("a thread of a matrix product has as many results as leave the device full") {
