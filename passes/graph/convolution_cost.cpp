@@ -61,9 +61,11 @@ class Model {
   double direct_cost() const {
     double taps = 1;
     for (const ConvolvedAxis& axis : problem_.axes) taps *= static_cast<double>(axis.taps);
-    // Written out in full, the neighbouring outputs of a thread share their loads.
-    const double per_tap = (is_complex(problem_.type) ? 2.5 : 1) * (taps <= short_reduction ? 3.5 : 40);
-    return kernel_cost(with_idle(outputs(), 256) * taps * per_tap * precision(), io_bytes());
+    // Written out in full, the neighbouring outputs of a thread share their loads: most of them along one axis.
+    const double real_tap = taps > short_reduction ? 40 : problem_.rank() > 1 ? 3.5 : 2;
+    const double per_tap = real_tap * (is_complex(problem_.type) ? 2.5 : 1) * precision();
+    // It waits at no barrier, so a very small one ends sooner.
+    return kernel_cost(with_idle(outputs(), 256) * taps * per_tap, io_bytes()) - 0.1 * dispatch_cost;
   }
 
   double one_kernel_cost() const {

@@ -206,6 +206,8 @@ TEST_CASE("a convolution takes the method that was measured to be fastest") {
   CHECK(method("f32[440, 715]", "f32[31, 31]") == "104 overlap-save tiles of 64 x 128");
   CHECK(method("f32[176, 150]", "f32[61, 61]") == "25 overlap-save tiles of 96 x 96");
   CHECK(method("f32[2867, 3281]", "f32[75, 75]") == "7 overlap-save tiles of 512 x 3360");
+  CHECK(method("f32[5000]", "f32[2]") == "a direct sum");
+  CHECK(method("f32[20000000]", "f32[13]") == "a direct sum");
   CHECK(method("f32[45, 45, 45]", "f32[7, 7, 7]") == "one transform padded to 48 x 48 x 48");
 }
 
