@@ -77,14 +77,18 @@ class Model {
     }
     const int64_t abreast = plan_.plane ? channels_in_a_workgroup(points) : 1;
     const int64_t turns = round_up(tiles, wave * abreast) + problem_.filters / 2;
-    // Channels in separate workgroups each use only a part of a memory transaction.
-    const int64_t parts = plan_.plane ? problem_.channels / abreast : 1;
-    const double apart = parts > 1 ? 1 + 0.1 * static_cast<double>(parts) : 1;
-    return kernel_cost(static_cast<double>(turns * points) * tile_cost(points) * apart,
-                       io_bytes() * row_waste(points));
+    const double work = static_cast<double>(turns * points) * tile_cost(points) * channel_penalty(abreast);
+    return kernel_cost(work, io_bytes() * row_waste(points));
   }
 
-  /// Short rows do too. Small tiles go two to a warp, side by side.
+  /// Channels in separate workgroups each use only a part of a memory transaction, and many in one crowd out the
+  /// other workgroups.
+  double channel_penalty(int64_t abreast) const {
+    const int64_t parts = plan_.plane ? problem_.channels / abreast : 1;
+    return (parts > 1 ? 1 + 0.1 * static_cast<double>(parts) : 1) * (abreast > 2 ? 1.1 : 1);
+  }
+
+  /// Short rows use only a part of each transaction too. Small tiles go two to a warp, side by side.
   double row_waste(int64_t points) const {
     if (!plan_.plane) return 1;
     return 1 + 16 / static_cast<double>(plan_.axes[1].size * (points <= 512 ? 2 : 1));
@@ -129,7 +133,13 @@ class Model {
     const double moved = 2 * lines * (kept_along(axis) + (kernels - 1) * points_along(axis)) + 2 * filter_points;
     const int64_t abreast = is_last(axis) && passes(axis) == 1 ? 1 : 32 / point_bytes_;
     const double work = with_idle(lines * points_along(axis) + filter_points, abreast * part_of(axis));
-    return kernels * kernel_cost(work * point_cost(axis) / kernels, moved * point_bytes_ / kernels);
+    return kernels * kernel_cost(work * point_cost(axis) / kernels, moved * scatter(axis) * point_bytes_ / kernels);
+  }
+
+  /// Rows that are cut short lie far apart in the caller's arrays.
+  double scatter(int axis) const {
+    const Blocking blocking = plan_.axes[axis];
+    return is_last(axis) && blocking.blocks > 1 ? 1 + 64 / static_cast<double>(blocking.size) : 1;
   }
 
   /// The length of one pass.
