@@ -28,6 +28,8 @@ double with_idle(double points, int64_t group_points) {
 }
 
 int64_t power_of_two_from(int64_t n) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(n))); }
+bool is_power_of_two(int64_t n) { return std::has_single_bit(static_cast<uint64_t>(n)); }
+int twos_in(int64_t n) { return std::countr_zero(static_cast<uint64_t>(n)); }
 
 class Model {
  public:
@@ -102,12 +104,15 @@ class Model {
   double tile_cost(int64_t points) const {
     constexpr std::array<double, 7> measured{65, 95, 100, 115, 135, 150, 195};  // For 2, 4, ... 128 KiB.
     const int64_t power = power_of_two_from(points);
-    const int doublings = std::countr_zero(static_cast<uint64_t>(power * point_bytes_)) - 11;
-    const bool uneven = std::ranges::any_of(plan_.axes, [](Blocking axis) {
-      return axis.blocks > 1 && !std::has_single_bit(static_cast<uint64_t>(axis.size));
-    });
-    return measured[std::clamp(doublings, 0, 6)] * precision() * (uneven ? 1.35 : 1) * round_trip_cost(points) /
-           round_trip_cost(power);
+    const double of_power = measured[std::clamp(twos_in(power * point_bytes_) - 11, 0, 6)] * precision();
+    return of_power * round_trip_cost(points) / round_trip_cost(power) * unevenness(points, power);
+  }
+
+  /// Beyond its arithmetic, for a tile that is not the power of two. A line with few twos in it leaves lanes idle.
+  double unevenness(int64_t points, int64_t power) const {
+    const auto is_uneven_tile = [](Blocking axis) { return axis.blocks > 1 && !is_power_of_two(axis.size); };
+    if (std::ranges::any_of(plan_.axes, is_uneven_tile)) return 1.35;
+    return plan_.plane ? 1 : 1 + 0.03 * std::max(0, std::min(9, twos_in(power) - 2) - twos_in(points));
   }
 
   double points_along(int axis) const { return static_cast<double>(length(axis) * plan_.axes[axis].blocks); }
@@ -149,15 +154,13 @@ class Model {
   }
 
   double point_cost(int axis) const {
-    const bool even = std::has_single_bit(static_cast<uint64_t>(length(axis)));
+    const bool even = is_power_of_two(length(axis));
     if (passes(axis) > 1) return passes(axis) * column_cost(part_of(axis)) * (even ? 1.65 : 2);
     return is_last(axis) ? line_cost(length(axis)) * (even ? 1 : 1.6) : column_cost(length(axis));
   }
 
   /// A length with few twos in it leaves lanes idle, and the tiles of a temporary part empty.
-  double line_cost(int64_t n) const {
-    return round_trip_cost(n) * (1 + 0.02 * std::max(0, 4 - std::countr_zero(static_cast<uint64_t>(n))));
-  }
+  double line_cost(int64_t n) const { return round_trip_cost(n) * (1 + 0.02 * std::max(0, 4 - twos_in(n))); }
 
   /// Columns are done several abreast, so they crowd out other workgroups sooner than rows do.
   double column_cost(int64_t n) const {
