@@ -79,15 +79,16 @@ class Model {
     }
     const int64_t abreast = plan_.plane ? channels_in_a_workgroup(points) : 1;
     const int64_t turns = round_up(tiles, wave * abreast) + problem_.filters / 2;
-    const double work = static_cast<double>(turns * points) * tile_cost(points) * channel_penalty(abreast);
+    const double work = static_cast<double>(turns * points) * tile_cost(points) * channel_penalty(abreast, points);
     return kernel_cost(work, io_bytes() * row_waste(points));
   }
 
   /// Channels in separate workgroups each use only a part of a memory transaction, and many in one crowd out the
   /// other workgroups.
-  double channel_penalty(int64_t abreast) const {
+  double channel_penalty(int64_t abreast, int64_t points) const {
     const int64_t parts = plan_.plane ? problem_.channels / abreast : 1;
-    return (parts > 1 ? 1 + 0.1 * static_cast<double>(parts) : 1) * (abreast > 2 ? 1.1 : 1);
+    const bool crowds = abreast > 2 || (abreast == 2 && points * point_bytes_ > 32 << 10);
+    return (parts > 1 ? 1 + 0.1 * static_cast<double>(parts) : 1) * (crowds ? 1.1 : 1);
   }
 
   /// Short rows use only a part of each transaction too. Small tiles go two to a warp, side by side.
@@ -105,14 +106,16 @@ class Model {
     constexpr std::array<double, 7> measured{65, 95, 100, 115, 135, 150, 195};  // For 2, 4, ... 128 KiB.
     const int64_t power = power_of_two_from(points);
     const double of_power = measured[std::clamp(twos_in(power * point_bytes_) - 11, 0, 6)] * precision();
-    return of_power * round_trip_cost(points) / round_trip_cost(power) * unevenness(points, power);
+    return of_power * round_trip_cost(points) / round_trip_cost(power) * shape_factor(points, power);
   }
 
-  /// Beyond its arithmetic, for a tile that is not the power of two. A line with few twos in it leaves lanes idle.
-  double unevenness(int64_t points, int64_t power) const {
+  /// Beyond its arithmetic. A whole line has fewer guards than a tile, but leaves lanes idle if its length has
+  /// few twos in it.
+  double shape_factor(int64_t points, int64_t power) const {
     const auto is_uneven_tile = [](Blocking axis) { return axis.blocks > 1 && !is_power_of_two(axis.size); };
     if (std::ranges::any_of(plan_.axes, is_uneven_tile)) return 1.35;
-    return plan_.plane ? 1 : 1 + 0.03 * std::max(0, std::min(9, twos_in(power) - 2) - twos_in(points));
+    if (plan_.plane || plan_.axes[0].blocks > 1) return 1;
+    return 0.95 + 0.03 * std::max(0, std::min(9, twos_in(power) - 2) - twos_in(points));
   }
 
   double points_along(int axis) const { return static_cast<double>(length(axis) * plan_.axes[axis].blocks); }

@@ -191,6 +191,17 @@ TEST_CASE("a small convolution is spread over the device") {
   }
 }
 
+TEST_CASE("a causal convolution takes the length that was measured to be fastest") {
+  const auto choice = [](int length) {
+    const char* text =
+        "input x: f32[200, 76, {0}]\nconst h: f32[1, 76, {0}]\noutput y = convolve(x, h, axes=-1)[..., :{0}]";
+    return Trace(fmt::format(fmt::runtime(text), length)).plan().choices.at(0);
+  };
+  CHECK(has(choice(292), "padded to 640, the cheapest"));
+  CHECK(has(choice(1077), "padded to 2304, the cheapest"));
+  CHECK(has(choice(8588), "padded to 18432, the cheapest"));
+}
+
 TEST_CASE("a convolution takes the method that was measured to be fastest") {
   const auto method = [](const char* signal, const char* filter) {
     const char* text = "input x: {}\nconst h: {}\noutput y = convolve(x, h, \"same\")";
