@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <list>
@@ -132,13 +133,22 @@ void measure(int64_t batch, const std::string& folder) {
   measure_streaming(device, cache, batch);
 }
 
+int64_t batch_from(std::string_view text) {
+  int64_t batch = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), batch);
+  if (failure != std::errc() || end != text.data() + text.size() || batch < 1)
+    throw std::runtime_error(fmt::format("the batch must be a whole number of at least 1, not `{}`", text));
+  return batch;
+}
+
 }  // namespace
 }  // namespace faltung
 
 int main(int argc, char** argv) try {
+  const int64_t batch = argc > 1 ? faltung::batch_from(argv[1]) : 64;
   std::string folder = (std::filesystem::temp_directory_path() / "faltung-latency-XXXXXX").string();
   if (!mkdtemp(folder.data())) throw std::runtime_error("cannot make " + folder);
-  faltung::measure(argc > 1 ? std::stoll(argv[1]) : 64, folder);
+  faltung::measure(batch, folder);
   std::filesystem::remove_all(folder);
 } catch (const std::exception& error) {
   fmt::print(stderr, "faltung-latency: {}\n", error.what());
