@@ -82,6 +82,16 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
   }
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage holds where the default has the same kernels") {
+  const char* text = "input x: f32[64, 50000]\nconst h: f32[129]\noutput y = convolve(x, h, \"same\")";
+  const std::vector<std::string> outlines{"[64, 131] fft 256, fft 256, store 256, store 256"};
+  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+  const Tuned stored{{{{0, {.team = 32, .lines = 3}}}}, outlines};
+  const Plan plan = compile_tuned(program, {.limits = profile_named("nvidia")}, stored).plan;
+  CHECK(outlines_of(plan) == outlines);
+  CHECK(plan.kernels.at(0).threads == 96);
+}
+
 TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
   const std::map<std::string, std::vector<std::string>> released{
       {"input x: f32[219, 219]\nconst h: f32[45, 45]\noutput y = convolve(x, h, \"same\")",
