@@ -62,6 +62,13 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of a kernel for each axis keeps those kerne
   CHECK(plan.kernels[1].radices.at(0) == std::vector{2, 8});
 }
 
+void check_tuning_holds(const Graph& program, const std::vector<std::string>& outlines) {
+  const Tuned stored{{{{0, {.team = 32, .lines = 3}}}}, outlines};
+  const Plan plan = compile_tuned(program, {.limits = profile_named("nvidia")}, stored).plan;
+  CHECK(outlines_of(plan) == outlines);
+  CHECK(plan.kernels.at(0).threads == 96);
+}
+
 TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
   const std::map<std::string, std::vector<std::string>> released{
       {"input x: f32[4, 8, 256]\nconst k: f32[8, 256]\noutput y = irfft(rfft(x, 512) * rfft(k, 512))[..., :256]",
@@ -76,20 +83,14 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage keeps its kernels") {
   for (const auto& [text, outlines] : released) {
     const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
     REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
-    const Plan plan = compile_tuned(program, nvidia, Tuned{{{{0, {.team = 32, .lines = 3}}}}, outlines}).plan;
-    CHECK(outlines_of(plan) == outlines);
-    CHECK(plan.kernels.at(0).threads == 96);
+    check_tuning_holds(program, outlines);
   }
 }
 
 TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage holds where the default has the same kernels") {
   const char* text = "input x: f32[64, 50000]\nconst h: f32[129]\noutput y = convolve(x, h, \"same\")";
-  const std::vector<std::string> outlines{"[64, 131] fft 256, fft 256, store 256, store 256"};
-  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
-  const Tuned stored{{{{0, {.team = 32, .lines = 3}}}}, outlines};
-  const Plan plan = compile_tuned(program, {.limits = profile_named("nvidia")}, stored).plan;
-  CHECK(outlines_of(plan) == outlines);
-  CHECK(plan.kernels.at(0).threads == 96);
+  check_tuning_holds(dsl::elaborate(dsl::parse({"a.fal", text})),
+                     {"[64, 131] fft 256, fft 256, store 256, store 256"});
 }
 
 TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
