@@ -17,6 +17,8 @@ constexpr int64_t multiprocessors = 128;
 constexpr int64_t register_words = 65536;
 /// The threads that it runs in step.
 constexpr int64_t warp_lanes = 32;
+/// A workgroup may always have this much shared memory, however many are to be resident.
+constexpr int64_t least_shared_bytes = 4400;
 
 /// An innermost axis this short is taken for interleaved channels.
 constexpr int64_t most_channels = 4;
@@ -41,6 +43,9 @@ int64_t channels_abreast(int64_t channels, int64_t fitting);
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);
 /// The largest prime that gets a butterfly of its own.
 int64_t largest_radix(Type type);
+
+/// The stretch of a line that goes through shared memory at once, if that has room for so many of its positions.
+int64_t round_length(int64_t length, int64_t room);
 
 /// For one element of a line that one kernel transforms with butterflies.
 double transform_cost(int64_t length, Type type);

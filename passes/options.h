@@ -40,7 +40,9 @@ enum class Vintage : uint8_t {
   Fourth,
   /// Costs convolutions by the busiest multiprocessor, and gives few columns more workgroups.
   Fifth,
-  Newest = Fifth,
+  /// Adds `fit_filter`, and other blocks and costs for direct sums along rows that are not aligned.
+  Sixth,
+  Newest = Sixth,
 };
 
 struct Tuning {

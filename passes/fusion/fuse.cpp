@@ -254,7 +254,7 @@ Kernel write_pointwise(Context& context, const Group& group) {
     narrowest = std::min(narrowest, stored_bytes(context.grouping.pipeline.tensors[sink.tensor]));
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
-  std::optional<Block> block = better_block(kernel, context.grouping.pipeline, shape, narrowest);
+  std::optional<Block> block = better_block(kernel, context.grouping.pipeline, shape, narrowest, context.vintage);
   if (!block) return kernel;
   if (has_sums(kernel) && context.vintage >= Vintage::Fourth) block = shrink_to_fill(*block, shape, narrowest);
   return write_pointwise(context, group, plan_blocks(shape, *block));

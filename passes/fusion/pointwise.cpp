@@ -28,6 +28,12 @@ Block block_for_sums(const kernel::Kernel& kernel, const Shape& shape, int eleme
   return {8, element_bytes > 4 ? 2 : 4};
 }
 
+/// Rows that are not aligned are moved a word at a time, and then narrow blocks touch fewer sectors with each.
+Block block_for_stencil(const Shape& shape, Vintage vintage) {
+  const bool unaligned = shape.back() % 4 != 0 && element_count(shape) > shape.back();
+  return unaligned && vintage >= Vintage::Sixth ? Block{4, 2} : Block{2, 4};
+}
+
 }  // namespace
 
 PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
@@ -43,7 +49,7 @@ PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
 }
 
 std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
-                                  const Shape& shape, int element_bytes) {
+                                  const Shape& shape, int element_bytes, Vintage vintage) {
   int loads = 0;
   bool strides = false;
   for (const kernel::Expression& expression : kernel.expressions) {
@@ -57,7 +63,7 @@ std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pi
   if (element_bytes < 4 || shape.empty() || shape.back() < 32) return std::nullopt;
   // A thread's column is a whole sector of the transposed array.
   if (strides && loads <= 6) return Block{32 / element_bytes, 16 / element_bytes};
-  if (loads > 6 && loads < 80 && element_bytes == 4) return Block{2, 4};
+  if (loads > 6 && loads < 80 && element_bytes == 4) return block_for_stencil(shape, vintage);
   return std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/fusion/tie.h"
+#include "passes/options.h"
 
 namespace faltung {
 
@@ -23,7 +24,7 @@ struct Block {
 
 /// A block, if a kernel written by `plan_elements` would gain by one: a matrix product, a stencil or a transpose.
 std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline,
-                                  const Shape& shape, int element_bytes);
+                                  const Shape& shape, int element_bytes, Vintage vintage);
 
 /// A smaller block, if this one would leave too few threads to fill the device.
 Block shrink_to_fill(Block block, const Shape& shape, int element_bytes);

@@ -33,8 +33,12 @@ int twos_in(int64_t n) { return std::countr_zero(static_cast<uint64_t>(n)); }
 
 class Model {
  public:
-  Model(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Limits& limits)
-      : problem_(problem), plan_(plan), limits_(limits), point_bytes_(element_bytes(complex_of(problem.type))) {}
+  Model(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Options& options)
+      : problem_(problem),
+        plan_(plan),
+        limits_(options.limits),
+        vintage_(options.tuning.vintage),
+        point_bytes_(element_bytes(complex_of(problem.type))) {}
 
   double cost() const {
     if (plan_.axes.empty()) return direct_cost();
@@ -60,11 +64,17 @@ class Model {
   /// For one point, there and back, with its loads, guards, twists and product.
   double round_trip_cost(int64_t n) const { return 2 * transform_cost(n, problem_.type) + 24; }
 
+  /// They cannot be loaded four words at a time.
+  bool has_unaligned_rows() const {
+    return vintage_ >= Vintage::Sixth && problem_.type == Type::F32 && problem_.items > 1 &&
+           problem_.axes[0].signal % 4 != 0;
+  }
+
   double direct_cost() const {
     double taps = 1;
     for (const ConvolvedAxis& axis : problem_.axes) taps *= static_cast<double>(axis.taps);
     // Written out in full, the neighbouring outputs of a thread share their loads: most of them along one axis.
-    const double real_tap = taps > short_reduction ? 40 : problem_.rank() > 1 ? 3.5 : 2;
+    const double real_tap = taps > short_reduction ? 40 : problem_.rank() > 1 || has_unaligned_rows() ? 3.5 : 2;
     const double per_tap = real_tap * (is_complex(problem_.type) ? 2.5 : 1) * precision();
     // It waits at no barrier, so a very small one ends sooner.
     return kernel_cost(with_idle(outputs(), 256) * taps * per_tap, io_bytes()) - 0.1 * dispatch_cost;
@@ -174,6 +184,7 @@ class Model {
   const ConvolutionProblem& problem_;
   const ConvolutionPlan& plan_;
   const Limits& limits_;
+  Vintage vintage_;
   int point_bytes_;
 };
 
@@ -181,7 +192,7 @@ class Model {
 
 double convolution_cost(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Options& options) {
   if (options.tuning.vintage < Vintage::Fifth) return earlier_convolution_cost(problem, plan, options);
-  return Model(problem, plan, options.limits).cost();
+  return Model(problem, plan, options).cost();
 }
 
 }  // namespace faltung

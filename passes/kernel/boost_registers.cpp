@@ -6,6 +6,7 @@
 #include "passes/costs.h"
 #include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/mixed_filter.h"
 #include "passes/kernel/schedule.h"
 
 namespace faltung {
@@ -26,7 +27,11 @@ int64_t group_count(const Kernel& kernel) {
 class Booster {
  public:
   Booster(const Kernel& kernel, const Pipeline& pipeline, const Options& options)
-      : kernel_(kernel), limits_(options.limits), busy_(is_busy(kernel)), length_(kernel.schedule.team) {
+      : kernel_(kernel),
+        limits_(options.limits),
+        busy_(is_busy(kernel)),
+        mixed_filter_(is_mixed_filter(kernel, pipeline, options)),
+        length_(kernel.schedule.team) {
     for (const kernel::Step& step : kernel.steps) {
       if (!step.as<Transform>()) continue;
       length_ = std::max(length_, step.extent);
@@ -37,7 +42,8 @@ class Booster {
     const int64_t useful = busy_ || kernel.schedule.abreast > 2
                                ? 16
                                : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, most);
-    resident_ = std::clamp<int64_t>(fitting_groups(kernel, kernel.schedule.lines()), 1, useful);
+    const int64_t fitting = mixed_filter_ ? filter_fit().resident : fitting_groups(kernel, kernel.schedule.lines());
+    resident_ = std::clamp<int64_t>(fitting, 1, useful);
     // Room for workgroups that will not come is better spent on exchanges of one round.
     const int64_t coming = ceil_div(group_count(kernel), multiprocessors);
     sparse_ = options.tuning.vintage >= Vintage::Fourth && coming <= 2 && coming < resident_;
@@ -46,12 +52,13 @@ class Booster {
 
   /// Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
   /// declare. The driver knows it, and spends on fewer workgroups the registers that more would have shared.
-  int64_t shared_bytes() const { return std::max<int64_t>(limits_.shared_bytes / resident_, 4400); }
+  int64_t shared_bytes() const { return std::max<int64_t>(limits_.shared_bytes / resident_, least_shared_bytes); }
 
   /// The two words of a double go together. Rounds cost a lone warp no waiting, and leave room for more of them.
   int shared_width(int64_t shared_words) const {
     const int least = is_c128() ? 2 : 1;
     if (busy_ && is_lone_warp()) return least;
+    if (mixed_filter_) return element_words_;
     const int64_t padded = elements() + elements() / 16;
     // An odd length goes in thirds even a word at a time.
     const int64_t least_stretches = length_ % 2 != 0 && padded > shared_words ? 3 : 1;
@@ -70,6 +77,7 @@ class Booster {
     }
     if (registers() < 128 || is_c128() || reads_tile_twice(kernel_)) return Preload::Nothing;
     if (sparse_) return Preload::Both;
+    if (mixed_filter_ && resident_ == 1) return Preload::Twiddles;
     // With nothing to fall back on, or with several transforms that each load their own line.
     if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
     if (is_lone_warp()) return Preload::Twiddles;
@@ -83,6 +91,12 @@ class Booster {
   bool is_c128() const { return element_words_ == 4; }
   /// For each thread.
   int64_t registers() const { return register_words / (resident_ * round_up(kernel_.schedule.threads(), 32)); }
+
+  FilterFit filter_fit() const {
+    const Schedule& schedule = kernel_.schedule;
+    const std::vector<int>& radices = schedule.radices[longest_transform(kernel_) - kernel_.steps.data()];
+    return fit_filter(radices, schedule.team, schedule.lines(), limits_.shared_bytes);
+  }
 
   int top_radix() const {
     int largest = 0;
@@ -103,6 +117,7 @@ class Booster {
   const Kernel& kernel_;
   const Limits& limits_;
   bool busy_;
+  bool mixed_filter_;
   int64_t length_;
   int element_words_ = 1;
   bool has_plane_ = false;

@@ -7,6 +7,7 @@
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
+#include "passes/kernel/mixed_filter.h"
 
 namespace faltung {
 namespace {
@@ -14,29 +15,33 @@ namespace {
 using Radices = std::vector<int>;
 
 constexpr int largest_composite = 32;
+/// A longer filter of mixed radices may need larger ones, or its team is too large for their registers.
+constexpr int64_t long_filter = 10240;
+constexpr int largest_long_composite = 49;
 
 int64_t product(const Radices& radices) { return element_count({radices.begin(), radices.end()}); }
 
-void extend(int64_t rest, int largest, size_t most_stages, Radices& radices, std::vector<Radices>& found) {
+void extend(int64_t rest, int largest, int composite, size_t most_stages, Radices& radices,
+            std::vector<Radices>& found) {
   if (rest == 1) found.push_back(radices);
   if (rest == 1 || radices.size() == most_stages) return;
   for (int radix = static_cast<int>(std::min<int64_t>(largest, rest)); radix >= 2; --radix) {
-    if (rest % radix != 0 || (radix > largest_composite && largest_prime_factor(radix) != radix)) continue;
+    if (rest % radix != 0 || (radix > composite && largest_prime_factor(radix) != radix)) continue;
     radices.push_back(radix);
-    extend(rest / radix, radix, most_stages, radices, found);
+    extend(rest / radix, radix, composite, most_stages, radices, found);
     radices.pop_back();
   }
 }
 
 /// Descending, with the fewest stages or up to `spare` more.
-std::vector<Radices> factorizations(int64_t length, size_t spare) {
-  const int largest = std::max(largest_composite, static_cast<int>(largest_prime_factor(length)));
+std::vector<Radices> factorizations(int64_t length, size_t spare, int composite = largest_composite) {
+  const int largest = std::max(composite, static_cast<int>(largest_prime_factor(length)));
   std::vector<Radices> found;
   Radices radices;
   size_t stages = 0;
-  while (found.empty()) extend(length, largest, ++stages, radices, found);
+  while (found.empty()) extend(length, largest, composite, ++stages, radices, found);
   found.clear();
-  extend(length, largest, stages + spare, radices, found);
+  extend(length, largest, composite, stages + spare, radices, found);
   return found;
 }
 
@@ -50,6 +55,8 @@ bool prefers_sixteens(const TeamProblem& problem) {
 /// A plane takes the radices of its column transforms, then those of its rows. One may be part of each.
 std::vector<Radices> candidates(const TeamProblem& problem) {
   if (!problem.radices.empty()) return {problem.radices};
+  if (problem.mixed_filter && problem.length > long_filter)
+    return factorizations(problem.length, 2, largest_long_composite);
   const size_t spare = problem.rows > 1 ? 1 : 2;
   std::vector<Radices> all;
   for (const Radices& first : factorizations(problem.rows, spare)) {
@@ -66,12 +73,6 @@ std::vector<Radices> candidates(const TeamProblem& problem) {
     if (more) all.push_back(radices);
   }
   return all;
-}
-
-double butterfly_cost(int radix) {
-  double cost = 0;
-  for (const int64_t prime : prime_factors(radix)) cost += prime == 2 ? 3 : static_cast<double>(prime) + 4;
-  return cost;
 }
 
 double lanes_per_thread(int64_t threads) {
@@ -117,6 +118,10 @@ double register_penalty(const TeamProblem& problem, const Radices& radices, int6
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
 /// The weights were fitted to the times of some 1,500 schedules of 100 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
+  if (problem.mixed_filter) {
+    const int64_t lines = teams_in_fewest_warps(team, warp_lanes);
+    return fit_filter(radices, static_cast<int>(team), lines, problem.shared_bytes).cost;
+  }
   constexpr double exchange = 32;
   const auto length = static_cast<double>(problem.length);
   const auto threads = static_cast<double>(team);
@@ -155,6 +160,12 @@ void order_for_convolution(Radices& radices) {
 }
 
 }  // namespace
+
+double butterfly_cost(int radix) {
+  double cost = 0;
+  for (const int64_t prime : prime_factors(radix)) cost += prime == 2 ? 3 : static_cast<double>(prime) + 4;
+  return cost;
+}
 
 bool suits_plane(const std::vector<int>& radices, int64_t rows) {
   int64_t done = 1;

@@ -14,8 +14,13 @@ struct TeamProblem {
   int64_t most = 1;
   bool busy = false;   ///< The kernel has several transforms, so its arithmetic counts for more than its occupancy.
   bool along = false;  ///< The team's threads are neighbours in memory, so a small team reads it in scraps.
+  bool mixed_filter = false;
+  int64_t shared_bytes = 0;
   std::vector<int> radices;  ///< If they are already chosen.
 };
+
+/// Instructions for one element.
+double butterfly_cost(int radix);
 
 /// The radices, in order, with which `team` threads do the transform most cheaply.
 std::vector<int> best_radices(const TeamProblem& problem, int team);

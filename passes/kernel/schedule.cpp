@@ -9,6 +9,7 @@
 #include "passes/costs.h"
 #include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/mixed_filter.h"
 #include "passes/kernel/radices.h"
 #include "passes/kernel/traffic.h"
 
@@ -51,7 +52,8 @@ class Scheduler {
         traffic_(study_traffic(kernel, pipeline)),
         transform_(longest_transform(kernel)),
         words_(live_words(kernel)),
-        bare_(is_bare(kernel, pipeline)) {}
+        bare_(is_bare(kernel, pipeline)),
+        mixed_filter_(is_mixed_filter(kernel, pipeline, options)) {}
 
   Schedule run() const {
     Schedule schedule{.team = choose_team(), .order = traffic_.order};
@@ -118,7 +120,9 @@ class Scheduler {
     // Many lines abreast leave a real transform few registers for its mirrored copy.
     const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
     const int64_t rows = step.as<Transform>()->rows;
-    TeamProblem problem{step.extent, rows, words, least, most, is_busy(kernel_), !traffic_.across};
+    TeamProblem problem{
+        step.extent,         rows, words, least, most, is_busy(kernel_), !traffic_.across, mixed_filter_,
+        limits_.shared_bytes};
     const std::vector<int>& preferred = preference_.radices;
     if (suits_plane(preferred, rows) && element_count({preferred.begin(), preferred.end()}) == step.extent)
       problem.radices = preferred;
@@ -281,6 +285,7 @@ class Scheduler {
   const kernel::Step* transform_;
   int64_t words_;
   bool bare_;
+  bool mixed_filter_;
 };
 
 }  // namespace

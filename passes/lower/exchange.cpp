@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/arithmetic.h"
+#include "passes/costs.h"
 
 namespace faltung {
 namespace {
@@ -36,9 +37,10 @@ void Exchange::fetch(Tile& tile, const Indices& positions) {
   int64_t reach = 0;
   for (const Index& position : positions)
     reach = std::max(reach, std::min(position.bounds().high + 1, tile.length));
-  const int64_t length = round_length(2 * reach <= tile.length ? reach : tile.length);
-  const Padding padding = choose_padding(tile, positions.back(), length);
   const int width = schedule_.shared_width;
+  const int64_t room = schedule_.shared_words / (width * schedule_.lines());
+  const int64_t length = round_length(2 * reach <= tile.length ? reach : tile.length, room);
+  const Padding padding = choose_padding(tile, positions.back(), length);
   const int64_t capacity = padding.pitch * (schedule_.lines() / schedule_.abreast);
   builder_.reserve_shared(static_cast<int>(capacity * width));
 
@@ -76,15 +78,6 @@ void Exchange::fetch(Tile& tile, const Indices& positions) {
   const size_t words = to_words(tile.known.begin()->second).size();
   for (size_t i = 0; i < positions.size(); ++i)
     tile.known[positions[i]] = from_words(std::span(received[i]).first(words), tile.type);
-}
-
-int64_t Exchange::round_length(int64_t length) const {
-  const int64_t room = std::max<int64_t>(1, schedule_.shared_words / (schedule_.shared_width * schedule_.lines()));
-  const int64_t least = ceil_div(length + length / 32, room);
-  for (int64_t rounds = least; rounds <= 2 * least; ++rounds) {
-    if (length % rounds == 0) return length / rounds;
-  }
-  return ceil_div(length, least);
 }
 
 Index Exchange::place(const Index& element, const Padding& padding) const {

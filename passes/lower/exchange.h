@@ -33,7 +33,6 @@ class Exchange {
   };
 
   void fetch(Tile& tile, const Indices& positions);
-  int64_t round_length(int64_t length) const;
   Padding choose_padding(const Tile& tile, const Index& read, int64_t length) const;
   int64_t conflicts(const std::vector<int64_t>& positions, const Padding& padding) const;
   std::vector<int64_t> positions_by_thread(const Index& position, int64_t length) const;

@@ -120,6 +120,18 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the fourth vintage keeps its kernels") {
   CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the fifth vintage keeps the team that it left to the model") {
+  const char* text = "input x: c64[3423, 4900]\nconst H: c64[4900]\noutput y = ifft(fft(x) * H)";
+  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+  const Options nvidia{.limits = profile_named("nvidia")};
+  REQUIRE(compile(program, nvidia).plan.kernels.at(0).threads != 350);
+  store.store(key, {{.kernels = {{0, {.shared_bytes = 24576}}}, .vintage = Vintage::Fifth},
+                    {"[3423] fft 4900, fft 4900, store 4900"}});
+  const KernelPlan kernel = compile_tuned(program, nvidia, store.find(key)).plan.kernels.at(0);
+  CHECK(kernel.threads == 350);
+  CHECK(kernel.shared_bytes == 21776);
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

@@ -110,6 +110,17 @@ std::vector<Trial> products(Vintage vintage) {
           product("sums in two runs", "f32[128, 1025]", "f32[1025, 513]")};
 }
 
+/// Their blocks overhang both the rows and the columns.
+std::vector<Trial> stencils() {
+  const auto stencil = [](const std::string& name, const std::string& signal, const std::string& taps) {
+    const std::string text =
+        "input x: " + signal + "\nconst h: " + taps + "\noutput y = convolve(x, h, \"same\")\n";
+    return Trial{.name = name, .text = text, .convolve = ConvolveMethod::Direct};
+  };
+  return {stencil("odd rows", "f32[7, 301]", "f32[9]"), stencil("even rows", "f32[2, 70]", "f32[5]"),
+          stencil("odd frames", "f32[3, 37, 45]", "f32[3, 3]")};
+}
+
 /// Each is on one side or the other of what `find_convolutions` may rewrite.
 std::vector<Trial> padded_products() {
   const auto product = [](const std::string& name, const std::string& result) {
@@ -271,6 +282,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : limits()) cases.push_back({"limit: " + trial.name, trial});
   for (const Trial& trial : products(Vintage::Third)) cases.push_back({"product: " + trial.name, trial});
   for (const Trial& trial : products(Vintage::Newest)) cases.push_back({"small product: " + trial.name, trial});
+  for (const Trial& trial : stencils()) cases.push_back({"stencil: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   return cases;

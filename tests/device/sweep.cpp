@@ -256,6 +256,16 @@ class Families {
   std::vector<std::vector<Problem>> families_;
 };
 
+/// The lengths that `fit_filter` schedules, in batches that fill a large device.
+std::vector<Problem> mixed_filters() {
+  std::vector<Problem> all;
+  for (const int64_t length : smooth_numbers(129, 16383, 7)) {
+    if (largest_prime_factor(length) > 2)
+      all.push_back({Kind::Cyclic, length, std::max<int64_t>(260, (1 << 19) / length)});
+  }
+  return all;
+}
+
 }  // namespace
 
 Case fourier_case(int64_t length) {
@@ -266,7 +276,9 @@ Case fourier_case(int64_t length) {
 std::vector<Case> sweep_cases(uint64_t seed) {
   Random random(seed);
   std::vector<Case> cases;
-  for (const Problem& p : Families(random).interleaved()) {
+  std::vector<Problem> problems = Families(random).interleaved();
+  std::ranges::copy(mixed_filters(), std::back_inserter(problems));
+  for (const Problem& p : problems) {
     cases.push_back({name_of(p), [p, own = random.bits()](Bench& bench) { check(bench, p, own); },
                      p.batch * p.length * p.width});
   }

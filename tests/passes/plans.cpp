@@ -219,6 +219,8 @@ TEST_CASE("a convolution takes the method that was measured to be fastest") {
   CHECK(method("f32[2867, 3281]", "f32[75, 75]") == "7 overlap-save tiles of 512 x 3360");
   CHECK(method("f32[5000]", "f32[2]") == "a direct sum");
   CHECK(method("f32[20000000]", "f32[13]") == "a direct sum");
+  CHECK(method("f32[400, 50000]", "f32[13]") == "a direct sum");
+  CHECK(method("f32[400, 50001]", "f32[13]") != "a direct sum");
   CHECK(method("f32[512, 512, 512]", "f32[5, 5, 5]").ends_with(" x 540"));
   CHECK(method("f32[45, 45, 45]", "f32[7, 7, 7]") == "one transform padded to 48 x 48 x 48");
 }

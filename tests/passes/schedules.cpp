@@ -42,6 +42,18 @@ TEST_CASE("a convolution has its smallest radix inside") {
   }
 }
 
+TEST_CASE("a filter of mixed radices keeps no shared memory for workgroups that its registers shut out") {
+  for (const int length : {1470, 2744, 4802, 4900}) {
+    INFO(length);
+    const KernelPlan kernel = filter_of(length);
+    CHECK(2 * kernel.shared_bytes >= 8 * length * kernel.lines);
+  }
+}
+
+TEST_CASE("a long filter of mixed radices leaves each thread 128 registers") {
+  for (const int length : {14112, 14700, 15120, 15552}) CHECK(filter_of(length).threads <= 512);
+}
+
 TEST_CASE("a thread takes two butterflies of a line, and one of a plane") {
   const KernelPlan line = filter_of(4096);
   CHECK(line.threads / line.lines == 4096 / 32);
