@@ -1,4 +1,4 @@
-// The weights were fitted to the times of some 3,500 schedules of 300 lengths on an H100.
+// The weights were fitted to the times of some 3,700 schedules on an H100.
 #include "passes/kernel/mixed_filter.h"
 
 #include <algorithm>
@@ -65,7 +65,7 @@ class Model {
   /// to send.
   int64_t registers_for(int64_t rounds) const {
     const int64_t doubled = std::ranges::count_if(radices_, [&](int radix) { return length_ / radix > team_; });
-    return words_ * 7 / 4 - words_ / rounds + std::ranges::max(radices_) / 2 + 2 * doubled + 11;
+    return words_ * 7 / 4 - words_ / rounds + std::ranges::max(radices_) / 2 + 4 * doubled + 7;
   }
 
   /// The workgroups that have room in the registers,
