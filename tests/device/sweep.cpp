@@ -275,9 +275,10 @@ Case fourier_case(int64_t length) {
 
 std::vector<Case> sweep_cases(uint64_t seed) {
   Random random(seed);
-  std::vector<Case> cases;
   std::vector<Problem> problems = Families(random).interleaved();
   std::ranges::copy(mixed_filters(), std::back_inserter(problems));
+  std::vector<Case> cases;
+  cases.reserve(problems.size());
   for (const Problem& p : problems) {
     cases.push_back({name_of(p), [p, own = random.bits()](Bench& bench) { check(bench, p, own); },
                      p.batch * p.length * p.width});
