@@ -43,12 +43,13 @@ void verify_step(const Pipeline& pipeline, int number, int index) {
   }
   if (step.as<Transform>() && !kernel.schedule.radices.empty()) {
     const std::vector<int>& radices = kernel.schedule.radices[index];
-    require(element_count({radices.begin(), radices.end()}) == step.extent, number,
-            "radices do not make up a length");
+    require(length_of(radices) == step.extent, number, "radices do not make up a length");
   }
 }
 
 }  // namespace
+
+int64_t length_of(const std::vector<int>& radices) { return element_count({radices.begin(), radices.end()}); }
 
 Layout strided_layout(const Shape& shape, const std::vector<int64_t>& strides) {
   Layout layout;

@@ -170,6 +170,9 @@ struct Schedule {
   int threads() const { return team * lines(); }
 };
 
+/// The length of a transform with these stages.
+int64_t length_of(const std::vector<int>& radices);
+
 struct Kernel {
   Shape lines;
   std::vector<Expression> expressions;

@@ -34,7 +34,7 @@ class Model {
         team_(team),
         lines_(lines),
         shared_bytes_(shared_bytes),
-        length_(element_count({radices.begin(), radices.end()})),
+        length_(length_of(radices)),
         warps_(ceil_div(lines * team, warp_lanes)),
         words_(2 * values_per_thread(radices, team)) {}
 

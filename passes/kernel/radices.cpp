@@ -19,8 +19,6 @@ constexpr int largest_composite = 32;
 constexpr int64_t long_filter = 10240;
 constexpr int largest_long_composite = 49;
 
-int64_t product(const Radices& radices) { return element_count({radices.begin(), radices.end()}); }
-
 void extend(int64_t rest, int largest, int composite, size_t most_stages, Radices& radices,
             std::vector<Radices>& found) {
   if (rest == 1) found.push_back(radices);
@@ -177,7 +175,7 @@ bool suits_plane(const std::vector<int>& radices, int64_t rows) {
 
 int64_t values_per_thread(const std::vector<int>& radices, int team) {
   int64_t most = 1;
-  for (const int radix : radices) most = std::max(most, ceil_div(product(radices) / radix, team) * radix);
+  for (const int radix : radices) most = std::max(most, ceil_div(kernel::length_of(radices) / radix, team) * radix);
   return most;
 }
 

@@ -124,8 +124,7 @@ class Scheduler {
         step.extent,         rows, words, least, most, is_busy(kernel_), !traffic_.across, mixed_filter_,
         limits_.shared_bytes};
     const std::vector<int>& preferred = preference_.radices;
-    if (suits_plane(preferred, rows) && element_count({preferred.begin(), preferred.end()}) == step.extent)
-      problem.radices = preferred;
+    if (suits_plane(preferred, rows) && length_of(preferred) == step.extent) problem.radices = preferred;
     return problem;
   }
 
