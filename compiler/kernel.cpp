@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "compiler/image.h"
 #include "compiler/overloaded.h"
@@ -49,7 +51,9 @@ void verify_step(const Pipeline& pipeline, int number, int index) {
 
 }  // namespace
 
-int64_t length_of(const std::vector<int>& radices) { return element_count({radices.begin(), radices.end()}); }
+int64_t length_of(const std::vector<int>& radices) {
+  return std::accumulate(radices.begin(), radices.end(), int64_t{1}, std::multiplies());
+}
 
 Layout strided_layout(const Shape& shape, const std::vector<int64_t>& strides) {
   Layout layout;

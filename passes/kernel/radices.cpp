@@ -174,8 +174,9 @@ bool suits_plane(const std::vector<int>& radices, int64_t rows) {
 }
 
 int64_t values_per_thread(const std::vector<int>& radices, int team) {
+  const int64_t length = kernel::length_of(radices);
   int64_t most = 1;
-  for (const int radix : radices) most = std::max(most, ceil_div(kernel::length_of(radices) / radix, team) * radix);
+  for (const int radix : radices) most = std::max(most, ceil_div(length / radix, team) * radix);
   return most;
 }
 
