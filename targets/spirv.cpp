@@ -8,6 +8,7 @@
 #include "compiler/arithmetic.h"
 #include "targets/branches.h"
 #include "targets/names.h"
+#include "targets/reciprocals.h"
 #include "targets/spirv_module.h"
 #include "targets/spirv_opcodes.h"
 
@@ -25,7 +26,7 @@ using enum spv::Op;
 class Emitter {
  public:
   Emitter(const scalar::Code& code, const SpirvOptions& options)
-      : code_(code), options_(options), ids_(code.instructions.size()) {
+      : code_(code), options_(options), reciprocals_(reciprocals_in(code)), ids_(code.instructions.size()) {
     body_.words.reserve(6 * ids_.size());
   }
 
@@ -203,8 +204,41 @@ class Emitter {
       case Op::Phi: return;
       case Op::Next: return set_next(instruction);
       case Op::End: return end_loop();
+      case Op::UDiv:
+      case Op::URem: ids_[value.id] = divide(value); return;
       default: ids_[value.id] = evaluate(instruction);
     }
+  }
+
+  Id on_integers(spv::Op op, Id a, Id b) { return compute(op, type(Kind::I32), {a, b}); }
+
+  Id divide(Value value) {
+    const Instruction& division = code_.instructions[value.id];
+    const auto known = reciprocals_.find(value.id);
+    if (known == reciprocals_.end()) return evaluate(division);
+    const Reciprocal& reciprocal = known->second;
+    if (reciprocal.bits == 32 && !options_.wide_products) return evaluate(division);
+    const Id dividend = id_of(division.operands[0]);
+    const Id quotient =
+        reciprocal.bits == 32 ? wide_quotient(dividend, reciprocal) : short_quotient(dividend, reciprocal);
+    if (division.op == Op::UDiv) return quotient;
+    return on_integers(OpISub, dividend, on_integers(OpIMul, quotient, id_of(division.operands[1])));
+  }
+
+  Id short_quotient(Id x, const Reciprocal& reciprocal) {
+    if (reciprocal.increments) x = on_integers(OpIAdd, x, integer(1));
+    const Id product = on_integers(OpIMul, x, integer(reciprocal.factor));
+    return on_integers(OpShiftRightLogical, product, integer(reciprocal.shift));
+  }
+
+  Id wide_quotient(Id x, const Reciprocal& reciprocal) {
+    const Id word_type = type(Kind::I32);
+    if (reciprocal.increments)
+      x = on_integers(OpIAdd, extended(GLSLstd450UMin, word_type, std::array{x, integer(UINT32_MAX - 1)}),
+                      integer(1));
+    const Id halves = module_.type(OpTypeStruct, {word_type, word_type});
+    const Id product = compute(OpUMulExtended, halves, {x, integer(reciprocal.factor)});
+    return on_integers(OpShiftRightLogical, part(Kind::I32, product, 1), integer(reciprocal.shift - 32));
   }
 
   Id evaluate(const Instruction& instruction) {
@@ -375,6 +409,7 @@ class Emitter {
 
   const scalar::Code& code_;
   const SpirvOptions& options_;
+  std::map<int, Reciprocal> reciprocals_;
   Module module_;
   Section body_;
   Section functions_;

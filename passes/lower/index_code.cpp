@@ -17,6 +17,17 @@ constexpr int first_id = 1 << 24;
 
 Kind kind_for(Interval range) { return Interval{INT32_MIN, INT32_MAX}.contains(range) ? Kind::I32 : Kind::I64; }
 
+/// A quotient lies between two bounds where its dividend lies between their multiples.
+Condition without_division(const Condition& condition) {
+  const auto& [index, extent] = condition;
+  if (index.terms().size() != 1 || index.terms()[0].factor != 1) return condition;
+  const Atom& atom = *index.terms()[0].atom;
+  if (atom.kind != AtomKind::Quotient || std::abs(index.offset()) + extent > INT32_MAX / atom.number)
+    return condition;
+  const Condition undivided{atom.left + index.offset() * atom.number, extent * atom.number};
+  return kind_for(undivided.index.bounds()) == Kind::I32 ? without_division(undivided) : condition;
+}
+
 }  // namespace
 
 Scalar IndexCode::size(int64_t value) {
@@ -71,7 +82,8 @@ Scalar IndexCode::inside(const Index& index, int64_t extent) {
 
 Scalar IndexCode::test(const Guard& guard) {
   Scalar all = builder_.boolean(!never(guard));
-  for (const auto& [index, extent] : reduced(guard)) {
+  for (const Condition& condition : reduced(guard)) {
+    const auto [index, extent] = without_division(condition);
     const Kind kind = std::max(kind_for(index.bounds()), kind_for({0, extent}));
     // With one end known to hold, the offset moves to the other side, and the registers of a thread share the rest.
     const Index rest = index - index.offset();

@@ -18,10 +18,10 @@ struct Trial {
   std::string profile = "nvidia";
   ConvolveMethod convolve = ConvolveMethod::Cheapest;
   PrimeMethod primes = PrimeMethod::Cheapest;
-  Vintage vintage = Vintage::Newest;
+  Tuning tuning;
 
   void operator()(Bench& bench) const {
-    Options options{bench.limits(profile), placements, convolve, primes, {.vintage = vintage}};
+    Options options{bench.limits(profile), placements, convolve, primes, tuning};
     for (const auto& [limit, value] : limits) lower_limit(options.limits, limit, value);
     const Lowered compiled = run_trial(bench, text, options, bench.settings.seed);
     if (inspect) inspect(compiled);
@@ -98,7 +98,7 @@ std::vector<Trial> products(Vintage vintage) {
     const auto shares = [](const Lowered& compiled) {
       expect(compiled.plan.kernels.back().shared_bytes > 0, "its threads share nothing");
     };
-    Trial trial{.name = name, .text = text, .vintage = vintage};
+    Trial trial{.name = name, .text = text, .tuning = {.vintage = vintage}};
     if (vintage == Vintage::Third) trial.inspect = shares;
     return trial;
   };
@@ -273,6 +273,19 @@ std::vector<Trial> regressions() {
   };
 }
 
+/// Short of registers, NVIDIA's driver 580 divides a thread's number again for each stage. Given the division
+/// itself, it got the remainders wrong.
+std::vector<Trial> crowded_teams() {
+  std::vector<Trial> trials;
+  for (const int team : {365, 371, 382}) {
+    const Preference crowded{.radices = {9, 9, 9, 20}, .team = team, .preload = Preload::Twiddles};
+    trials.push_back({.name = "remainders in a team of " + std::to_string(team),
+                      .text = "input x: c64[3, 14580]\nconst H: c64[14580]\noutput y = ifft(fft(x) * H)\n",
+                      .tuning = {.kernels = {{0, crowded}}}});
+  }
+  return trials;
+}
+
 }  // namespace
 
 std::vector<Case> fixed_cases() {
@@ -285,6 +298,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : stencils()) cases.push_back({"stencil: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
+  for (const Trial& trial : crowded_teams()) cases.push_back({"mended: " + trial.name, trial});
   return cases;
 }
 

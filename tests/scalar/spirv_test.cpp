@@ -1,10 +1,13 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <random>
 
+#include "compiler/scalar_bounds.h"
 #include "harness.h"
+#include "targets/reciprocals.h"
 #include "targets/spirv.h"
 
 using namespace faltung;
@@ -151,7 +154,53 @@ TEST_CASE_FIXTURE(Kernel, "params arrive in each precision, and wide kinds bring
   CHECK(result == std::vector{0.1 - 0.1F, -0x3p33});
 }
 
-TEST_CASE_FIXTURE(Kernel, "random integer expressions mean the same simplified, folded and on the device") {
+TEST_CASE_FIXTURE(Kernel,
+                  "the driver is shown no division by a constant, and small dividends need no wide product") {
+  const Scalar any = b.load(in, t, 1)[0];
+  const Scalar member = b.apply(Op::URem, {any, whole(365)}) + whole(6);
+  b.store(out, yes, t,
+          std::array{b.apply(Op::UDiv, {member, whole(9)}), b.apply(Op::URem, {t + whole(1), whole(7)})});
+  const std::string text = disassembled(finish());
+  CHECK(count(text, "OpUDiv") + count(text, "OpUMod") == 0);
+  CHECK(count(text, "OpUMulExtended") == 1);
+}
+
+TEST_CASE("division by a constant is exact around its multiples, up to the largest dividend") {
+  for (const uint32_t mask : {uint32_t{UINT16_MAX}, uint32_t{UINT32_MAX}}) {
+    for (const uint32_t divisor :
+         {3U, 7U, 9U, 14U, 365U, 641U, 32769U, 65535U, 65537U, 1000003U, 0x80000001U, 0xFFFFFFFFU}) {
+      const uint32_t last = mask / divisor * divisor;
+      Words dividends, expected;
+      for (const uint32_t near : {0U, divisor, last, mask}) {
+        for (const uint32_t x : {near - 2, near - 1, near, near + 1}) {
+          dividends.push_back(x);
+          expected.insert(expected.end(), {(x & mask) / divisor, (x & mask) % divisor});
+        }
+      }
+      Kernel k;
+      const Scalar x = k.b.load(k.in, k.t, 1)[0] & k.whole(mask);
+      k.b.store(k.out, k.yes, k.t,
+                std::array{k.b.apply(Op::UDiv, {x, k.whole(divisor)}), k.b.apply(Op::URem, {x, k.whole(divisor)})});
+      INFO(divisor);
+      CHECK(run(k.finish(), {dividends, Words(expected.size())})[1] == expected);
+    }
+  }
+}
+
+TEST_CASE("the reciprocal of every divisor of 16 bits holds where its error is greatest") {
+  int wrong = 0;
+  for (uint32_t divisor = 3; divisor <= UINT16_MAX; ++divisor) {
+    if (std::has_single_bit(divisor)) continue;
+    const Reciprocal r = reciprocal_of(divisor, 16);
+    const uint32_t last = UINT16_MAX / divisor * divisor;
+    for (const uint32_t x : {last - 1, last, uint32_t{UINT16_MAX}})
+      wrong += (x + (r.increments ? 1 : 0)) * r.factor >> r.shift != x / divisor ? 1 : 0;
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE_FIXTURE(
+    Kernel, "random integer expressions mean the same simplified, folded and on the device, within their bounds") {
   struct Sample {
     Scalar symbolic;
     Scalar folded;
@@ -187,5 +236,13 @@ TEST_CASE_FIXTURE(Kernel, "random integer expressions mean the same simplified, 
     b.store(out, below(1), whole(i), std::array{result.symbolic});
     expected.push_back(static_cast<int32_t>(result.folded.constant().value()));
   }
-  CHECK(run(finish(), {inputs, Words(expected.size())})[1] == expected);
+  const Code code = finish();
+  CHECK(run(code, {inputs, Words(expected.size())})[1] == expected);
+
+  const std::vector<Interval> bounds = bounds_of(code);
+  for (const Instruction& store : code.instructions) {
+    if (store.op != Op::Store) continue;
+    const auto value = static_cast<int32_t>(expected.at(code.instructions[store.operands[1].id].number));
+    CHECK(bounds[store.operands[2].id].contains({value, value}));
+  }
 }
