@@ -42,7 +42,9 @@ enum class Vintage : uint8_t {
   Fifth,
   /// Adds `fit_filter`, and other blocks and costs for direct sums along rows that are not aligned.
   Sixth,
-  Newest = Sixth,
+  /// Follows the values that a filter holds between rounds, and gives transforms in the cache smaller workgroups.
+  Seventh,
+  Newest = Seventh,
 };
 
 struct Tuning {

@@ -29,6 +29,7 @@ class Booster {
   Booster(const Kernel& kernel, const Pipeline& pipeline, const Options& options)
       : kernel_(kernel),
         limits_(options.limits),
+        vintage_(options.tuning.vintage),
         busy_(is_busy(kernel)),
         mixed_filter_(is_mixed_filter(kernel, pipeline, options)),
         length_(kernel.schedule.team) {
@@ -46,7 +47,7 @@ class Booster {
     resident_ = std::clamp<int64_t>(fitting, 1, useful);
     // Room for workgroups that will not come is better spent on exchanges of one round.
     const int64_t coming = ceil_div(group_count(kernel), multiprocessors);
-    sparse_ = options.tuning.vintage >= Vintage::Fourth && coming <= 2 && coming < resident_;
+    sparse_ = vintage_ >= Vintage::Fourth && coming <= 2 && coming < resident_;
     if (sparse_) resident_ = coming;
   }
 
@@ -95,7 +96,7 @@ class Booster {
   FilterFit filter_fit() const {
     const Schedule& schedule = kernel_.schedule;
     const std::vector<int>& radices = schedule.radices[longest_transform(kernel_) - kernel_.steps.data()];
-    return fit_filter(radices, schedule.team, schedule.lines(), limits_.shared_bytes);
+    return fit_filter(radices, schedule.team, schedule.lines(), limits_.shared_bytes, vintage_);
   }
 
   int top_radix() const {
@@ -116,6 +117,7 @@ class Booster {
 
   const Kernel& kernel_;
   const Limits& limits_;
+  Vintage vintage_;
   bool busy_;
   bool mixed_filter_;
   int64_t length_;

@@ -1,4 +1,3 @@
-// The weights were fitted to the times of some 3,700 schedules on an H100.
 #include "passes/kernel/mixed_filter.h"
 
 #include <algorithm>
@@ -24,13 +23,47 @@ constexpr int64_t most_resident = 32;
 constexpr int64_t quarters = 4;
 constexpr int64_t registers_of_lane = register_words / quarters / warp_lanes;
 
+struct Weights {
+  /// Instructions for one element.
+  double stage, guard, round, scraps;
+  /// Shares of the whole.
+  double few_groups, few_warps, uneven_quarters, spills, long_code, straddling, late_loads;
+  double idle_lanes;  ///< An exponent.
+};
+
+constexpr Weights sixth_weights{.stage = 11,
+                                .guard = 3.5,
+                                .round = 4,
+                                .scraps = 22,
+                                .few_groups = 0.65,
+                                .few_warps = 1.5,
+                                .spills = 0.8,
+                                .long_code = 0.3,
+                                .straddling = 0.1,
+                                .idle_lanes = 0.5};
+/// Fitted to pick the fastest of some 6,000 schedules of 340 lengths on an H100, not to predict their times.
+constexpr Weights seventh_weights{.stage = 21.4,
+                                  .guard = 1.74,
+                                  .round = 3.19,
+                                  .scraps = 7.5,
+                                  .few_groups = 0.34,
+                                  .few_warps = 1.24,
+                                  .uneven_quarters = 0.12,
+                                  .spills = 1.53,
+                                  .long_code = 0.16,
+                                  .straddling = 0.04,
+                                  .late_loads = 0.03,
+                                  .idle_lanes = 0.34};
+
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 double excess(int64_t value, int64_t allowed) { return std::max(ratio(value, allowed) - 1, 0.0); }
 
 class Model {
  public:
-  Model(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes)
-      : radices_(radices),
+  Model(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes, Vintage vintage)
+      : vintage_(vintage),
+        weights_(vintage < Vintage::Seventh ? sixth_weights : seventh_weights),
+        radices_(radices),
         team_(team),
         lines_(lines),
         shared_bytes_(shared_bytes),
@@ -46,14 +79,14 @@ class Model {
     for (int64_t share = 1; share == 1 || share * least_shared_bytes <= shared_bytes_; ++share) {
       const int64_t stretch = round_length(length_, shared_bytes_ / share / bytes_of_position());
       const int64_t rounds = ceil_div(length_, stretch);
-      const int64_t registers = registers_for(rounds);
+      const int64_t registers = vintage_ < Vintage::Seventh ? sixth_registers(rounds) : registers_for(stretch);
       if (share > fitting(registers)) break;
       const int64_t resident = std::clamp(sharing(stretch), share, fitting(registers));
       const double cost =
           (stages + exchanges_cost(rounds)) * waiting_penalty(resident) * register_penalty(registers);
       if (cost < best.cost) best = {cost, resident};
     }
-    return {best.cost * lane_penalty(), best.resident};
+    return {best.cost * lane_penalty() * loading_penalty(), best.resident};
   }
 
  private:
@@ -61,9 +94,32 @@ class Model {
   int64_t width() const { return warps_ == 1 ? 1 : 2; }
   int64_t bytes_of_position() const { return 4 * width() * lines_; }
 
-  /// The fewest that the driver will give a thread. Between rounds it holds what it has fetched and what it has yet
-  /// to send.
-  int64_t registers_for(int64_t rounds) const {
+  /// Of one thread.
+  int64_t butterflies(int radix) const { return ceil_div(length_ / radix, team_); }
+
+  /// Between rounds a thread holds what it has fetched, and each butterfly that some thread has yet to send.
+  int64_t values_held(int sent, int fetched, int64_t stretch) const {
+    int64_t most = butterflies(fetched) * fetched;
+    for (int64_t moved = stretch; moved < length_; moved += stretch) {
+      const int64_t unsent = (butterflies(sent) - moved / (team_ * sent)) * sent;
+      most = std::max(most, unsent + butterflies(fetched) * ceil_div(moved, length_ / fetched));
+    }
+    return most;
+  }
+
+  /// The fewest that the driver will give a thread.
+  int64_t registers_for(int64_t stretch) const {
+    int64_t held = 0, more_butterflies = 0;
+    for (size_t i = 1; i < radices_.size(); ++i) {
+      held = std::max({held, values_held(radices_[i - 1], radices_[i], stretch),
+                       values_held(radices_[i], radices_[i - 1], stretch)});
+    }
+    for (const int radix : radices_) more_butterflies += butterflies(radix) - 1;
+    return ceil_div(
+        134 * held + 47 * words_ + 22 * int64_t{std::ranges::max(radices_)} + 49 * more_butterflies + 1410, 100);
+  }
+
+  int64_t sixth_registers(int64_t rounds) const {
     const int64_t doubled = std::ranges::count_if(radices_, [&](int radix) { return length_ / radix > team_; });
     return words_ * 7 / 4 - words_ / rounds + std::ranges::max(radices_) / 2 + 4 * doubled + 7;
   }
@@ -80,30 +136,45 @@ class Model {
 
   /// For one element. Idle threads compute too, and need guards. A small team reads memory in scraps.
   double stages_cost() const {
-    double total = 22 * excess(16, team_);
+    double total = weights_.scraps * excess(16, team_);
     for (const int radix : radices_) {
       const int64_t slots = round_up(length_ / radix, team_) * radix;
-      total += 11 + butterfly_cost(radix) * ratio(slots, length_) + (slots != length_ ? 3.5 : 0);
+      total +=
+          weights_.stage + butterfly_cost(radix) * ratio(slots, length_) + (slots != length_ ? weights_.guard : 0);
     }
     return total;
   }
 
-  double exchanges_cost(int64_t rounds) const { return 4 * ratio(rounds * (std::ssize(radices_) - 1), width()); }
+  double exchanges_cost(int64_t rounds) const {
+    return weights_.round * ratio(rounds * (std::ssize(radices_) - 1), width());
+  }
   double waiting_penalty(int64_t resident) const {
-    return 1 + 0.65 * ratio(1, resident) + 1.5 * ratio(1, resident * warps_);
+    const int64_t warps = resident * warps_;
+    return 1 + weights_.few_groups * ratio(1, resident) + weights_.few_warps * ratio(1, warps) +
+           weights_.uneven_quarters * excess(round_up(warps, quarters), warps);
   }
 
   /// For what spills even from a workgroup that is alone, and for long code.
   double register_penalty(int64_t registers) const {
     const int64_t available = std::min(registers_of_lane / ceil_div(warps_, quarters) / 8 * 8, most_registers);
-    return 1 + 0.8 * excess(registers, available) + 0.3 * excess(words_, 64);
+    return 1 + weights_.spills * excess(registers, available) + weights_.long_code * excess(words_, 64);
   }
 
   /// For idle lanes, and for teams that straddle warps.
   double lane_penalty() const {
-    return std::sqrt(ratio(warps_ * warp_lanes, lines_ * team_)) * (warps_ > 1 && lines_ > 1 ? 1.1 : 1);
+    return std::pow(ratio(warps_ * warp_lanes, lines_ * team_), weights_.idle_lanes) *
+           (warps_ > 1 && lines_ > 1 ? 1 + weights_.straddling : 1);
   }
 
+  /// If only some threads have a last butterfly in the first stage, the driver puts off its loads until the others
+  /// are done, and waits for memory twice.
+  double loading_penalty() const {
+    const int64_t count = length_ / radices_[0];
+    return count > team_ && count % team_ != 0 ? 1 + weights_.late_loads : 1;
+  }
+
+  Vintage vintage_;
+  const Weights& weights_;
   const std::vector<int>& radices_;
   int team_;
   int64_t lines_;
@@ -127,8 +198,9 @@ bool is_mixed_filter(const Kernel& kernel, const Pipeline& pipeline, const Optio
          !reads_tile_twice(kernel) && !study_traffic(kernel, pipeline).across;
 }
 
-FilterFit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes) {
-  return Model(radices, team, lines, shared_bytes).fit();
+FilterFit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes,
+                     Vintage vintage) {
+  return Model(radices, team, lines, shared_bytes, vintage).fit();
 }
 
 }  // namespace faltung

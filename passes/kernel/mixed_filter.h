@@ -15,7 +15,8 @@ struct FilterFit {
   int64_t resident = 1;  ///< The workgroups among which a multiprocessor's shared memory is best divided.
 };
 
-/// For workgroups of so many lines, with a team on each.
-FilterFit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes);
+/// For the radices in their order, and workgroups of so many lines with a team on each.
+FilterFit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes,
+                     Vintage vintage);
 
 }  // namespace faltung

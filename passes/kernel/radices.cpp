@@ -113,13 +113,24 @@ double register_penalty(const TeamProblem& problem, const Radices& radices, int6
   return wants_two && !fits_twice(problem, radices, team, words) ? penalty * 1.25 : penalty;
 }
 
+/// Each butterfly of the last stage has twiddles of its own, so a small radix is better inside. An odd radix stays
+/// first, where its exchange needs no padding. Radix 32 goes last even of two, so that all threads load.
+void order_for_convolution(Radices& radices) {
+  if (radices.size() < 2 || (radices.size() == 2 && radices[0] != largest_composite)) return;
+  const auto first = radices.begin() + radices[0] % 2;
+  std::rotate(first, first + 1, radices.end());
+}
+
+double filter_cost(const TeamProblem& problem, Radices radices, int64_t team) {
+  if (problem.radices.empty()) order_for_convolution(radices);
+  const int64_t lines = teams_in_fewest_warps(team, warp_lanes);
+  return fit_filter(radices, static_cast<int>(team), lines, problem.shared_bytes, problem.vintage).cost;
+}
+
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
 /// The weights were fitted to the times of some 1,500 schedules of 100 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
-  if (problem.mixed_filter) {
-    const int64_t lines = teams_in_fewest_warps(team, warp_lanes);
-    return fit_filter(radices, static_cast<int>(team), lines, problem.shared_bytes).cost;
-  }
+  if (problem.mixed_filter) return filter_cost(problem, radices, team);
   constexpr double exchange = 32;
   const auto length = static_cast<double>(problem.length);
   const auto threads = static_cast<double>(team);
@@ -147,14 +158,6 @@ Radices balanced(const TeamProblem& problem, const Radices& radices, int team) {
       best = other;
   }
   return best;
-}
-
-/// Each butterfly of the last stage has twiddles of its own, so a small radix is better inside. An odd radix stays
-/// first, where its exchange needs no padding. Radix 32 goes last even of two, so that all threads load.
-void order_for_convolution(Radices& radices) {
-  if (radices.size() < 2 || (radices.size() == 2 && radices[0] != largest_composite)) return;
-  const auto first = radices.begin() + radices[0] % 2;
-  std::rotate(first, first + 1, radices.end());
 }
 
 }  // namespace

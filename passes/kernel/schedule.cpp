@@ -27,6 +27,8 @@ constexpr int64_t issuing_threads = 4 * warp_lanes;
 constexpr int64_t least_group_elements = 128;
 /// Five workgroups with tiles of this size can each exchange all of it in one round.
 constexpr double bare_tile_bytes = 8192;
+/// Much of an array this small is in the device's cache.
+constexpr int64_t cached_bytes = 32 << 20;
 
 int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
@@ -121,8 +123,8 @@ class Scheduler {
     const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
     const int64_t rows = step.as<Transform>()->rows;
     TeamProblem problem{
-        step.extent,         rows, words, least, most, is_busy(kernel_), !traffic_.across, mixed_filter_,
-        limits_.shared_bytes};
+        step.extent,          rows,    words, least, most, is_busy(kernel_), !traffic_.across, mixed_filter_,
+        limits_.shared_bytes, vintage_};
     const std::vector<int>& preferred = preference_.radices;
     if (suits_plane(preferred, rows) && length_of(preferred) == step.extent) problem.radices = preferred;
     return problem;
@@ -200,12 +202,19 @@ class Scheduler {
     return std::nullopt;
   }
 
-  /// About 128 threads in whole warps, and fewer if the device would otherwise lack workgroups.
+  /// Rows that come from the cache spend less of their time waiting for memory, and more at barriers.
+  double best_threads() const {
+    const bool cached = element_count(kernel_.lines) <= cached_bytes / tile_bytes();
+    return vintage_ >= Vintage::Seventh && cached && transform_ != nullptr && !traffic_.across ? 64 : 128;
+  }
+
+  /// In whole warps, and fewer threads if the device would otherwise lack workgroups.
   Shape choose_block(int team) const {
     if (!has_tiles()) return pointwise_block();
     const int64_t abreast = std::max<int64_t>(lines_abreast(), preference_.abreast);
     if (is_busy(kernel_) && !traffic_.across) return smallest_block(team, abreast);
-    double wanted = std::min(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, 128.0);
+    double wanted =
+        std::min(static_cast<double>(element_count(kernel_.lines) * team) / enough_groups, best_threads());
     if (bare_) wanted = std::min(wanted, team * bare_tile_bytes / static_cast<double>(tile_bytes()));
     wanted = std::max(wanted, 32.0);
     const auto waste = [&](int64_t lines) {

@@ -132,6 +132,20 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the fifth vintage keeps the team that it
   CHECK(kernel.shared_bytes == 21776);
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the sixth vintage keeps the workgroups that it left to the model") {
+  const std::array<std::tuple<const char*, const char*, int>, 2> cases{
+      {{"input x: c64[5991, 5600]\nconst H: c64[5600]\noutput y = ifft(fft(x) * H)",
+        "[5991] fft 5600, fft 5600, store 5600", 280},
+       {"input x: c64[2048, 512]\noutput y = fft(x)", "[2048] fft 512, store 512", 128}}};
+  const Options nvidia{.limits = profile_named("nvidia")};
+  for (const auto& [text, outline, threads] : cases) {
+    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+    REQUIRE(compile(program, nvidia).plan.kernels.at(0).threads != threads);
+    store.store(key, {{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Sixth}, {outline}});
+    CHECK(compile_tuned(program, nvidia, store.find(key)).plan.kernels.at(0).threads == threads);
+  }
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

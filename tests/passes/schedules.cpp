@@ -54,6 +54,18 @@ TEST_CASE("a long filter of mixed radices leaves each thread 128 registers") {
   for (const int length : {14112, 14700, 15120, 15552}) CHECK(filter_of(length).threads <= 512);
 }
 
+TEST_CASE("a filter that goes in two rounds leaves two workgroups 128 registers a thread") {
+  for (const int length : {5600, 6048, 8000}) CHECK(filter_of(length).threads <= 256);
+}
+
+TEST_CASE("rows that fit the cache get smaller workgroups") {
+  const auto threads = [](int batch) {
+    return only_kernel(fmt::format("input x: f32[{}, 1024]\noutput y = rfft(x)", batch)).threads;
+  };
+  CHECK(threads(4096) == 64);
+  CHECK(threads(65536) == 128);
+}
+
 TEST_CASE("a thread takes two butterflies of a line, and one of a plane") {
   const KernelPlan line = filter_of(4096);
   CHECK(line.threads / line.lines == 4096 / 32);
