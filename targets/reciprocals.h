@@ -1,6 +1,7 @@
-// Division by a constant as a product. NVIDIA's driver 580 must not see the division: if it is short of registers
-// and computes a quotient and a remainder again, it can take the remainder from the quotient instead of the
-// dividend.
+// Division of a small number by a constant, as a product of 32 bits. That is faster than the driver's product of
+// 64, and it avoids a fault: short of registers, NVIDIA's driver 580 computes (thread + c) / d again in place, and
+// then takes the remainder from the quotient instead of the dividend. Here it multiplies the sum out, and so shares
+// none.
 #pragma once
 
 #include <map>
@@ -9,19 +10,17 @@
 
 namespace faltung {
 
-/// For x of so many bits, x / divisor is ((x + increments) * factor) >> shift. The factor has as many bits. The
-/// largest x may be taken as one less if it is to be incremented.
+/// For x of 16 bits, x / divisor is ((x + increments) * factor) >> shift, and nothing overflows.
 struct Reciprocal {
-  int bits;
   uint32_t factor;
   bool increments;
-  int shift;
+  uint32_t shift;
 };
 
-/// For 16 or 32 bits, and a divisor that has no more and is no power of two.
-Reciprocal reciprocal_of(uint32_t divisor, int bits);
+/// For a divisor of 16 bits that is no power of two.
+Reciprocal reciprocal_of(uint32_t divisor);
 
-/// By value, for each UDiv and URem of an I32 by a constant, with the fewer bits where they are known to do.
+/// By value, for each UDiv and URem by such a constant whose dividend is known to fit 16 bits.
 std::map<int, Reciprocal> reciprocals_in(const scalar::Code& code);
 
 }  // namespace faltung

@@ -15,7 +15,7 @@ template <class Compiler>
 class Translator : public Compiler {
  public:
   Translator(const scalar::Code& code, std::span<const Parameter> params)
-      : Compiler(emit_spirv(code, {.params = params, .exact_functions = true, .wide_products = false})) {}
+      : Compiler(emit_spirv(code, {.params = params, .exact_functions = true})) {}
 
   /// SPIRV-Cross says `precise` only of a variable, and would give an fma none.
   void make_exact_results_precise() {

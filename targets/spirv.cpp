@@ -210,35 +210,17 @@ class Emitter {
     }
   }
 
-  Id on_integers(spv::Op op, Id a, Id b) { return compute(op, type(Kind::I32), {a, b}); }
-
   Id divide(Value value) {
     const Instruction& division = code_.instructions[value.id];
-    const auto known = reciprocals_.find(value.id);
-    if (known == reciprocals_.end()) return evaluate(division);
-    const Reciprocal& reciprocal = known->second;
-    if (reciprocal.bits == 32 && !options_.wide_products) return evaluate(division);
+    if (!reciprocals_.contains(value.id)) return evaluate(division);
+    const auto [factor, increments, shift] = reciprocals_.at(value.id);
+    const auto apply = [&](spv::Op op, Id a, Id b) { return compute(op, type(Kind::I32), {a, b}); };
     const Id dividend = id_of(division.operands[0]);
-    const Id quotient =
-        reciprocal.bits == 32 ? wide_quotient(dividend, reciprocal) : short_quotient(dividend, reciprocal);
+    const Id raised = increments ? apply(OpIAdd, dividend, integer(1)) : dividend;
+    const Id product = apply(OpIMul, raised, integer(factor));
+    const Id quotient = apply(OpShiftRightLogical, product, integer(shift));
     if (division.op == Op::UDiv) return quotient;
-    return on_integers(OpISub, dividend, on_integers(OpIMul, quotient, id_of(division.operands[1])));
-  }
-
-  Id short_quotient(Id x, const Reciprocal& reciprocal) {
-    if (reciprocal.increments) x = on_integers(OpIAdd, x, integer(1));
-    const Id product = on_integers(OpIMul, x, integer(reciprocal.factor));
-    return on_integers(OpShiftRightLogical, product, integer(reciprocal.shift));
-  }
-
-  Id wide_quotient(Id x, const Reciprocal& reciprocal) {
-    const Id word_type = type(Kind::I32);
-    if (reciprocal.increments)
-      x = on_integers(OpIAdd, extended(GLSLstd450UMin, word_type, std::array{x, integer(UINT32_MAX - 1)}),
-                      integer(1));
-    const Id halves = module_.type(OpTypeStruct, {word_type, word_type});
-    const Id product = compute(OpUMulExtended, halves, {x, integer(reciprocal.factor)});
-    return on_integers(OpShiftRightLogical, part(Kind::I32, product, 1), integer(reciprocal.shift - 32));
+    return apply(OpISub, dividend, apply(OpIMul, quotient, id_of(division.operands[1])));
   }
 
   Id evaluate(const Instruction& instruction) {

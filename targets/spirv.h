@@ -14,7 +14,6 @@ struct SpirvOptions {
   /// Puts each exact operation in a function. In a shading language `precise` spreads to all that feeds a value
   /// within its function, which could be a whole transform.
   bool exact_functions = false;
-  bool wide_products = true;  ///< OpUMulExtended may be used. HLSL has nothing like it.
 };
 
 /// The words of a SPIR-V 1.3 (Vulkan 1.1) compute module with the entry point "main". Slot i is the

@@ -107,7 +107,7 @@ class Model {
     return most;
   }
 
-  /// The fewest that the driver will give a thread.
+  /// The fewest that the driver will give a thread. The weights are in hundredths of a register.
   int64_t registers_for(int64_t stretch) const {
     int64_t held = 0, more_butterflies = 0;
     for (size_t i = 1; i < radices_.size(); ++i) {

@@ -154,21 +154,18 @@ TEST_CASE_FIXTURE(Kernel, "params arrive in each precision, and wide kinds bring
   CHECK(result == std::vector{0.1 - 0.1F, -0x3p33});
 }
 
-TEST_CASE_FIXTURE(Kernel,
-                  "the driver is shown no division by a constant, and small dividends need no wide product") {
-  const Scalar any = b.load(in, t, 1)[0];
-  const Scalar member = b.apply(Op::URem, {any, whole(365)}) + whole(6);
+TEST_CASE_FIXTURE(Kernel, "only a dividend that may be large is left for the driver to divide") {
+  const Scalar member = b.apply(Op::URem, {b.load(in, t, 1)[0], whole(365)}) + whole(6);
   b.store(out, yes, t,
           std::array{b.apply(Op::UDiv, {member, whole(9)}), b.apply(Op::URem, {t + whole(1), whole(7)})});
   const std::string text = disassembled(finish());
-  CHECK(count(text, "OpUDiv") + count(text, "OpUMod") == 0);
-  CHECK(count(text, "OpUMulExtended") == 1);
+  CHECK(count(text, "OpUDiv") == 0);
+  CHECK(count(text, "OpUMod") == 1);
 }
 
 TEST_CASE("division by a constant is exact around its multiples, up to the largest dividend") {
-  for (const uint32_t mask : {uint32_t{UINT16_MAX}, uint32_t{UINT32_MAX}}) {
-    for (const uint32_t divisor :
-         {3U, 7U, 9U, 14U, 365U, 641U, 32769U, 65535U, 65537U, 1000003U, 0x80000001U, 0xFFFFFFFFU}) {
+  for (const uint32_t mask : {uint32_t{UINT16_MAX}, uint32_t{0x1FFFF}}) {
+    for (const uint32_t divisor : {3U, 7U, 9U, 14U, 365U, 641U, 32769U, 65535U, 65537U}) {
       const uint32_t last = mask / divisor * divisor;
       Words dividends, expected;
       for (const uint32_t near : {0U, divisor, last, mask}) {
@@ -191,7 +188,7 @@ TEST_CASE("the reciprocal of every divisor of 16 bits holds where its error is g
   int wrong = 0;
   for (uint32_t divisor = 3; divisor <= UINT16_MAX; ++divisor) {
     if (std::has_single_bit(divisor)) continue;
-    const Reciprocal r = reciprocal_of(divisor, 16);
+    const Reciprocal r = reciprocal_of(divisor);
     const uint32_t last = UINT16_MAX / divisor * divisor;
     for (const uint32_t x : {last - 1, last, uint32_t{UINT16_MAX}})
       wrong += (x + (r.increments ? 1 : 0)) * r.factor >> r.shift != x / divisor ? 1 : 0;
