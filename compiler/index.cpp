@@ -20,12 +20,6 @@ int64_t saturating_product(int64_t a, int64_t b) {
   return std::clamp(product, -huge, huge);
 }
 
-Interval product_bounds(Interval a, Interval b) {
-  const auto [low, high] = std::minmax({saturating_product(a.low, b.low), saturating_product(a.low, b.high),
-                                        saturating_product(a.high, b.low), saturating_product(a.high, b.high)});
-  return {low, high};
-}
-
 Interval add_multiple(Interval sum, int64_t factor, Interval atom) {
   const Interval term = product_bounds({factor, factor}, atom);
   return {std::clamp(checked_sum(sum.low, term.low), -huge, huge),
@@ -119,6 +113,12 @@ std::string atom_text(const Atom& atom, bool scaled, const VariableNames& names)
 }
 
 }  // namespace
+
+Interval product_bounds(Interval a, Interval b) {
+  const auto [low, high] = std::minmax({saturating_product(a.low, b.low), saturating_product(a.low, b.high),
+                                        saturating_product(a.high, b.low), saturating_product(a.high, b.high)});
+  return {low, high};
+}
 
 Index Index::variable(int id, Interval range) {
   if (range.size() == 1) return range.low;

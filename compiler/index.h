@@ -25,6 +25,9 @@ struct Interval {
   auto operator<=>(const Interval&) const = default;
 };
 
+/// Of the products of a number from each. Saturates just short of 2^62.
+Interval product_bounds(Interval a, Interval b);
+
 struct Atom;
 enum class AtomKind : uint8_t { Variable, Quotient, Remainder, Minimum, Maximum, Product };
 

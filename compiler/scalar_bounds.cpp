@@ -8,11 +8,6 @@ namespace {
 
 constexpr Interval unknown{INT32_MIN, INT32_MAX};
 
-Interval product(Interval a, Interval b) {
-  const auto [low, high] = std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
-  return {low, high};
-}
-
 Interval as_unsigned(Interval a) { return a.low >= 0 ? a : Interval{0, UINT32_MAX}; }
 int64_t all_ones_from(int64_t n) { return (int64_t{1} << std::bit_width(static_cast<uint64_t>(n))) - 1; }
 
@@ -35,7 +30,7 @@ Interval of_operation(Op op, Interval a, Interval b, Interval c) {
   switch (op) {
     case Op::Add: return {a.low + b.low, a.high + b.high};
     case Op::Sub: return {a.low - b.high, a.high - b.low};
-    case Op::Mul: return product(a, b);
+    case Op::Mul: return product_bounds(a, b);
     case Op::Neg: return {-a.high, -a.low};
     case Op::Not: return {~a.high, ~a.low};
     case Op::Abs: return {0, std::max(-a.low, a.high)};
