@@ -101,11 +101,11 @@ void Memory::store(const kernel::Tensor& tensor, const Indices& place, const Gua
 }
 
 template <class Emit>
-void Memory::for_each_target(const Pending& store, int unit, Emit emit) {
+void Memory::for_each_target(const Pending& store, const Guard& stored, int unit, Emit emit) {
   const std::vector<Landing> targets = landings(store.buffer, store.byte / unit, unit, {0, INT64_MAX});
   for (const auto& [piece, inside] : targets) {
     if (!writable_(store.buffer, piece)) continue;
-    Guard guard = store.guard;
+    Guard guard = stored;
     if (targets.size() > 1) require(guard, inside);
     emit(slot(store.buffer, piece), indices_.test(guard), indices_.wrapped(inside.index) + opaque_zero_);
   }
@@ -113,8 +113,9 @@ void Memory::for_each_target(const Pending& store, int unit, Emit emit) {
 
 void Memory::flush() {
   for (const int unit : {16, 8, 4}) flush_units(unit);
+  flush_ragged_words();
   for (const Pending& store : pending_) {
-    if (!store.done) flush_part_of_word(store);
+    if (!store.done) flush_part_of_word(store, builder_.boolean(true));
   }
   pending_.clear();
   flush_texels();
@@ -137,30 +138,51 @@ void Memory::flush_units(int unit) {
       continue;
     std::vector<Pending*>& parts = units[{store.buffer, store.byte / unit, store.guard}];
     parts.push_back(&store);
-    if (std::ssize(parts) * store.bytes < unit) continue;
-
-    std::vector<Scalar> words(unit / 4, builder_.integer(0));
-    for (Pending* part : parts) {
-      const int64_t within = (part->byte % unit).offset();
-      for (size_t i = 0; i < part->words.size(); ++i) {
-        Scalar& word = words[within / 4 + i];
-        word = word | builder_.apply(Op::Shl, {part->words[i], builder_.integer(within % 4 * 8)});
-      }
-      part->done = true;
-    }
-    for_each_target(store, unit,
-                    [&](int to, Scalar predicate, Scalar index) { builder_.store(to, predicate, index, words); });
+    if (std::ssize(parts) * store.bytes >= unit) store_joined(parts, unit, store.guard);
   }
 }
 
-void Memory::flush_part_of_word(const Pending& store) {
+void Memory::flush_ragged_words() {
+  std::map<std::pair<int, Index>, std::map<int64_t, Pending*>> words;
+  for (Pending& store : pending_) {
+    if (store.done || !(store.byte % 4).is_constant()) continue;
+    std::map<int64_t, Pending*>& by_byte = words[{store.buffer, store.byte / 4}];
+    if (!by_byte.try_emplace((store.byte % 4).offset(), &store).second) continue;
+    if (std::ssize(by_byte) * store.bytes < 4) continue;
+
+    std::vector<Pending*> parts;
+    Guard whole;
+    for (const auto& [byte, part] : by_byte) {
+      parts.push_back(part);
+      for (const Condition& condition : part->guard) require(whole, condition);
+    }
+    store_joined(parts, 4, whole);
+    for (const Pending* part : parts) flush_part_of_word(*part, !indices_.test(whole));
+  }
+}
+
+void Memory::store_joined(std::span<Pending* const> parts, int unit, const Guard& guard) {
+  std::vector<Scalar> words(unit / 4, builder_.integer(0));
+  for (Pending* part : parts) {
+    const int64_t within = (part->byte % unit).offset();
+    for (size_t i = 0; i < part->words.size(); ++i) {
+      Scalar& word = words[within / 4 + i];
+      word = word | builder_.apply(Op::Shl, {part->words[i], builder_.integer(within % 4 * 8)});
+    }
+    part->done = true;
+  }
+  for_each_target(*parts.back(), guard, unit,
+                  [&](int to, Scalar predicate, Scalar index) { builder_.store(to, predicate, index, words); });
+}
+
+void Memory::flush_part_of_word(const Pending& store, Scalar wanted) {
   ensure(store.bytes < 4, "a buffer is not a whole number of its elements");
   const Scalar shift = indices_.wrapped(store.byte % 4 * 8);
   const Scalar mask = builder_.apply(Op::Shl, {builder_.integer((1 << (8 * store.bytes)) - 1), shift});
   const Scalar bits = builder_.apply(Op::Shl, {store.words[0], shift});
-  for_each_target(store, 4, [&](int to, Scalar predicate, Scalar index) {
-    builder_.atomic(Op::AtomicAnd, to, predicate, index, builder_.apply(Op::Not, {mask}));
-    builder_.atomic(Op::AtomicOr, to, predicate, index, bits);
+  for_each_target(store, store.guard, 4, [&](int to, Scalar predicate, Scalar index) {
+    builder_.atomic(Op::AtomicAnd, to, predicate & wanted, index, builder_.apply(Op::Not, {mask}));
+    builder_.atomic(Op::AtomicOr, to, predicate & wanted, index, bits);
   });
 }
 

@@ -75,10 +75,13 @@ class Memory {
   scalar::Scalar confined(int slot, const Condition& inside, int unit);
   void flush_texels();
   void flush_units(int unit);
-  void flush_part_of_word(const Pending& store);
+  /// Words that a thread fills unless the array ends inside them. Only then do they take atomics.
+  void flush_ragged_words();
+  void store_joined(std::span<Pending* const> parts, int unit, const Guard& guard);
+  void flush_part_of_word(const Pending& store, scalar::Scalar wanted);
   /// Calls `emit(slot, predicate, index)` for each piece that the store may fall in.
   template <class Emit>
-  void for_each_target(const Pending& store, int unit, Emit emit);
+  void for_each_target(const Pending& store, const Guard& stored, int unit, Emit emit);
 
   scalar::Builder& builder_;
   IndexCode& indices_;
