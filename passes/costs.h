@@ -13,6 +13,8 @@ constexpr double dispatch_cost = 6e7;
 
 /// It has about this many multiprocessors.
 constexpr int64_t multiprocessors = 128;
+/// Much of an array this small is in its cache.
+constexpr int64_t cached_bytes = 32 << 20;
 /// The registers of a multiprocessor.
 constexpr int64_t register_words = 65536;
 /// The threads that it runs in step.

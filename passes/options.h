@@ -44,7 +44,9 @@ enum class Vintage : uint8_t {
   Sixth,
   /// Follows the values that a filter holds between rounds, and gives transforms in the cache smaller workgroups.
   Seventh,
-  Newest = Seventh,
+  /// Adds `pack_bytes`, other shares of ragged arrays and transposes, and narrower exchanges in the cache.
+  Eighth,
+  Newest = Eighth,
 };
 
 struct Tuning {

@@ -62,6 +62,7 @@ Lowered run_passes(Graph graph, const Options& options) {
   };
   run("place-ports", place_ports);
   run("keep-setup-results", keep_setup_results);
+  run("pack-bytes", pack_bytes);
   run("protect-overwrites", protect_overwrites);
   run("schedule", schedule_kernels);
   // Layouts follow the schedules, and the pieces that a line touches follow the layouts.

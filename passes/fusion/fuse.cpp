@@ -255,7 +255,10 @@ Kernel write_pointwise(Context& context, const Group& group) {
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
   std::optional<Block> block = better_block(kernel, context.grouping.pipeline, shape, narrowest, context.vintage);
-  if (!block) return kernel;
+  if (!block) {
+    const bool coalesces = context.vintage >= Vintage::Eighth && is_ragged(shape, narrowest);
+    return coalesces ? write_pointwise(context, group, plan_elements(shape, narrowest, warp_lanes)) : kernel;
+  }
   if (has_sums(kernel) && context.vintage >= Vintage::Fourth) block = shrink_to_fill(*block, shape, narrowest);
   return write_pointwise(context, group, plan_blocks(shape, *block));
 }

@@ -29,18 +29,35 @@ Block block_for_sums(const kernel::Kernel& kernel, const Shape& shape, int eleme
 }
 
 /// Rows that are not aligned are moved a word at a time, and then narrow blocks touch fewer sectors with each.
-Block block_for_stencil(const Shape& shape, Vintage vintage) {
-  const bool unaligned = shape.back() % 4 != 0 && element_count(shape) > shape.back();
-  return unaligned && vintage >= Vintage::Sixth ? Block{4, 2} : Block{2, 4};
+/// One such row has no use for a block.
+std::optional<Block> block_for_stencil(const Shape& shape, Vintage vintage) {
+  if (shape.back() % 4 == 0 || vintage < Vintage::Sixth) return Block{2, 4};
+  if (element_count(shape) > shape.back()) return Block{4, 2};
+  return vintage < Vintage::Eighth ? std::optional(Block{2, 4}) : std::nullopt;
+}
+
+/// A thread's column is whole sectors of the transposed array, and its row is whole words.
+std::optional<Block> block_for_transpose(int element_bytes, Vintage vintage) {
+  if (vintage >= Vintage::Eighth) return Block{std::min(64 / element_bytes, 16), std::max(4 / element_bytes, 1)};
+  return element_bytes >= 4 ? std::optional(Block{32 / element_bytes, 16 / element_bytes}) : std::nullopt;
+}
+
+int64_t run_length(int64_t count, int element_bytes) {
+  return std::min<int64_t>(std::clamp(16 / element_bytes, 1, 4), count);
 }
 
 }  // namespace
 
-PointwisePlan plan_elements(const Shape& shape, int element_bytes) {
+bool is_ragged(const Shape& shape, int element_bytes) {
   const int64_t count = element_count(shape);
-  const int64_t run = std::min<int64_t>(std::clamp(16 / element_bytes, 1, 4), count);
-  const Shape lines{ceil_div(count, run)};
-  const Index flat = line(lines, 0) * run + kernel::position(run);
+  return element_bytes >= 4 && count % run_length(count, element_bytes) != 0;
+}
+
+PointwisePlan plan_elements(const Shape& shape, int element_bytes, int64_t apart) {
+  const int64_t count = element_count(shape);
+  const int64_t run = run_length(count, element_bytes);
+  const Shape lines{round_up(ceil_div(count, run), apart)};
+  const Index flat = (line(lines, 0) / apart * run + kernel::position(run)) * apart + line(lines, 0) % apart;
   Solution part;
   require(part.guard, {flat, count});
   const Indices at = unflatten(flat, shape);
@@ -60,9 +77,8 @@ std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Pi
     const kernel::Tensor& tensor = pipeline.tensors[load->tensor];
     strides = strides || std::abs(slope(tensor.address(load->at), kernel::position_id)) >= 16;
   }
-  if (element_bytes < 4 || shape.empty() || shape.back() < 32) return std::nullopt;
-  // A thread's column is a whole sector of the transposed array.
-  if (strides && loads <= 6) return Block{32 / element_bytes, 16 / element_bytes};
+  if (shape.empty() || shape.back() < 32) return std::nullopt;
+  if (strides && loads <= 6) return block_for_transpose(element_bytes, vintage);
   if (loads > 6 && loads < 80 && element_bytes == 4) return block_for_stencil(shape, vintage);
   return std::nullopt;
 }

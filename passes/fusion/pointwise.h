@@ -13,7 +13,12 @@ struct PointwisePlan {
 };
 
 /// Each thread gets a few neighbours in C order, so that its loads and stores are wide and it owns whole words.
-PointwisePlan plan_elements(const Shape& shape, int element_bytes);
+/// Or they are `apart`, with those of the neighbouring threads between them.
+PointwisePlan plan_elements(const Shape& shape, int element_bytes, int64_t apart = 1);
+
+/// Whether the array ends inside a thread's 16 bytes. All of it is then moved an element at a time, so a warp fills
+/// its sectors only if a thread's elements are a warp apart.
+bool is_ragged(const Shape& shape, int element_bytes);
 
 /// A thread's elements in the last two axes, whose sums share their loads.
 struct Block {

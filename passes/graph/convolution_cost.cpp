@@ -66,8 +66,8 @@ class Model {
 
   /// They cannot be loaded four words at a time.
   bool has_unaligned_rows() const {
-    return vintage_ >= Vintage::Sixth && problem_.type == Type::F32 && problem_.items > 1 &&
-           problem_.axes[0].signal % 4 != 0;
+    const Vintage since = problem_.items > 1 ? Vintage::Sixth : Vintage::Eighth;
+    return vintage_ >= since && problem_.type == Type::F32 && problem_.axes[0].signal % 4 != 0;
   }
 
   double direct_cost() const {

@@ -39,7 +39,8 @@ class Booster {
       element_words_ = std::max(element_words_, element_bytes(kernel.expressions[step.values[0]].type) / 4);
       has_plane_ = has_plane_ || step.as<Transform>()->rows > 1;
     }
-    const int64_t most = is_bare(kernel, pipeline) ? 5 : 16;
+    const bool bare = is_bare(kernel, pipeline);
+    const int64_t most = bare ? 5 : 16;
     const int64_t useful = busy_ || kernel.schedule.abreast > 2
                                ? 16
                                : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, most);
@@ -49,6 +50,9 @@ class Booster {
     const int64_t coming = ceil_div(group_count(kernel), multiprocessors);
     sparse_ = vintage_ >= Vintage::Fourth && coming <= 2 && coming < resident_;
     if (sparse_) resident_ = coming;
+    const int64_t tile_bytes = elements() * element_words_ * 4;
+    crowded_ = vintage_ >= Vintage::Eighth && bare && group_count(kernel) <= cached_bytes / tile_bytes &&
+               coming > limits_.shared_bytes / (tile_bytes + tile_bytes / 16);
   }
 
   /// Under Vulkan, NVIDIA's multiprocessors have no more shared memory for all their workgroups than one may
@@ -58,7 +62,7 @@ class Booster {
   /// The two words of a double go together. Rounds cost a lone warp no waiting, and leave room for more of them.
   int shared_width(int64_t shared_words) const {
     const int least = is_c128() ? 2 : 1;
-    if (busy_ && is_lone_warp()) return least;
+    if (crowded_ || (busy_ && is_lone_warp())) return least;
     if (mixed_filter_) return element_words_;
     const int64_t padded = elements() + elements() / 16;
     // An odd length goes in thirds even a word at a time.
@@ -124,6 +128,8 @@ class Booster {
   int element_words_ = 1;
   bool has_plane_ = false;
   bool sparse_ = false;
+  /// Its lines come from the cache, and with whole elements in shared memory some workgroups would wait their turn.
+  bool crowded_ = false;
   int64_t resident_ = 1;  ///< The workgroups that a multiprocessor is to hold.
 };
 

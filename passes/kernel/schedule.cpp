@@ -27,8 +27,6 @@ constexpr int64_t issuing_threads = 4 * warp_lanes;
 constexpr int64_t least_group_elements = 128;
 /// Five workgroups with tiles of this size can each exchange all of it in one round.
 constexpr double bare_tile_bytes = 8192;
-/// Much of an array this small is in the device's cache.
-constexpr int64_t cached_bytes = 32 << 20;
 
 int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
@@ -64,7 +62,7 @@ class Scheduler {
     // A stored number of lines may have been for a smaller team than the model now takes.
     const int64_t lines = std::min<int64_t>(preference_.lines, limits_.threads / schedule.team);
     schedule.block = lines > 0 ? fill_block(lines) : choose_block(schedule.team);
-    schedule.abreast = traffic_.across ? schedule.lines() : 1;
+    schedule.abreast = traffic_.across && !walks_in_order() ? schedule.lines() : 1;
     if (preference_.abreast > 0) schedule.abreast = std::gcd(preference_.abreast, schedule.lines());
     schedule.grid = order_groups(schedule);
     return schedule;
@@ -74,6 +72,9 @@ class Scheduler {
   bool has_tiles() const {
     return std::ranges::any_of(kernel_.steps, [](const kernel::Step& step) { return step.as<Store>() == nullptr; });
   }
+
+  /// Its threads take the elements of an array in turn, however far apart those of one thread are.
+  bool walks_in_order() const { return vintage_ >= Vintage::Eighth && !has_tiles() && kernel_.lines.size() == 1; }
 
   int64_t tile_bytes() const {
     return transform_ != nullptr ? transform_->extent * words_ * 4 : longest_step(kernel_) * 4;

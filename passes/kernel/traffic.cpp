@@ -30,12 +30,12 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
   std::vector<int64_t> strides(rank, INT64_MAX);
   std::vector<bool> shares(rank);
   // What a transform reads from the device's cache hardly slows it, while a sum wants its multiprocessor's own.
-  const int64_t cached_bytes = longest_transform(kernel) != nullptr ? 2 << 20 : 64 << 10;
+  const int64_t near_bytes = longest_transform(kernel) != nullptr ? 2 << 20 : 64 << 10;
   for (const Access& access : accesses_of(kernel)) {
     const Tensor& tensor = pipeline.tensors[access.tensor];
     const Index address = tensor.address(access.at);
     const int64_t along = std::abs(slope(address, position_id));
-    const bool large = tensor.bytes() > cached_bytes;
+    const bool large = tensor.bytes() > near_bytes;
     const bool major = (streams(tensor) || access.store != nullptr) &&
                        16 * element_count(tensor.shape) > line_count * access.extent;
     for (int axis = 0; axis < rank; ++axis) {

@@ -1,0 +1,93 @@
+// A byte in a word that other threads write too takes two atomics. A trip through memory as a whole word, for a
+// second kernel to pack, takes a third as long.
+#include <map>
+#include <set>
+
+#include "compiler/arithmetic.h"
+#include "passes/kernel/accesses.h"
+#include "passes/kernel/kernel_passes.h"
+#include "passes/kernel/replace_kernels.h"
+
+namespace faltung {
+namespace {
+
+using namespace kernel;
+
+constexpr int word_bytes = 4;
+/// Fewer do not pay for another dispatch.
+constexpr int64_t least_bytes = 1 << 20;
+
+/// Whether some thread writes only a part of a word. A thread gets a word's worth of positions that are neighbours.
+bool shares_words(const Kernel& kernel, const Pipeline& pipeline, int tensor) {
+  std::map<Index, std::set<int64_t>> words;
+  for (const Access& access : accesses_of(kernel)) {
+    if (access.store == nullptr || access.tensor != tensor) continue;
+    const Index address = pipeline.tensors[tensor].address(access.at);
+    const int64_t run = slope(address, position_id) == 1 ? word_bytes : 1;
+    for (int64_t i = 0; i < std::min(run, access.extent); ++i) {
+      const Index byte = address.substitute(position_id, position(ceil_div(access.extent, run)) * run + i);
+      if (!(byte % word_bytes).is_constant()) return true;
+      words[byte / word_bytes].insert((byte % word_bytes).offset());
+    }
+  }
+  return std::ranges::any_of(words, [](const auto& word) { return word.second.size() < word_bytes; });
+}
+
+/// An output that takes an input's place does so to save memory.
+bool is_large_byte_output(const Tensor& tensor) {
+  return tensor.role == Role::Output && stored_bytes(tensor) == 1 && tensor.shares < 0 &&
+         element_count(tensor.shape) >= least_bytes;
+}
+
+/// No program is to run out of bindings or memory for the sake of speed.
+bool has_room(const Pipeline& pipeline, const Tensor& temporary, const Limits& limits) {
+  int64_t bytes = temporary.bytes();
+  for (const Tensor& tensor : pipeline.tensors) bytes += tensor.bytes();
+  return temporary.bytes() <= piece_bytes(limits) / 2 && bytes <= limits.memory_bytes / 2;
+}
+
+/// Sends the kernel's stores to a new temporary, and returns the kernel that packs it, if that avoids the atomics.
+std::optional<Kernel> unpack(Pipeline& pipeline, int number, int output, Type type, const Limits& limits) {
+  const Tensor target = pipeline.tensors[output];
+  const Storage storage = type == Type::Bool ? Storage::I32 : storage_of(type);
+  Tensor temporary = make_tensor(target.name + "_words", Role::Scratch, storage, target.shape);
+  if (!has_room(pipeline, temporary, limits)) return std::nullopt;
+  const int words = pipeline.add(std::move(temporary));
+  Kernel packer = copy_kernel(pipeline, words, output);
+  if (shares_words(packer, pipeline, output)) {
+    pipeline.tensors.pop_back();
+    return std::nullopt;
+  }
+  for (kernel::Step& step : pipeline.kernels[number].steps) {
+    if (auto* store = std::get_if<Store>(&step.action); store != nullptr && store->tensor == output)
+      store->tensor = words;
+  }
+  return packer;
+}
+
+std::map<int, Type> outputs_with_atomics(const Kernel& kernel, const Pipeline& pipeline) {
+  std::map<int, Type> outputs;
+  for (const kernel::Step& step : kernel.steps) {
+    const auto* store = step.as<Store>();
+    if (store != nullptr && is_large_byte_output(pipeline.tensors[store->tensor]))
+      outputs[store->tensor] = kernel.expressions[step.values[0]].type;
+  }
+  std::erase_if(outputs, [&](const auto& output) { return !shares_words(kernel, pipeline, output.first); });
+  return outputs;
+}
+
+}  // namespace
+
+void pack_bytes(Pipeline& pipeline, const Options& options) {
+  if (options.tuning.vintage < Vintage::Eighth) return;
+  replace_kernels(pipeline, [&](const Stage& stage) {
+    std::vector<Stage> stages{stage};
+    for (const auto& [output, type] : outputs_with_atomics(pipeline.kernels[stage.kernel], pipeline)) {
+      if (auto packer = unpack(pipeline, stage.kernel, output, type, options.limits))
+        stages.push_back(pipeline.add(std::move(*packer)));
+    }
+    return stages;
+  });
+}
+
+}  // namespace faltung
