@@ -28,7 +28,7 @@ using kernel::Pipeline;
 struct Context {
   const Graph& graph;
   Grouping& grouping;
-  Vintage vintage;
+  const Options& options;
   std::vector<bool> written;  ///< By group: whether it runs before the one at hand.
   std::set<NodeId> misfits;
 };
@@ -246,6 +246,14 @@ bool has_sums(const Kernel& kernel) {
                              [](const kernel::Expression& x) { return x.as<kernel::Fold>() != nullptr; });
 }
 
+/// The later rules set a thread's elements far apart, where they could lie in more pieces than a kernel binds.
+Vintage rules_for(const Kernel& kernel, const Context& context) {
+  const bool has_pieces = std::ranges::any_of(accesses_of(kernel), [&](const Access& access) {
+    return pieces_of(context.grouping.pipeline, access.tensor, context.options).size() > 1;
+  });
+  return std::min(context.options.tuning.vintage, has_pieces ? Vintage::Seventh : Vintage::Newest);
+}
+
 /// What the first attempt turns out to contain decides whether blocks are worth a second.
 Kernel write_pointwise(Context& context, const Group& group) {
   const Shape& shape = group.space.extents;
@@ -254,12 +262,13 @@ Kernel write_pointwise(Context& context, const Group& group) {
     narrowest = std::min(narrowest, stored_bytes(context.grouping.pipeline.tensors[sink.tensor]));
   }
   Kernel kernel = write_pointwise(context, group, plan_elements(shape, narrowest));
-  std::optional<Block> block = better_block(kernel, context.grouping.pipeline, shape, narrowest, context.vintage);
+  const Vintage vintage = rules_for(kernel, context);
+  std::optional<Block> block = better_block(kernel, context.grouping.pipeline, shape, narrowest, vintage);
   if (!block) {
-    const bool coalesces = context.vintage >= Vintage::Eighth && is_ragged(shape, narrowest);
+    const bool coalesces = vintage >= Vintage::Eighth && is_better_apart(kernel, shape, narrowest);
     return coalesces ? write_pointwise(context, group, plan_elements(shape, narrowest, warp_lanes)) : kernel;
   }
-  if (has_sums(kernel) && context.vintage >= Vintage::Fourth) block = shrink_to_fill(*block, shape, narrowest);
+  if (has_sums(kernel) && vintage >= Vintage::Fourth) block = shrink_to_fill(*block, shape, narrowest);
   return write_pointwise(context, group, plan_blocks(shape, *block));
 }
 
@@ -298,7 +307,7 @@ void write_kernels(Context& context, std::vector<kernel::Stage>& stages) {
 Pipeline fuse(const Graph& graph, const Options& options) {
   for (std::set<NodeId> apart;;) {
     Grouping grouping = form_groups(graph, options, apart);
-    Context context{graph, grouping, options.tuning.vintage, std::vector<bool>(grouping.groups.size()), {}};
+    Context context{graph, grouping, options, std::vector<bool>(grouping.groups.size()), {}};
     write_kernels(context, grouping.pipeline.setup);
     write_kernels(context, grouping.pipeline.run);
     if (context.misfits.empty()) return std::move(grouping.pipeline);

@@ -16,15 +16,16 @@ struct PointwisePlan {
 /// Or they are `apart`, with those of the neighbouring threads between them.
 PointwisePlan plan_elements(const Shape& shape, int element_bytes, int64_t apart = 1);
 
-/// Whether the array ends inside a thread's 16 bytes. All of it is then moved an element at a time, so a warp fills
-/// its sectors only if a thread's elements are a warp apart.
-bool is_ragged(const Shape& shape, int element_bytes);
+/// An array that ends inside a thread's 16 bytes is all moved an element at a time, so a warp fills its sectors
+/// only if a thread's elements are a warp apart. That pays unless neighbours share many loads.
+bool is_better_apart(const kernel::Kernel& kernel, const Shape& shape, int element_bytes);
 
 /// A thread's elements in the last two axes, whose sums share their loads.
 struct Block {
   int64_t rows;
   int64_t columns;
   int64_t apart = 1;  ///< The columns are this far apart, with those of the neighbouring threads between them.
+  int row_axis = -1;  ///< If the rows are not those of the second last axis.
 };
 
 /// A block, if a kernel written by `plan_elements` would gain by one: a matrix product, a stencil or a transpose.
