@@ -7,6 +7,7 @@
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
+#include "passes/kernel/accesses.h"
 #include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/mixed_filter.h"
@@ -23,6 +24,8 @@ constexpr int64_t cache_line_bytes = 128;
 constexpr int64_t enough_groups = 512;
 /// A multiprocessor issues for four warps at once.
 constexpr int64_t issuing_threads = 4 * warp_lanes;
+/// So many lines fill the device even with small teams.
+constexpr int64_t many_lines = 32768;
 /// A workgroup with less work is done before the next can be started.
 constexpr int64_t least_group_elements = 128;
 /// Five workgroups with tiles of this size can each exchange all of it in one round.
@@ -30,6 +33,14 @@ constexpr double bare_tile_bytes = 8192;
 
 int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
+}
+
+int64_t bytes_stored_per_line(const Kernel& kernel, const Pipeline& pipeline) {
+  int64_t bytes = 0;
+  for (const kernel::Step& step : kernel.steps) {
+    if (const auto* store = step.as<Store>()) bytes += step.extent * stored_bytes(pipeline.tensors[store->tensor]);
+  }
+  return bytes;
 }
 
 /// Whether some lines have padding where others do not, as the tiles of overlap-save have.
@@ -52,6 +63,7 @@ class Scheduler {
         traffic_(study_traffic(kernel, pipeline)),
         transform_(longest_transform(kernel)),
         words_(live_words(kernel)),
+        stored_bytes_(bytes_stored_per_line(kernel, pipeline)),
         bare_(is_bare(kernel, pipeline)),
         mixed_filter_(is_mixed_filter(kernel, pipeline, options)) {}
 
@@ -135,11 +147,24 @@ class Scheduler {
     if (!has_tiles()) return 1;
     if (preference_.team > 0) return static_cast<int>(std::min<int64_t>(preference_.team, limits_.threads));
     if (transform_ != nullptr) return spread(problem_of(*transform_));
-    const int64_t extent = longest_step(kernel_);
-    const int64_t wanted =
-        traffic_.across ? ceil_div(extent, 32) : std::max(ceil_div(extent, 16), std::min<int64_t>(extent / 2, 32));
+    const int64_t wanted = reducing_threads(longest_step(kernel_));
     return static_cast<int>(
         std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));
+  }
+
+  /// Along a short row, a thread with only a few terms spends its time at the barriers.
+  int64_t reducing_threads(int64_t extent) const {
+    if (traffic_.across) return ceil_div(extent, 32);
+    const bool many_rows = vintage_ >= Vintage::Eighth && element_count(kernel_.lines) >= many_lines;
+    const int64_t least = many_rows ? std::clamp<int64_t>(extent / 12, 8, 16) : 32;
+    return std::max(ceil_div(extent, 16), std::min(extent / 2, least));
+  }
+
+  /// A line of one butterfly has work for one thread, whose stores would each fill a part of a sector. A few
+  /// threads do better to repeat the butterfly and share out the stores.
+  int storing_threads() const {
+    if (vintage_ < Vintage::Eighth || traffic_.across || transform_->extent < 5 || stored_bytes_ < 28) return 1;
+    return stored_bytes_ < 2 * sector_bytes || is_busy(kernel_) ? 2 : 4;
   }
 
   bool underfills(int64_t team) const {
@@ -152,6 +177,7 @@ class Scheduler {
     const int64_t least_values = problem.busy && problem.length <= 256 ? 4 : 7;
     const int64_t most = std::min({problem.most, problem.length / least_values, issuing_threads});
     int team = best_team(problem);
+    if (team == 1) team = static_cast<int>(std::min<int64_t>(storing_threads(), problem.most));
     while (2 * team <= most && underfills(team)) team *= 2;
     return team;
   }
@@ -293,6 +319,7 @@ class Scheduler {
   Traffic traffic_;
   const kernel::Step* transform_;
   int64_t words_;
+  int64_t stored_bytes_;  ///< By one line.
   bool bare_;
   bool mixed_filter_;
 };

@@ -20,6 +20,13 @@ std::vector<Slot> slots_for(Lowering& lowering, const kernel::Step& step) {
   return lowering.team.deal(step.extent);
 }
 
+/// One thread holds all of a single butterfly. Its team takes turns to store it, so as to fill sectors.
+std::vector<Slot> slots_to_store(Lowering& lowering, const kernel::Step& step) {
+  std::vector<Slot> slots = slots_for(lowering, step);
+  const bool with_one_thread = lowering.team.size() > 1 && slots[0].position.is_constant();
+  return with_one_thread ? lowering.team.deal(step.extent) : slots;
+}
+
 /// A thread of a kernel without tiles has a run or a block of elements, and the batch may end inside one. This
 /// turns the conditions that say so into ones on a pushed size.
 class BatchEnds {
@@ -54,7 +61,7 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
   const int64_t per_word = 4 / stored_bytes(tensor);
   const bool packs = per_word > 1 && slope(tensor.address(store.at), position_id) == 1;
 
-  std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_for(lowering, step);
+  std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_to_store(lowering, step);
   BatchEnds ends(lowering);
   for (Slot& slot : slots) {
     for (const Condition& condition : lowering.team.line_exists()) require(slot.active, condition);

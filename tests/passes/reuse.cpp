@@ -29,19 +29,22 @@ TEST_CASE("reuse: a workgroup to a line") {
 }
 
 TEST_CASE("reuse: a batch that may end inside a workgroup") {
-  check_reuse("input x: c64[B, 256]\noutput y = fft(x)", {8192, 8193, 100003});
+  check_reuse("input x: c64[B, 256]\noutput y = fft(x)", {16385, 16386, 100003});
+  check_reuse("input x: c64[B, 256]\noutput y = fft(x)", {8192, 8193});
   check_reuse("input x: f32[B, 1000]\nconst w: f32[1000]\noutput y = x * w", {2, 7, 128, 5003});
 }
 
 TEST_CASE("reuse: a batch that ends inside a thread's elements") {
   check_reuse("input x: f16[B, 1001]\noutput y: f16 = 2 * x", {101, 1001});
+  check_reuse("input x: f32[B, 1001]\noutput y = 2 * x", {101, 102, 103, 165, 5003});
   check_reuse("input x: f32[B, 5000]\nconst h: f32[1, 5]\noutput y = convolve(x, h, \"same\", axes=-1)",
               {101, 5003});
 }
 
 TEST_CASE("reuse: workgroups that run through the batch first, to share a filter") {
   const std::string optics = "input x: c64[B, 256, 256]\nconst H: c64[256, 256]\noutput y = ifft2(fft2(x) * H)";
-  check_reuse(optics, {16, 17, 1000});
+  check_reuse(optics, {16, 17, 64});
+  check_reuse(optics, {65, 66, 1000});
   check_reuse(optics, {16, 17, 100}, "metal");
 }
 

@@ -1,6 +1,7 @@
 // The shapes of workgroups that the cost model must keep to.
 #include <fmt/format.h>
 
+#include "compiler/kernel.h"
 #include "trace.h"
 
 namespace faltung::testing {
@@ -18,7 +19,7 @@ KernelPlan filter_of(int length, std::string_view profile = "nvidia") {
 }
 
 KernelPlan transform_of(int length) {
-  return only_kernel(fmt::format("input x: c64[10000, {}]\noutput y = fft(x)", length));
+  return only_kernel(fmt::format("input x: c64[40000, {}]\noutput y = fft(x)", length));
 }
 
 TEST_CASE("a short convolution has a warp to itself, and two where a subgroup may be wider") {
@@ -87,6 +88,40 @@ TEST_CASE("a short transform on its own exchanges whole elements") {
     CHECK(kernel.shared_bytes >= 8 * length * kernel.lines);
     CHECK(5 * kernel.shared_bytes <= profile_named("nvidia").shared_bytes);
   }
+}
+
+TEST_CASE("short transforms that crowd the cache exchange a word at a time") {
+  const KernelPlan kernel = only_kernel("input x: c64[1024, 1000]\noutput y = fft(x)");
+  CHECK(kernel.shared_bytes < 8 * 1000 * kernel.lines);
+}
+
+TEST_CASE("a few threads share the stores of a single butterfly") {
+  const auto team = [](const char* shape, int axis) {
+    const KernelPlan kernel = only_kernel(fmt::format("input x: c64[{}]\noutput y = fft(x, axis={})", shape, axis));
+    return kernel.threads / kernel.lines;
+  };
+  CHECK(team("100000, 3", 1) == 1);
+  CHECK(team("100000, 7", 1) == 2);
+  CHECK(team("100000, 17", 1) == 4);
+  CHECK(team("17, 100000", 0) == 1);
+}
+
+TEST_CASE("many short rows are reduced by small teams") {
+  const auto team = [](int rows) {
+    const KernelPlan kernel = only_kernel(fmt::format("input x: f32[{}, 64]\noutput y = sum(x, 1)", rows));
+    return kernel.threads / kernel.lines;
+  };
+  CHECK(team(100000) == 8);
+  CHECK(team(1000) == 32);
+}
+
+TEST_CASE("a thread of a transpose walks along the axis that is contiguous in its input") {
+  const auto lines = [](const char* order) {
+    const std::string text = fmt::format("input x: f32[64, 96, 128]\noutput y = transpose(x, ({}))", order);
+    return compile_checked(text, options_for()).plan.pipeline->kernels.at(0).lines;
+  };
+  CHECK(lines("0, 2, 1") == Shape{64, 8, 96});
+  CHECK(lines("2, 1, 0") == Shape{8, 96, 64});
 }
 
 TEST_CASE("a few convolutions take more threads each, and exchange in one round") {
