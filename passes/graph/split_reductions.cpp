@@ -86,10 +86,55 @@ std::optional<Array> split_product(Array sum, const std::vector<int>& axes) {
   return total;
 }
 
-Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {
+/// Terms that are never in memory may be so many that the results of short runs would not fit there.
+bool can_spare(int64_t count, Type type, const Limits& limits) {
+  return count <= std::min(4 * cached_bytes, piece_bytes(limits)) / element_bytes(type);
+}
+
+/// A matrix product with few results, as a batch of products over parts of its sums. Nothing if one loop will do.
+std::optional<Array> batch_product(Array sum, const std::vector<int>& axes, const Limits& limits) {
+  constexpr int64_t enough_results = 1 << 20, least_length = 128;
+  const Array terms = sum.operand(0);
+  const int64_t results = element_count(sum.shape()), n = element_count(terms.shape()) / results;
+  if (n <= longest_serial_sum || terms.node().operation != Operation(op::Map{Function::Mul})) return std::nullopt;
+  const int64_t wanted = std::clamp(n / ceil_div(enough_results, results), least_length, longest_serial_sum);
+  const int64_t length = round_up(ceil_div(n, ceil_div(n, wanted)), warp_lanes), runs = ceil_div(n, length);
+  if (!can_spare(runs * results, sum.type(), limits)) return std::nullopt;
+
+  const Terms factors = each({terms.operand(0), terms.operand(1)}, [&](Array x) {
+    x = flatten_axes(x, axes);
+    Shape shape = with_extent(x.shape(), axes.back(), length);
+    shape.insert(shape.begin(), runs);
+    const Indices own = coordinates_of(shape);
+    Indices at(own.begin() + 1, own.end());
+    at[axes.back()] = own[0] * length + at[axes.back()];
+    return view(x, shape, at, {{at[axes.back()], n}});
+  });
+  const Array parts = reduce(Reduction::Sum, {factors[0] * factors[1]}, {axes.back() + 1});
+  if (!is_large_product(*parts.graph, parts.node())) return std::nullopt;
+  return reduce(Reduction::Sum, {stored(parts)}, {0});
+}
+
+/// The length of the runs in which to reduce the axis, or nothing if one team is to do it all. Columns go many
+/// abreast, which leaves each few threads.
+std::optional<int64_t> run_length(Reduction reduction, Array terms, int axis, const Options& options) {
+  constexpr int64_t long_column = 2048, column_run = 256, few_terms = 1 << 18, many_terms = 1 << 24;
+  const Shape shape = terms.shape();
+  const int64_t n = shape[axis], count = element_count(shape);
+  const int64_t longest = std::min<int64_t>(tile_capacity(terms.type(), options.limits) / 2, 4096);
+  if (options.tuning.vintage < Vintage::Eighth) return n > longest ? std::optional(longest) : std::nullopt;
+
+  const bool columns = element_count(Shape(shape.begin() + axis + 1, shape.end())) > 1 && count >= few_terms &&
+                       can_spare(count / column_run, terms.type(), options.limits);
+  if (n <= (columns && count >= many_terms ? std::min(long_column, longest) : longest)) return std::nullopt;
+  const int64_t most = std::min(longest, columns ? column_run : reduction == Reduction::ArgMax ? 2048 : longest);
+  return std::min(most, round_up(ceil_div(n, ceil_div(n, most)), warp_lanes));
+}
+
+Array split(Array x, const op::Reduce& whole, int grain, const Options& options) {
   Terms terms{x.operand(0)};
   if (whole.reduction == Reduction::ArgMax) terms.push_back(x.operand(1));
-  const int64_t capacity = tile_capacity(terms[0].type(), limits);
+  const int64_t capacity = tile_capacity(terms[0].type(), options.limits);
   const int axis = whole.axes.back();
   const auto flattened = [&] { return each(terms, [&](Array y) { return flatten_axes(y, whole.axes); }); };
 
@@ -105,8 +150,8 @@ Array split(Array x, const op::Reduce& whole, int grain, const Limits& limits) {
     terms = partial(whole.reduction, terms, grain);
   }
   terms = flattened();
-  const int64_t longest = std::min<int64_t>(capacity / 2, 4096);
-  while (terms[0].extent(axis) > longest) terms = reduce_runs(whole.reduction, terms, axis, longest);
+  while (const auto length = run_length(whole.reduction, terms[0], axis, options))
+    terms = reduce_runs(whole.reduction, terms, axis, *length);
   return partial(whole.reduction, terms, axis).back();
 }
 
@@ -121,7 +166,11 @@ Graph split_reductions(const Graph& graph, const Options& options) {
     if (whole == nullptr) return x;
     if (whole->axes.empty()) return x.operand(whole->reduction == Reduction::ArgMax ? 1 : 0);
     if (const auto runs = splits_products ? split_product(x, whole->axes) : std::nullopt) return *runs;
-    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options.limits);
+    const bool batches =
+        splits_products && options.tuning.vintage >= Vintage::Eighth && whole->reduction == Reduction::Sum;
+    if (const auto total = batches ? batch_product(x, whole->axes, options.limits) : std::nullopt)
+      return reshape(split(*total, {Reduction::Sum, {0}}, -1, options), x.shape());
+    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options);
   });
 }
 
