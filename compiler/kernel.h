@@ -38,7 +38,7 @@ struct Tensor {
   Shape shape;
   Layout layout;
   int64_t offset = 0;                       ///< In elements.
-  std::shared_ptr<const HostArray> values;  ///< Of a table.
+  std::shared_ptr<const HostArray> values;  ///< Of a table, in the order of its layout.
   int shares = -1;                          ///< The tensor whose memory it takes over, if any.
   int buffer = -1;
   /// For a storage image, whose axes are rows, columns and perhaps channels. Its storage is U8 if its values count

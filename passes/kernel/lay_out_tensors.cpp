@@ -131,13 +131,22 @@ std::vector<int64_t> default_tiling(const Walk& column, const Walk& other, int e
   return {width, 16 * sector / width, 0};
 }
 
+/// As the first half of a long inverse does. The tiles are then transposed, because a part of a sector costs far
+/// more to store than to load.
+bool writes_down_columns(const Tensor& tensor, const Walk& writer, const Walk& reader) {
+  return writer.abreast * bytes_of(tensor.storage) >= 32 && writer.along == Direction{last_axis(tensor.shape), 1} &&
+         writer.across.axis >= 0 && writer.across == Direction{reader.along.axis, 1};
+}
+
 std::optional<Layout> layout_between(const Tensor& tensor, const Walk& writer, const Walk& reader,
                                      const Tuning& tuning) {
   if (reader.blocked) return layout_for_reader(tensor.shape, reader);
-  const int row = last_axis(tensor.shape);
+  const bool turned = tuning.vintage >= Vintage::Eighth && writes_down_columns(tensor, writer, reader);
+  const int row = turned ? writer.across.axis : last_axis(tensor.shape);
   if (row < 0) return std::nullopt;
   // Of two kernels that both read across, the outer one has the longer strides to fear.
-  const Walk& column = writer.along.axis < reader.along.axis && writer.along.axis >= 0 ? writer : reader;
+  const Walk& column =
+      turned || (writer.along.axis < reader.along.axis && writer.along.axis >= 0) ? writer : reader;
   if (column.along.axis == row || column.along.axis < 0 || column.along.step != 1 ||
       tensor.shape[row] < shortest_tiled_row)
     return std::nullopt;
@@ -196,6 +205,19 @@ std::optional<Layout> choose_layout(const Tensor& tensor, const Usage& use, cons
   if (tensor.role == Role::Scratch && use.writer) return layout_between(tensor, *use.writer, *use.reader, tuning);
   const bool worth_copying = tensor.role == Role::Const && use.read_in_run && !reads_well(tensor, *use.reader);
   return tensor.role == Role::Setup || worth_copying ? layout_for_reader(tensor.shape, *use.reader) : std::nullopt;
+}
+
+/// Lines abreast that each read a row of a table touch a cache line each. Transposed, it takes the same memory.
+void transpose_for_reader(Tensor& table, const Walk& reader, const Options& options) {
+  if (options.tuning.vintage < Vintage::Eighth || table.bytes() > piece_bytes(options.limits)) return;
+  const bool reads_rows = reader.across == Direction{0, 1} && reader.along.axis == 1 && reader.abreast >= 4;
+  if (table.shape.size() != 2 || !reads_rows || table.values->numbers.empty()) return;
+  const int64_t rows = table.shape[0], columns = table.shape[1];
+  HostArray values = *table.values;
+  for (int64_t i = 0; i < rows * columns; ++i)
+    values.numbers[i % columns * rows + i / columns] = table.values->numbers[i];
+  table.values = std::make_shared<const HostArray>(std::move(values));
+  table.layout = strided_layout(table.shape, {1, rows});
 }
 
 bool can_double(const Kernel& kernel, const Walk& walk, const Limits& limits) {
@@ -277,6 +299,8 @@ void lay_out_tensors(Pipeline& pipeline, const Options& options) {
   for (int id = 0; id < std::ssize(usage); ++id) {
     // In another order than C's, one line of a gather could run through all the pieces.
     if (usage[id].gathered && pipeline.tensors[id].bytes() > options.limits.max_binding_bytes) continue;
+    if (pipeline.tensors[id].role == Role::Table && usage[id].reader)
+      transpose_for_reader(pipeline.tensors[id], *usage[id].reader, options);
     const auto layout = choose_layout(pipeline.tensors[id], usage[id], options.tuning);
     // A kernel that works in place must still bind everything at once.
     if (!layout || (usage[id].in_place && adds_piece(pipeline, id, *layout, options))) continue;
