@@ -25,6 +25,8 @@ struct Prepared {
   std::optional<Executable> executable;  ///< Nothing if the memory is more than there is.
 };
 
+int64_t memory_of(const Program& program) { return needs_of(program).limits.memory_bytes; }
+
 dsl::Module checked_module(Source source) {
   dsl::Module module = dsl::parse(std::move(source));
   dsl::check(module);
@@ -106,15 +108,25 @@ struct Pipeline::State {
     });
   }
 
+  /// The compiler is not told of `memory_bytes`, so that a program too large for it can still be measured.
+  Program compile_to_fit(const Sizes& sizes, Options compiler, const std::optional<Tuned>& tuned,
+                         int64_t memory_bytes) const {
+    Program program = compile_through(cache, module, sizes, compiler, tuned);
+    if ((tuned && !tuned->tuning.is_default()) || !crowds_memory(memory_of(program), memory_bytes)) return program;
+    compiler.tuning.vintage = Vintage::Leanest;
+    Program lean = compile_through(cache, module, sizes, compiler);
+    return memory_of(lean) < memory_of(program) ? lean : program;
+  }
+
   /// With no `fresh` tuning, takes the one that is stored.
   Prepared prepare(const Device& device, const Sizes& sizes, const std::optional<Tuned>& fresh = {}) {
     return prepared.get({device, sizes}, [&] {
       Limits limits = within(device.limits());
       const int64_t memory_bytes = std::exchange(limits.memory_bytes, INT64_MAX);
       const Options compiler = options_for(limits);
-      Program program = compile_through(cache, module, sizes, compiler,
-                                        fresh ? fresh : tunings.find({module, sizes, compiler, device.info()}));
-      Prepared result{needs_of(program).limits.memory_bytes};
+      Program program = compile_to_fit(
+          sizes, compiler, fresh ? fresh : tunings.find({module, sizes, compiler, device.info()}), memory_bytes);
+      Prepared result{memory_of(program)};
       if (result.memory_bytes <= memory_bytes) result.executable.emplace(device, std::move(program));
       return result;
     });

@@ -41,10 +41,14 @@ void check_array(int64_t bytes, const Limits& limits) {
                                           bytes, most_pieces, limits.max_binding_bytes));
 }
 
-void check_resources(const Lowered& lowered, const Limits& limits) {
+int64_t bytes_needed(const Program& program) {
   int64_t bytes = 0;
-  for (const Buffer& buffer : lowered.program.buffers)
-    bytes += std::reduce(buffer.pieces.begin(), buffer.pieces.end());
+  for (const Buffer& buffer : program.buffers) bytes += std::reduce(buffer.pieces.begin(), buffer.pieces.end());
+  return bytes;
+}
+
+void check_resources(const Lowered& lowered, const Limits& limits) {
+  const int64_t bytes = bytes_needed(lowered.program);
   if (bytes > limits.memory_bytes) {
     throw Error(
         Fault::Device,

@@ -14,6 +14,9 @@ void check_twiddles(const Graph& graph);
 /// Throws an Error if an array would lie in too many buffers. Passes take time and memory for each.
 void check_array(int64_t bytes, const Limits& limits);
 
+/// All the device memory that it needs.
+int64_t bytes_needed(const Program& program);
+
 /// Throws an Error if the program needs more memory, or wider integers, than the device has.
 void check_resources(const Lowered& lowered, const Limits& limits);
 

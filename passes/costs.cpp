@@ -80,6 +80,8 @@ int64_t channels_abreast(int64_t channels, int64_t fitting) {
   return channels % abreast == 0 ? abreast : 1;
 }
 
+bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[axis] <= most_channels; }
+
 int64_t longest_line(Type type, bool contiguous, const Limits& limits) {
   const int64_t abreast = contiguous ? 1 : 32 / element_bytes(complex_of(type));
   return std::max<int64_t>(tile_capacity(type, limits) / abreast, 64);

@@ -40,6 +40,8 @@ int64_t tiles_in_a_workgroup(int64_t tile_bytes, const Limits& limits);
 /// How many interleaved channels share a workgroup that could hold `fitting` of them. This leaves room for a second
 /// workgroup if there are more than two, and leaves no workgroup part empty.
 int64_t channels_abreast(int64_t channels, int64_t fitting);
+/// Short axes inside this one, such as colour channels, leave a line as good as contiguous.
+bool is_contiguous(const Shape& shape, int axis);
 /// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are
 /// shorter.
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);

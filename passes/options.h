@@ -44,10 +44,15 @@ enum class Vintage : uint8_t {
   Sixth,
   /// Follows the values that a filter holds between rounds, and gives transforms in the cache smaller workgroups.
   Seventh,
-  /// Adds `pack_bytes`, other shares of ragged arrays and transposes, and narrower exchanges in the cache.
+  /// Adds `pack_outputs`, batches of products, and other cuts and layouts for long real, inverse and cosine
+  /// transforms. Shares out ragged arrays, transposes, reductions and single butterflies differently.
   Eighth,
   Newest = Eighth,
+  /// Later rules spend memory on speed, which a program that `crowds_memory` may not have.
+  Leanest = Seventh,
 };
+
+constexpr bool crowds_memory(int64_t bytes, int64_t memory_bytes) { return bytes > memory_bytes / 2; }
 
 struct Tuning {
   std::map<int, Preference> kernels;  ///< By place among the kernels of a run.

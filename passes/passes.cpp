@@ -35,8 +35,8 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("rotate-loops", rotate_loops(graph));
   after("split-reductions", split_reductions(graph, options));
   // Each expansion leaves transforms of the kinds that the next ones take.
-  after("expand-cosines", expand_cosines(graph));
-  after("expand-real", expand_real(graph));
+  after("expand-cosines", expand_cosines(graph, options));
+  after("expand-real", expand_real(graph, options));
   after("expand-lengths", expand_lengths(graph, options, choices));
   check_twiddles(graph);
   after("split-gathers", split_gathers(graph, options.limits));
@@ -46,11 +46,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   return graph;
 }
 
-}  // namespace
-
-Lowered run_passes(Graph graph, const Options& options) {
-  for (const Port& port : graph.ports)
-    check_array(element_count(port.shape) * bytes_of(port.storage), options.limits);
+Lowered plan_and_lower(Graph graph, const Options& options) {
   Choices choices;
   std::vector<std::vector<Shape>> rivals;
   kernel::Pipeline pipeline = fuse(simplify(std::move(graph), options, choices, rivals), options);
@@ -62,7 +58,7 @@ Lowered run_passes(Graph graph, const Options& options) {
   };
   run("place-ports", place_ports);
   run("keep-setup-results", keep_setup_results);
-  run("pack-bytes", pack_bytes);
+  run("pack-outputs", pack_outputs);
   run("protect-overwrites", protect_overwrites);
   run("schedule", schedule_kernels);
   // Layouts follow the schedules, and the pieces that a line touches follow the layouts.
@@ -77,11 +73,29 @@ Lowered run_passes(Graph graph, const Options& options) {
 
   Lowered lowered = lower(pipeline, std::move(buffers), options);
   for (const scalar::Code& code : lowered.code) inspect("lower", code, options);
-  check_resources(lowered, options.limits);
   lowered.plan.choices = std::move(choices);
   lowered.plan.rival_convolutions = std::move(rivals);
   for (kernel::Tensor& tensor : pipeline.tensors) tensor.values = nullptr;
   lowered.plan.pipeline = std::make_shared<const kernel::Pipeline>(std::move(pipeline));
+  return lowered;
+}
+
+}  // namespace
+
+Lowered run_passes(Graph graph, const Options& options) {
+  for (const Port& port : graph.ports)
+    check_array(element_count(port.shape) * bytes_of(port.storage), options.limits);
+  Lowered lowered = plan_and_lower(graph, options);
+  const int64_t bytes = bytes_needed(lowered.program);
+  if (options.tuning.vintage > Vintage::Leanest && crowds_memory(bytes, options.limits.memory_bytes)) {
+    Options lean = options;
+    lean.tuning.vintage = Vintage::Leanest;
+    lean.observe = nullptr;
+    Lowered other = plan_and_lower(std::move(graph), lean);
+    other.plan.choices.emplace_back("planned again with smaller temporaries, since memory is short");
+    if (bytes_needed(other.program) < bytes) lowered = std::move(other);
+  }
+  check_resources(lowered, options.limits);
   return lowered;
 }
 

@@ -1,5 +1,6 @@
 // Types 2 and 3 follow Makhoul: with the even samples in order and then the odd ones backwards, a cosine transform
 // is a real Fourier transform of the same length and a quarter-sample phase.
+#include "passes/costs.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/rewrite.h"
 
@@ -66,13 +67,24 @@ Array cosine4(Array x, int axis) {
   return scale(where(evens(x, axis), real(both), -imag(both)), 2);
 }
 
+/// Type 3 ends in a view. Joined with the views that start the next axis, it would leave fusion no one place to
+/// cut.
+bool follows_other_axis(const Graph& graph, const Node& node) {
+  const int axis = node.as<op::Transform>()->axis;
+  const auto* before = graph[node.operands[0]].as<op::Transform>();
+  return before != nullptr && before->basis == Basis::Cosine3 && before->axis != axis &&
+         std::min(node.shape[axis], node.shape[before->axis]) > most_channels;
+}
+
 }  // namespace
 
-Graph expand_cosines(const Graph& graph) {
+Graph expand_cosines(const Graph& graph, const Options& options) {
   return rewrite(graph, [&](Array y, NodeId id) {
     const auto* transform = graph[id].as<op::Transform>();
     if (transform == nullptr) return y;
-    const Array x = y.operand(0);
+    const bool cuts = options.tuning.vintage >= Vintage::Eighth && transform->basis == Basis::Cosine3 &&
+                      follows_other_axis(graph, graph[id]);
+    const Array x = cuts ? stored(y.operand(0)) : y.operand(0);
     const int axis = transform->axis;
     switch (transform->basis) {
       case Basis::Cosine1: return cosine1(x, axis);

@@ -17,6 +17,21 @@ class Expander {
  public:
   Expander(const Options& options, Choices& choices) : options_(options), choices_(choices) {}
 
+  /// The columns of a real array are half as wide as those of its packed pairs, so they need more abreast and split
+  /// sooner.
+  Array expand_packed(Array x, int axis, bool inverse, bool contiguous) {
+    constexpr int64_t many_points = 1 << 20;
+    const int64_t n = x.extent(axis), points = element_count(x.shape());
+    const Line line{x.type(), contiguous};
+    const bool splits = options_.tuning.vintage >= Vintage::Eighth && !contiguous && 3 * n > longest(line) &&
+                        n <= longest(line) && has_butterflies(n, line) && points >= many_points;
+    const auto n1 = splits ? first_factor(n, line) : std::nullopt;
+    if (!n1) return expand(x, axis, inverse, contiguous);
+    note(choices_, fmt::format("length {}: four-step as {} x {}, since too few real columns fit a workgroup", n,
+                               *n1, n / *n1));
+    return four_step(x, axis, inverse, *n1, dft(false));
+  }
+
   Array expand(Array x, int axis, bool inverse, bool contiguous) {
     const int64_t n = x.extent(axis);
     if (n == 1) return x;
@@ -96,18 +111,32 @@ class Expander {
   Choices& choices_;
 };
 
-/// Short axes inside this one, such as colour channels, leave a line as good as contiguous.
-bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[axis] <= most_channels; }
+/// By node: whether it is a transform that takes or gives pairs of real numbers, as those of `expand_real` do.
+std::vector<bool> packs_reals(const Graph& graph) {
+  std::vector<bool> packs(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.as<op::Transform>())
+      packs[id] = graph[node.operands[0]].operation == Operation(op::Map{Function::Complex});
+    if (node.operation != Operation(op::Map{Function::Imag})) continue;
+    const Node& pairs = graph[node.operands[0]];
+    if (pairs.as<op::View>()) packs[pairs.operands[0]] = true;
+  }
+  return packs;
+}
 
 }  // namespace
 
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices) {
   Expander expander(options, choices);
+  const std::vector<bool> packs = packs_reals(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* transform = graph[id].as<op::Transform>();
     if (transform == nullptr || transform->rows > 1) return x;
     const int axis = transform->axis;
-    return expander.expand(x.operand(0), axis, transform->basis == Basis::Inverse, is_contiguous(x.shape(), axis));
+    const auto expand = packs[id] ? &Expander::expand_packed : &Expander::expand;
+    return (expander.*expand)(x.operand(0), axis, transform->basis == Basis::Inverse,
+                              is_contiguous(x.shape(), axis));
   });
 }
 

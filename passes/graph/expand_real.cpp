@@ -4,6 +4,7 @@
 // Lines never share a transform, so a NaN stays in its own.
 #include <algorithm>
 
+#include "passes/costs.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/phases.h"
 #include "passes/graph/rewrite.h"
@@ -21,8 +22,9 @@ class RealTransform {
   RealTransform(const op::Transform& transform, int64_t samples)
       : axis_(transform.axis), rows_(transform.rows), m_(samples / rows_ / 2) {}
 
-  Array forward(Array x) const {
-    const Array z = packed_spectrum(x);
+  /// `in_order` has the packed spectrum stored, so that the blend reads along memory.
+  Array forward(Array x, bool in_order) const {
+    const Array z = in_order ? stored(packed_spectrum(x)) : packed_spectrum(x);
     return blend(bins(z, m_ + 1, [&](const Index& k) { return k % m_; }), mirror(z, m_ + 1), weights(z, m_ + 1));
   }
 
@@ -133,16 +135,38 @@ Graph fold_filters(const Graph& graph) {
   });
 }
 
+/// By node: whether a real inverse is computed from it.
+std::vector<bool> feeds_inverse(const Graph& graph) {
+  std::vector<bool> feeds(graph.size());
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const auto* transform = graph[id].as<op::Transform>();
+    if (!feeds[id] && (transform == nullptr || transform->basis != Basis::RealInverse)) continue;
+    for (const NodeId operand : graph[id].operands) feeds[operand] = true;
+  }
+  return feeds;
+}
+
+/// A line too long for one kernel comes out transposed, which suits only an inverse.
+bool comes_out_transposed(Array x, const op::Transform& transform, const Options& options) {
+  return options.tuning.vintage >= Vintage::Eighth && transform.rows == 1 &&
+         is_contiguous(x.shape(), transform.axis) &&
+         x.extent(transform.axis) / 2 > longest_line(x.type(), true, options.limits);
+}
+
 }  // namespace
 
-Graph expand_real(const Graph& graph) {
-  return rewrite(fold_filters(graph), [](Array x, NodeId) {
+Graph expand_real(const Graph& graph, const Options& options) {
+  const Graph folded = fold_filters(graph);
+  const std::vector<bool> inverted = feeds_inverse(folded);
+  return rewrite(folded, [&](Array x, NodeId id) {
     if (!x.node().as<op::Transform>()) return x;
     const op::Transform transform = *x.node().as<op::Transform>();
     const Array operand = x.operand(0);
     if (transform.basis == Basis::RealForward) {
       const int64_t n = operand.extent(transform.axis);
-      return n % 2 != 0 ? odd_forward(operand, transform.axis) : RealTransform(transform, n).forward(operand);
+      if (n % 2 != 0) return odd_forward(operand, transform.axis);
+      return RealTransform(transform, n)
+          .forward(operand, !inverted[id] && comes_out_transposed(operand, transform, options));
     }
     if (transform.basis != Basis::RealInverse) return x;
     const int64_t n = x.extent(transform.axis);

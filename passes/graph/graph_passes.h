@@ -40,10 +40,10 @@ Graph trim_transforms(const Graph& graph);
 Graph rotate_loops(const Graph& graph);
 
 /// Turns cosine and sine transforms into views and maps around Fourier transforms.
-Graph expand_cosines(const Graph& graph);
+Graph expand_cosines(const Graph& graph, const Options& options);
 
 /// Turns real Fourier transforms into complex ones.
-Graph expand_real(const Graph& graph);
+Graph expand_real(const Graph& graph, const Options& options);
 
 /// Leaves only transforms that one workgroup can do with butterflies, by four-step, Rader and Bluestein.
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices);

@@ -12,8 +12,8 @@ void place_ports(kernel::Pipeline& pipeline, const Options& options);
 /// Gives the role of Setup to the temporaries that setup writes and runs read.
 void keep_setup_results(kernel::Pipeline& pipeline, const Options& options);
 
-/// Sends a large output of bytes through a temporary, where its threads would share words and need atomics.
-void pack_bytes(kernel::Pipeline& pipeline, const Options& options);
+/// Sends a large narrow output through a temporary, where its threads would share words and need atomics.
+void pack_outputs(kernel::Pipeline& pipeline, const Options& options);
 
 /// Sends a store through a temporary where it would overwrite values that are still to be read.
 void protect_overwrites(kernel::Pipeline& pipeline, const Options& options);

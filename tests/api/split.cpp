@@ -120,6 +120,14 @@ PipelineOptions within(const Device& device, int64_t memory_bytes) {
   return options;
 }
 
+TEST_CASE("a program is prepared with smaller temporaries if only those fit") {
+  constexpr int64_t array = 64 * 65536 * 4;
+  const Device device;
+  const char* text = "input x: f32[64, 65536]\noutput y = rfft(x)";
+  CHECK_NOTHROW(Pipeline(text, within(device, 7 * array / 2)).prepare(device, {}));
+  CHECK_THROWS_AS(Pipeline(text, within(device, 5 * array / 2)).prepare(device, {}), Error);
+}
+
 TEST_CASE("threads: host arrays larger than the device's memory stream through it") {
   constexpr int64_t rows = 4099, memory = 131072, staging = 4096;
   const Device device({.staging_bytes = staging});  // ThreadSanitizer misreads the validation layers' threads.

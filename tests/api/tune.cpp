@@ -146,6 +146,40 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the sixth vintage keeps the workgroups t
   }
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its kernels") {
+  const std::array<std::pair<const char*, const char*>, 4> cases{
+      {{"input x: f32[101, 1001]\noutput y = 2 * x", "[25276] store 4"},
+       {"input x: f32[512, 256]\noutput y = transpose(x)", "[32, 128] store 32"},
+       {"input x: u8[1027, 1025]\noutput y: u8 = transpose(x)", "[263169] store 4"},
+       {"input x: f32[4096, 4096]\noutput y = sum(x, 0)", "[4096] reduce 4096, store 1"}}};
+  const Options nvidia{.limits = profile_named("nvidia")};
+  for (const auto& [text, outline] : cases) {
+    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+    const std::vector<std::string> outlines{outline};
+    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
+    store.store(key, {{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh}, outlines});
+    const Plan plan = compile_tuned(program, nvidia, store.find(key)).plan;
+    CHECK(outlines_of(plan) == outlines);
+    CHECK(plan.kernels.at(0).lines == 4);
+  }
+}
+
+TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its long transforms and products") {
+  const std::vector<std::pair<const char*, std::vector<std::string>>> released{
+      {"input x: f32[512, 65536]\noutput y = rfft(x)",
+       {"[512, 256] fft 128, store 128", "[512, 128] fft 256, store 256", "[128, 16385] store 8"}},
+      {"input x: f32[4096, 1024]\noutput y = rfft(x, axis=0)", {"[1024] fft 2048, store 2048, store 2048"}},
+      {"input a: f32[128, 2000]\ninput b: f32[2000, 128]\noutput y = einsum(\"ik,kj->ij\", a, b)",
+       {"[128, 128] reduce 2000, store 1"}}};
+  const Options nvidia{.limits = profile_named("nvidia")};
+  for (const auto& [text, outlines] : released) {
+    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
+    const Tuning tuning{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh};
+    CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
+  }
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

@@ -118,7 +118,46 @@ std::vector<Trial> stencils() {
     return Trial{.name = name, .text = text, .convolve = ConvolveMethod::Direct};
   };
   return {stencil("odd rows", "f32[7, 301]", "f32[9]"), stencil("even rows", "f32[2, 70]", "f32[5]"),
-          stencil("odd frames", "f32[3, 37, 45]", "f32[3, 3]")};
+          stencil("odd frames", "f32[3, 37, 45]", "f32[3, 3]"), stencil("one odd row", "f32[1003]", "f32[7]")};
+}
+
+/// The ways in which threads share out the elements of an array.
+std::vector<Trial> shares() {
+  const auto packed = [](const Lowered& compiled) {
+    expect(compiled.plan.kernels.size() == 2, "no second kernel packs the output");
+  };
+  const std::string columns = "input x: f32[4111, 71]\n";
+  return {
+      {"words that end with the array",
+       "input x: f32[3, 333]\noutput y: u8 = 99 * x\noutput z: f16 = x\noutput w = x > 0\n"},
+      {"a ragged array", "input x: f32[5, 207]\ninput z: c64[257]\noutput y = flip(x, 1)\noutput w = 2 * z\n"},
+      {"narrow transposes",
+       "input x: u8[2, 36, 45]\ninput h: f16[37, 34]\n"
+       "output y: u8 = transpose(x, (0, 2, 1))\noutput z: f16 = transpose(h)\n"},
+      {"a transpose of three axes", "input x: f32[37, 3, 19]\noutput y = transpose(x)\n"},
+      {"a batch of products",
+       "input a: f32[23, 1531]\ninput b: f32[1531, 35]\noutput y = einsum(\"ik,kj->ij\", a, b) / 40\n"},
+      {"long real lines",
+       "input x: f32[2, 36000]\noutput y = rfft(x, norm=\"ortho\")\noutput z = idct(x, norm=\"ortho\")\n"},
+      {"real columns", "input x: f32[2800, 750]\noutput y = idctn(x, norm=\"ortho\")\n"},
+      {"single butterflies",
+       "input x: c64[33, 17]\ninput r: f32[35, 7]\noutput y = fft(x) / 4\noutput z = dct(r) / 5\n"
+       "output w: f16 = irfft(x[:, :12])\n"},
+      {"many short rows", "input x: f32[32771, 37]\noutput y = sum(x, 1) / 6\n"},
+      {"long columns", columns + "output y = sum(x, 0) / 64\noutput z = argmax(x, 0)\n"},
+      {"a long row", "input x: f32[3, 4099]\noutput y = argmax(x, 1)\noutput z = sum(x, 1) / 64\n"},
+      {"packed bytes",
+       "input x: u8[1027, 1025]\noutput y: u8 = transpose(x)\n",
+       {},
+       {{"y", {.offset_bytes = 4}}},
+       packed},
+      {"packed booleans", "input x: f32[1027, 1025]\noutput y = transpose(x) > 0\n", {}, {}, packed},
+      {"packed stereo",
+       "input x: f32[524289, 2]\nconst h: f32[33, 1]\noutput y: f16 = convolve(x, h / 6, \"same\", axes=0)\n",
+       {},
+       {},
+       packed},
+  };
 }
 
 /// Each is on one side or the other of what `find_convolutions` may rewrite.
@@ -264,6 +303,12 @@ std::vector<Trial> regressions() {
        {},
        {},
        "minimal"},
+      {"a gather from ragged rows in pieces",
+       "const a: c64[3, 15673]\noutput y = take_along_axis(real(a), argmax(real(a), 0)[None], 0)\n",
+       {{"max_binding_bytes", 62692}},
+       {},
+       {},
+       "minimal"},
       {"a reordering across many pieces",
        "input x: f32[65536]\noutput y = dct(x, norm=\"ortho\")\n",
        {{"max_binding_bytes", 32768}},
@@ -296,6 +341,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : products(Vintage::Third)) cases.push_back({"product: " + trial.name, trial});
   for (const Trial& trial : products(Vintage::Newest)) cases.push_back({"small product: " + trial.name, trial});
   for (const Trial& trial : stencils()) cases.push_back({"stencil: " + trial.name, trial});
+  for (const Trial& trial : shares()) cases.push_back({"share: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   for (const Trial& trial : crowded_teams()) cases.push_back({"mended: " + trial.name, trial});

@@ -1,6 +1,7 @@
-// One test for each pass, in the order in which they run: what it should change, and what it should leave alone.
+// Tests for each pass, in the order in which they run: what it should change, and what it should leave alone.
 #include <fmt/format.h>
 
+#include "compiler/kernel.h"
 #include "trace.h"
 
 namespace faltung::testing {
@@ -137,6 +138,16 @@ TEST_CASE("split-reductions") {
   CHECK_FALSE(Trace("input x: f32[50, 200]\noutput y = sum(x, 1, keepdims=True)").changed_by("split-reductions"));
 }
 
+TEST_CASE("split-reductions: many long columns go in short runs") {
+  const auto split = [](const char* shape) {
+    return Trace(fmt::format("input x: f32[{}]\noutput y = sum(x, 0)", shape)).after("split-reductions");
+  };
+  CHECK(has(split("4096, 4096"), "f32[16, 256, 4096]"));
+  CHECK(has(split("4097, 64"), "f32[17, 256, 64]"));
+  CHECK(occurrences(split("4096, 64"), "sum(") == 1);
+  CHECK(occurrences(split("2048, 8192"), "sum(") == 1);
+}
+
 TEST_CASE("split-reductions: a long matrix product goes in runs only where each is one thread's loop") {
   const auto runs = [](int rows, int terms, int columns, const char* profile) {
     const char* text = "input a: f32[{0}, {1}]\ninput b: f32[{1}, {2}]\noutput y = einsum(\"ik,kj->ij\", a, b)";
@@ -148,6 +159,13 @@ TEST_CASE("split-reductions: a long matrix product goes in runs only where each 
   CHECK(runs(16384, 16384, 4, "nvidia") == 1);
   // One kernel could not bind all the pieces of b.
   CHECK(runs(128, 16384, 16384, "minimal") == 1);
+}
+
+TEST_CASE("split-reductions: a long matrix product with few results becomes a batch of short ones") {
+  const std::string text = "input a: f32[40, 5000]\ninput b: f32[5000, 50]\noutput y = einsum(\"ik,kj->ij\", a, b)";
+  const Trace trace(text);
+  CHECK(has(trace.after("split-reductions"), "f32[40, 40, 50, 1] = stored("));
+  CHECK(trace.plan().kernels.size() == 2);
 }
 
 TEST_CASE("expand-cosines") {
@@ -163,6 +181,10 @@ TEST_CASE("expand-cosines") {
   CHECK_FALSE(Trace("input x: f32[12]\noutput y = rfft(x)").changed_by("expand-cosines"));
 }
 
+TEST_CASE("expand-cosines: an inverse over two axes has one temporary") {
+  CHECK(Trace("input x: f32[256, 512]\noutput y = idctn(x)").plan().scratch_bytes == 256 * 512 * 4);
+}
+
 TEST_CASE("expand-real") {
   const auto transform_in = [](const std::string& text) {
     return line_with(Trace(text).after("expand-real"), "fft(");
@@ -172,6 +194,17 @@ TEST_CASE("expand-real") {
   CHECK(has(transform_in("input x: c64[201]\noutput y = irfft(x)"), "c64[200] = ifft("));
   CHECK(has(transform_in("input x: f32[45]\noutput y = rfft(x)"), "c64[45] = fft("));
   CHECK_FALSE(Trace(one_transform).changed_by("expand-real"));
+}
+
+TEST_CASE("expand-real: a long spectrum is put in order, unless an inverse follows") {
+  const auto stores = [](int length, const char* result) {
+    const Trace trace(fmt::format("input x: f32[4, {}]\noutput y = {}", length, result));
+    return has(trace.after("expand-real"), "stored(");
+  };
+  CHECK(stores(65536, "rfft(x)"));
+  CHECK(stores(65536, "dct(x)"));
+  CHECK_FALSE(stores(32768, "rfft(x)"));
+  CHECK_FALSE(stores(65536, "irfft(abs2(rfft(x)))"));
 }
 
 TEST_CASE("expand-lengths") {
@@ -184,6 +217,17 @@ TEST_CASE("expand-lengths") {
   CHECK_FALSE(has(prime.after("expand-lengths"), "c64[1021] = fft("));
   CHECK(transforms_in(prime.plan().kernels) == 2);
   CHECK_FALSE(Trace("input x: c64[1000]\noutput y = fft(x)").changed_by("expand-lengths"));
+}
+
+TEST_CASE("expand-lengths: many real columns split sooner than complex ones") {
+  const auto splits = [](const char* x, const char* function) {
+    return Trace(fmt::format("input x: {}\noutput y = {}(x, axis=0)", x, function)).changed_by("expand-lengths");
+  };
+  CHECK(splits("f32[4096, 1024]", "rfft"));
+  CHECK(splits("c64[2049, 1024]", "irfft"));
+  CHECK_FALSE(splits("c64[2048, 1024]", "fft"));
+  CHECK_FALSE(splits("f32[2048, 1024]", "rfft"));
+  CHECK_FALSE(splits("f32[4096, 64]", "rfft"));
 }
 
 TEST_CASE("split-gathers") {
@@ -295,6 +339,28 @@ TEST_CASE("keep-setup-results") {
   CHECK(buffers("input", Role::Setup) == 0);
 }
 
+TEST_CASE("pack-outputs") {
+  const auto blur = [](const char* shape, const char* type, const Options& options = options_for()) {
+    const char* text =
+        "input x: f32[{0}]\nconst h: f32[5, 5, 1]\n"
+        "output y: {1} = convolve(x, h, \"same\", axes=(0, 1))";
+    return Trace(fmt::format(fmt::runtime(text), shape, type), options);
+  };
+  for (const char* type : {"u8", "f16"}) {
+    const Trace large = blur("1080, 1920, 3", type);
+    CHECK(large.plan().kernels.size() == 2);
+    CHECK_FALSE(has(large.after("lower"), "atomic"));
+  }
+  CHECK(has(blur("300, 400, 3", "u8").after("lower"), "atomic"));
+  CHECK_FALSE(blur("1080, 1920, 3", "f32").changed_by("pack-outputs"));
+  CHECK_FALSE(Trace("input x: f32[1081, 1921]\noutput y: u8 = x").changed_by("pack-outputs"));
+
+  // The temporary would take memory that the program may need.
+  Options tight = options_for();
+  lower_limit(tight.limits, "memory_bytes", 40 << 20);
+  CHECK(blur("1080, 1920, 3", "u8", tight).plan().scratch_bytes == 0);
+}
+
 TEST_CASE("protect-overwrites") {
   Options options = options_for();
   options.placements["y"].replaces = "x";
@@ -342,6 +408,17 @@ TEST_CASE("lay-out") {
   CHECK(has(constant.after("lay-out"), "k_tiled"));
   CHECK(constant.plan().setup_kernels.size() == 1);
   CHECK_FALSE(Trace("input x: c64[600, 700]\nconst k: c64[700]\noutput y = fft(x) * k").changed_by("lay-out"));
+}
+
+TEST_CASE("lay-out: a long inverse stores whole sectors, and reads its twiddles along memory") {
+  const auto pipeline = Trace("input x: c64[64, 32768]\noutput y = ifft(x)").plan().pipeline;
+  const auto fastest_axis = [&](Role role) {
+    const auto tensor = std::ranges::find(pipeline->tensors, role, &kernel::Tensor::role);
+    REQUIRE(tensor != pipeline->tensors.end());
+    return std::ranges::min(tensor->layout, {}, &kernel::Digit::stride).axis;
+  };
+  CHECK(fastest_axis(Role::Scratch) == 1);
+  CHECK(fastest_axis(Role::Table) == 0);
 }
 
 TEST_CASE("stage-wide-loads") {

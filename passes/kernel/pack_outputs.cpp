@@ -1,10 +1,11 @@
-// A byte in a word that other threads write too takes two atomics. A trip through memory as a whole word, for a
-// second kernel to pack, takes a third as long.
+// A narrow element in a word that other threads write too takes two atomics. A trip through memory as a whole word,
+// for a second kernel to pack, can take much less time.
 #include <map>
 #include <set>
 
 #include "compiler/arithmetic.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/replace_kernels.h"
 
@@ -13,37 +14,37 @@ namespace {
 
 using namespace kernel;
 
-constexpr int word_bytes = 4;
 /// Fewer do not pay for another dispatch.
-constexpr int64_t least_bytes = 1 << 20;
+constexpr int64_t least_elements = 1 << 20;
 
 /// Whether some thread writes only a part of a word. A thread gets a word's worth of positions that are neighbours.
 bool shares_words(const Kernel& kernel, const Pipeline& pipeline, int tensor) {
+  const int64_t per_word = 4 / stored_bytes(pipeline.tensors[tensor]);
   std::map<Index, std::set<int64_t>> words;
   for (const Access& access : accesses_of(kernel)) {
     if (access.store == nullptr || access.tensor != tensor) continue;
     const Index address = pipeline.tensors[tensor].address(access.at);
-    const int64_t run = slope(address, position_id) == 1 ? word_bytes : 1;
+    const int64_t run = slope(address, position_id) == 1 ? per_word : 1;
     for (int64_t i = 0; i < std::min(run, access.extent); ++i) {
-      const Index byte = address.substitute(position_id, position(ceil_div(access.extent, run)) * run + i);
-      if (!(byte % word_bytes).is_constant()) return true;
-      words[byte / word_bytes].insert((byte % word_bytes).offset());
+      const Index place = address.substitute(position_id, position(ceil_div(access.extent, run)) * run + i);
+      if (!(place % per_word).is_constant()) return true;
+      words[place / per_word].insert((place % per_word).offset());
     }
   }
-  return std::ranges::any_of(words, [](const auto& word) { return word.second.size() < word_bytes; });
+  return std::ranges::any_of(words, [&](const auto& word) { return std::ssize(word.second) < per_word; });
+}
+
+/// Their small teams scatter the atomics. Elsewhere those of 16-bit elements cost no more than another kernel.
+bool has_short_transforms(const Kernel& kernel) {
+  const kernel::Step* longest = longest_transform(kernel);
+  return longest != nullptr && longest->extent <= (is_busy(kernel) ? 512 : 64);
 }
 
 /// An output that takes an input's place does so to save memory.
-bool is_large_byte_output(const Tensor& tensor) {
-  return tensor.role == Role::Output && stored_bytes(tensor) == 1 && tensor.shares < 0 &&
-         element_count(tensor.shape) >= least_bytes;
-}
-
-/// No program is to run out of bindings or memory for the sake of speed.
-bool has_room(const Pipeline& pipeline, const Tensor& temporary, const Limits& limits) {
-  int64_t bytes = temporary.bytes();
-  for (const Tensor& tensor : pipeline.tensors) bytes += tensor.bytes();
-  return temporary.bytes() <= piece_bytes(limits) / 2 && bytes <= limits.memory_bytes / 2;
+bool is_worth_packing(const Tensor& tensor, const Kernel& kernel) {
+  const int widest = has_short_transforms(kernel) ? 2 : 1;
+  return tensor.role == Role::Output && stored_bytes(tensor) <= widest && tensor.shares < 0 &&
+         element_count(tensor.shape) >= least_elements;
 }
 
 /// Sends the kernel's stores to a new temporary, and returns the kernel that packs it, if that avoids the atomics.
@@ -51,7 +52,8 @@ std::optional<Kernel> unpack(Pipeline& pipeline, int number, int output, Type ty
   const Tensor target = pipeline.tensors[output];
   const Storage storage = type == Type::Bool ? Storage::I32 : storage_of(type);
   Tensor temporary = make_tensor(target.name + "_words", Role::Scratch, storage, target.shape);
-  if (!has_room(pipeline, temporary, limits)) return std::nullopt;
+  // In pieces, it could take more bindings than the kernel has left.
+  if (temporary.bytes() > piece_bytes(limits) / 2) return std::nullopt;
   const int words = pipeline.add(std::move(temporary));
   Kernel packer = copy_kernel(pipeline, words, output);
   if (shares_words(packer, pipeline, output)) {
@@ -69,7 +71,7 @@ std::map<int, Type> outputs_with_atomics(const Kernel& kernel, const Pipeline& p
   std::map<int, Type> outputs;
   for (const kernel::Step& step : kernel.steps) {
     const auto* store = step.as<Store>();
-    if (store != nullptr && is_large_byte_output(pipeline.tensors[store->tensor]))
+    if (store != nullptr && is_worth_packing(pipeline.tensors[store->tensor], kernel))
       outputs[store->tensor] = kernel.expressions[step.values[0]].type;
   }
   std::erase_if(outputs, [&](const auto& output) { return !shares_words(kernel, pipeline, output.first); });
@@ -78,7 +80,7 @@ std::map<int, Type> outputs_with_atomics(const Kernel& kernel, const Pipeline& p
 
 }  // namespace
 
-void pack_bytes(Pipeline& pipeline, const Options& options) {
+void pack_outputs(Pipeline& pipeline, const Options& options) {
   if (options.tuning.vintage < Vintage::Eighth) return;
   replace_kernels(pipeline, [&](const Stage& stage) {
     std::vector<Stage> stages{stage};
