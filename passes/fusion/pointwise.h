@@ -20,7 +20,7 @@ PointwisePlan plan_elements(const Shape& shape, int element_bytes, int64_t apart
 /// only if a thread's elements are a warp apart. That pays unless neighbours share many loads.
 bool is_better_apart(const kernel::Kernel& kernel, const Shape& shape, int element_bytes);
 
-/// A thread's elements in the last two axes, whose sums share their loads.
+/// A thread's elements along the last axis and one other, which share their loads.
 struct Block {
   int64_t rows;
   int64_t columns;

@@ -19,14 +19,14 @@ class Expander {
 
   /// The columns of a real array are half as wide as those of its packed pairs, so they need more abreast and split
   /// sooner.
-  Array expand_packed(Array x, int axis, bool inverse, bool contiguous) {
+  Array expand_real_columns(Array x, int axis, bool inverse) {
     constexpr int64_t many_points = 1 << 20;
     const int64_t n = x.extent(axis), points = element_count(x.shape());
-    const Line line{x.type(), contiguous};
-    const bool splits = options_.tuning.vintage >= Vintage::Eighth && !contiguous && 3 * n > longest(line) &&
-                        n <= longest(line) && has_butterflies(n, line) && points >= many_points;
+    const Line line{x.type(), false};
+    const bool splits = options_.tuning.vintage >= Vintage::Eighth && 3 * n > longest(line) && n <= longest(line) &&
+                        has_butterflies(n, line) && points >= many_points;
     const auto n1 = splits ? first_factor(n, line) : std::nullopt;
-    if (!n1) return expand(x, axis, inverse, contiguous);
+    if (!n1) return expand(x, axis, inverse, line.contiguous);
     note(choices_, fmt::format("length {}: four-step as {} x {}, since too few real columns fit a workgroup", n,
                                *n1, n / *n1));
     return four_step(x, axis, inverse, *n1, dft(false));
@@ -134,9 +134,9 @@ Graph expand_lengths(const Graph& graph, const Options& options, Choices& choice
     const auto* transform = graph[id].as<op::Transform>();
     if (transform == nullptr || transform->rows > 1) return x;
     const int axis = transform->axis;
-    const auto expand = packs[id] ? &Expander::expand_packed : &Expander::expand;
-    return (expander.*expand)(x.operand(0), axis, transform->basis == Basis::Inverse,
-                              is_contiguous(x.shape(), axis));
+    const bool inverse = transform->basis == Basis::Inverse, contiguous = is_contiguous(x.shape(), axis);
+    if (packs[id] && !contiguous) return expander.expand_real_columns(x.operand(0), axis, inverse);
+    return expander.expand(x.operand(0), axis, inverse, contiguous);
   });
 }
 
