@@ -93,6 +93,16 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the second vintage holds where the defau
                      {"[64, 131] fft 256, fft 256, store 256, store 256"});
 }
 
+/// The plan under an earlier tuning, whose kernels the default no longer has.
+Plan check_kernels_kept(const std::string& text, const Tuned& tuned) {
+  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
+  const Options nvidia{.limits = profile_named("nvidia")};
+  REQUIRE(outlines_of(compile(program, nvidia).plan) != tuned.outlines);
+  Plan plan = compile_tuned(program, nvidia, tuned).plan;
+  CHECK(outlines_of(plan) == tuned.outlines);
+  return plan;
+}
+
 TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
   const std::map<std::string, std::vector<std::string>> released{
       {"input x: f32[219, 219]\nconst h: f32[45, 45]\noutput y = convolve(x, h, \"same\")",
@@ -100,24 +110,15 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
       {"input x: f32[4096, 64, 64]\ninput d: f32[4096, 1, 1]\n"
        "output y = irfft2(rfft2(x) * sin(d * (fftfreq(64)[:, None] ** 2 + rfftfreq(64) ** 2)))",
        {"[2162688] store 4", "[4096] fft 2048 in 64 rows, fft 2048 in 32 rows, store 2048, store 2048"}}};
-  const Options nvidia{.limits = profile_named("nvidia")};
-  for (const auto& [text, outlines] : released) {
-    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
-    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
-    const Tuning tuning{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Third};
-    CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
-  }
+  const Tuning tuning{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Third};
+  for (const auto& [text, outlines] : released) check_kernels_kept(text, {tuning, outlines});
 }
 
 TEST_CASE_FIXTURE(Tunings, "a tuning of the fourth vintage keeps its kernels") {
   const char* text = "input x: f32[440, 715]\nconst h: f32[31, 31]\noutput y = convolve(x, h, \"same\")";
   const std::vector<std::string> outlines{
       "[13, 22] fft 2048 in 64 rows, fft 2048 in 32 rows, store 2048, store 2048"};
-  const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
-  const Options nvidia{.limits = profile_named("nvidia")};
-  REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
-  const Tuning tuning{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Fourth};
-  CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
+  check_kernels_kept(text, {{.kernels = {{0, {.team = 256}}}, .vintage = Vintage::Fourth}, outlines});
 }
 
 TEST_CASE_FIXTURE(Tunings, "a tuning of the fifth vintage keeps the team that it left to the model") {
@@ -152,15 +153,11 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its kernels") 
        {"input x: f32[512, 256]\noutput y = transpose(x)", "[32, 128] store 32"},
        {"input x: u8[1027, 1025]\noutput y: u8 = transpose(x)", "[263169] store 4"},
        {"input x: f32[4096, 4096]\noutput y = sum(x, 0)", "[4096] reduce 4096, store 1"}}};
-  const Options nvidia{.limits = profile_named("nvidia")};
   for (const auto& [text, outline] : cases) {
-    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
-    const std::vector<std::string> outlines{outline};
-    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
-    store.store(key, {{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh}, outlines});
-    const Plan plan = compile_tuned(program, nvidia, store.find(key)).plan;
-    CHECK(outlines_of(plan) == outlines);
-    CHECK(plan.kernels.at(0).lines == 4);
+    store.store(key, {{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh}, {outline}});
+    const Tuned found = store.find(key).value_or(Tuned{});
+    REQUIRE(found.outlines == std::vector<std::string>{outline});
+    CHECK(check_kernels_kept(text, found).kernels.at(0).lines == 4);
   }
 }
 
@@ -171,13 +168,8 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its long trans
       {"input x: f32[4096, 1024]\noutput y = rfft(x, axis=0)", {"[1024] fft 2048, store 2048, store 2048"}},
       {"input a: f32[128, 2000]\ninput b: f32[2000, 128]\noutput y = einsum(\"ik,kj->ij\", a, b)",
        {"[128, 128] reduce 2000, store 1"}}};
-  const Options nvidia{.limits = profile_named("nvidia")};
-  for (const auto& [text, outlines] : released) {
-    const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));
-    REQUIRE(outlines_of(compile(program, nvidia).plan) != outlines);
-    const Tuning tuning{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh};
-    CHECK(outlines_of(compile_tuned(program, nvidia, Tuned{tuning, outlines}).plan) == outlines);
-  }
+  const Tuning tuning{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh};
+  for (const auto& [text, outlines] : released) check_kernels_kept(text, {tuning, outlines});
 }
 
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <spirv-tools/libspirv.hpp>
@@ -19,6 +20,18 @@ inline int occurrences(std::string_view text, std::string_view part) {
 }
 
 inline bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+inline std::string lines(std::initializer_list<std::string_view> parts) {
+  return fmt::format("{}\n", fmt::join(parts, "\n"));
+}
+
+/// The line that contains `part`.
+inline std::string line_with(const std::string& text, std::string_view part) {
+  const size_t at = text.find(part);
+  REQUIRE_MESSAGE(at != text.npos, text);
+  const size_t begin = text.rfind('\n', at) + 1;
+  return text.substr(begin, text.find('\n', at) - begin);
+}
 
 inline void check_within(const Limits& limits, const Compiled& compiled) {
   for (const auto* kernels : {&compiled.plan.setup_kernels, &compiled.plan.kernels}) {
