@@ -29,6 +29,13 @@ bool is_broadcast(const Graph& graph, NodeId id) {
   return node.as<op::View>() && element_count(node.shape) >= 4 * element_count(graph[node.operands[0]].shape);
 }
 
+/// Of a line, if it may take so many bytes of registers.
+int64_t capacity_in(int64_t register_bytes, Type type, const Limits& limits) {
+  const int64_t bytes =
+      std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4, limits.max_binding_bytes / 2});
+  return bytes / element_bytes(complex_of(type));
+}
+
 }  // namespace
 
 int element_bytes(Type type) { return bytes_of(storage_of(type)); }
@@ -63,12 +70,7 @@ double function_cost(Function function, Type type) {
   }
 }
 
-int64_t tile_capacity(Type type, const Limits& limits) {
-  constexpr int64_t register_bytes = 128 << 10;  // Half of a multiprocessor's registers.
-  const int64_t bytes =
-      std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4, limits.max_binding_bytes / 2});
-  return bytes / element_bytes(complex_of(type));
-}
+int64_t tile_capacity(Type type, const Limits& limits) { return capacity_in(register_words * 4 / 2, type, limits); }
 
 int64_t tiles_in_a_workgroup(int64_t tile_bytes, const Limits& limits) {
   const int64_t count = tile_capacity(Type::C64, limits) * 9 / tile_bytes;
@@ -85,6 +87,21 @@ bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[a
 int64_t longest_line(Type type, bool contiguous, const Limits& limits) {
   const int64_t abreast = contiguous ? 1 : 32 / element_bytes(complex_of(type));
   return std::max<int64_t>(tile_capacity(type, limits) / abreast, 64);
+}
+
+bool crowds_real_columns(int64_t length, int64_t points, Type type, const Limits& limits) {
+  constexpr int64_t many_points = 1 << 20;
+  return 3 * length > longest_line(type, false, limits) && points >= many_points;
+}
+
+bool is_too_few_to_fill(int64_t length, int64_t lines, Type type) {
+  return lines <= 24 && length * element_bytes(complex_of(type)) > 64 << 10;
+}
+
+// Other lengths have too few ways to share out their butterflies evenly, and spill.
+bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits) {
+  return length <= capacity_in(register_words * 4 * 5 / 8, type, limits) && length % 4 == 0 &&
+         largest_prime_factor(length) <= 13 && lines >= multiprocessors / 2;
 }
 
 int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }

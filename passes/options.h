@@ -47,7 +47,9 @@ enum class Vintage : uint8_t {
   /// Adds `pack_outputs`, batches of products, and other cuts and layouts for long real, inverse and cosine
   /// transforms. Shares out ragged arrays, transposes, reductions and single butterflies differently.
   Eighth,
-  Newest = Eighth,
+  /// Stores mirrored results from registers, and adds the real four-step.
+  Ninth,
+  Newest = Ninth,
   /// Later rules spend memory on speed, which a program that `crowds_memory` may not have.
   Leanest = Seventh,
 };

@@ -36,7 +36,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("split-reductions", split_reductions(graph, options));
   // Each expansion leaves transforms of the kinds that the next ones take.
   after("expand-cosines", expand_cosines(graph, options));
-  after("expand-real", expand_real(graph, options));
+  after("expand-real", expand_real(graph, options, choices));
   after("expand-lengths", expand_lengths(graph, options, choices));
   check_twiddles(graph);
   after("split-gathers", split_gathers(graph, options.limits));

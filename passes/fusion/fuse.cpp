@@ -278,8 +278,8 @@ Kernel write_tiled(Context& context, const Group& group) {
   for (const Sink& sink : group.sinks) {
     // Axes unrolled since the sink was added give it more parts than it had then.
     constexpr int64_t most_parts = 64;
-    const Shape shape = stored_shape(context.grouping.pipeline.tensors[sink.tensor]);
-    if (const auto parts = cover(shape, *sink.tie, group.space, most_parts)) {
+    const kernel::Tensor& tensor = context.grouping.pipeline.tensors[sink.tensor];
+    if (const auto parts = cover(tensor, *sink.tie, group.space, most_parts, context.options.tuning.vintage)) {
       writer.write(sink, *parts);
     } else {
       context.misfits.insert(sink.tie->tiles.begin(), sink.tie->tiles.end());

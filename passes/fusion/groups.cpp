@@ -168,7 +168,14 @@ class Grouper {
   bool can_join(NodeId id, int axis, const Tie& tie) {
     const Roster::Entry& group = roster_[tie.group];
     const auto copies = tiles_to_join(graph_[graph_[id].operands[0]].shape, axis, tie, group.space);
-    return copies && *copies <= most_unrolled_lines && group.tiles < most_tiles && fits_registers({id}, *copies);
+    if (!copies || *copies > most_unrolled_lines || group.tiles >= most_tiles) return false;
+    // A third transform of a line that fills the registers would spill.
+    return fits_registers({id}, *copies) || (group.tiles == 1 && is_lone({id}, *copies));
+  }
+
+  /// A line may have all of a workgroup to itself, and be longer than `fits_registers` allows.
+  bool is_lone(const std::vector<NodeId>& tiles, int64_t copies) const {
+    return options_.tuning.vintage >= Vintage::Ninth && tiles.size() == 1 && copies == 1;
   }
 
   bool fits_registers(const std::vector<NodeId>& tiles, int64_t copies) const {
@@ -233,7 +240,8 @@ class Grouper {
     }
     Tie both = tie;
     both.absorb(other);
-    if (space.unrolled_count() > most_unrolled_lines || !fits_registers(both.tiles, space.unrolled_count()))
+    const int64_t copies = space.unrolled_count();
+    if (copies > most_unrolled_lines || !(fits_registers(both.tiles, copies) || is_lone(both.tiles, copies)))
       return false;
     if (merges) roster_.merge(tie.group, other.group);
     group.space = space;
@@ -327,7 +335,7 @@ class Grouper {
     if (graph_[id].as<op::Reduce>()) earlier *= 2;
     // A kernel of several transforms is busy enough to leave a last product to the next one.
     const bool busy = roster_[tie.group].tiles > 1 && graph_[id].operation == Operation(op::Map{Function::Mul});
-    const bool better = (busy ? here < earlier : here <= earlier) && can_store(id);
+    const bool better = (busy ? here < earlier : here <= earlier) && can_store(tie, temporary_for(id));
     return (plans[id] = {better ? here : earlier, better}).bytes;
   }
 
@@ -343,21 +351,24 @@ class Grouper {
     detached_[id] = detached_operands(id);
   }
 
-  bool can_store(NodeId id) {
-    const LineSpace& space = roster_[needs_[id].tie->group].space;
-    return cover(graph_[id].shape, *needs_[id].tie, space, most_store_parts * space.unrolled_count()).has_value();
+  bool can_store(const Tie& tie, const kernel::Tensor& tensor) {
+    const LineSpace& space = roster_[tie.group].space;
+    return cover(tensor, tie, space, most_store_parts * space.unrolled_count(), options_.tuning.vintage)
+        .has_value();
   }
 
-  int add_temporary(NodeId id) {
+  kernel::Tensor temporary_for(NodeId id) const {
     const std::string name = fmt::format("t{}", result_.pipeline.tensors.size() - graph_.ports.size());
-    return result_.pipeline.add(
-        kernel::make_tensor(name, Role::Scratch, storage_of(graph_[id].type), graph_[id].shape));
+    return kernel::make_tensor(name, Role::Scratch, storage_of(graph_[id].type), graph_[id].shape);
   }
+
+  int add_temporary(NodeId id) { return result_.pipeline.add(temporary_for(id)); }
 
   /// Has some kernel of `phase` write the value to the tensor, and returns its group.
   int add_sink(NodeId id, int tensor, Phase phase, bool overwrites = false) {
     std::optional<Tie> tie = visible(id, phase).tie;
-    if (tie && tie->tiles != std::vector{id} && !can_store(id)) tie = detached(id).tie;
+    if (tie && tie->tiles != std::vector{id} && !can_store(*tie, result_.pipeline.tensors[tensor]))
+      tie = detached(id).tie;
     const int group = tie ? tie->group : roster_.join_or_open(phase, graph_[id].shape, 0);
     roster_[group].sinks.push_back({id, tensor, tie, overwrites});
     return group;
@@ -370,9 +381,8 @@ class Grouper {
     Tie tie = elements.through(channels[0]);
     const bool united = std::all_of(channels.begin() + 1, channels.end(),
                                     [&](const Indices& at) { return unite(tie, elements.through(at)); });
-    LineSpace& space = roster_[tie.group].space;
-    if (united && cover(stored_shape(image), tie, space, most_store_parts * space.unrolled_count())) return tie;
-    space = before;
+    if (united && can_store(tie, image)) return tie;
+    roster_[tie.group].space = before;
     return std::nullopt;
   }
 

@@ -25,6 +25,39 @@ std::shared_ptr<const Atom> find_division(const Index& index, AtomKind kind) {
   return nullptr;
 }
 
+/// An atom is affine where the unknown is below `border`, and in another way from there on.
+struct Fork {
+  Unknown unknown;
+  int64_t border;
+};
+
+bool is_one_unknown(const Index& index) { return index.terms().size() == 1 && is_affine(index); }
+
+std::optional<Fork> fork_of(const Atom& atom) {
+  if (atom.kind == AtomKind::Product) {
+    for (const Index& factor : {atom.left, atom.right}) {
+      if (is_one_unknown(factor) && unknown_of(factor.terms()[0]).extent == 2)
+        return Fork{unknown_of(factor.terms()[0]), 1};
+    }
+  }
+  if (atom.kind != AtomKind::Minimum && atom.kind != AtomKind::Maximum) return std::nullopt;
+  Index gap = atom.left - atom.right;
+  if (!is_one_unknown(gap)) return std::nullopt;
+  if (gap.terms()[0].factor < 0) gap = -gap;
+  const Fork fork{unknown_of(gap.terms()[0]), -floor_div(gap.offset(), gap.terms()[0].factor)};
+  return fork.border > 0 && fork.border < fork.unknown.extent ? std::optional(fork) : std::nullopt;
+}
+
+std::optional<Fork> find_fork(const Index& index) {
+  for (const Term& term : index.terms()) {
+    if (const auto fork = fork_of(*term.atom)) return fork;
+    for (const Index& inner : {term.atom->left, term.atom->right}) {
+      if (const auto fork = find_fork(inner)) return fork;
+    }
+  }
+  return std::nullopt;
+}
+
 /// Changes variables until every equation is affine, then reads each as a number in a mixed radix.
 class Solver {
  public:
@@ -32,23 +65,48 @@ class Solver {
     for (const int64_t extent : shape) fresh(extent);
   }
 
-  std::optional<Solution> run() && {
+  /// No solutions if it fails, or would have to fork more than `forks` times in a row.
+  std::vector<Solution> run(int forks) && {
     for (const Equation& equation : equations_) {
       const std::vector<int> ids = equation.index.variables();
       const bool covered = Interval{0, equation.extent - 1}.contains(equation.index.bounds());
-      if (!covered || (!ids.empty() && ids.back() >= next_id_)) return std::nullopt;
+      if (!covered || (!ids.empty() && ids.back() >= next_id_)) return {};
     }
-    while (const auto division = next_division()) {
-      if (next_id_ + 2 > kernel::position_id || !remove(*division)) return std::nullopt;
+    while (true) {
+      const std::optional<Fork> fork = forks > 0 ? next_fork() : std::nullopt;
+      const auto division = next_division();
+      if (!fork && !division) break;
+      if (next_id_ + 2 > kernel::position_id) return {};
+      if (fork) return either_side(*fork, forks - 1);
+      if (!remove(*division)) return {};
     }
     for (const Equation& equation : std::vector(equations_)) {
-      if (!is_affine(equation.index) || !read_digits(equation)) return std::nullopt;
+      if (!is_affine(equation.index) || !read_digits(equation)) return {};
     }
     solution_.guard = solution_.apply(solution_.guard);
-    return std::move(solution_);
+    return {std::move(solution_)};
   }
 
  private:
+  std::vector<Solution> either_side(const Fork& fork, int forks) const {
+    std::vector<Solution> all;
+    for (const Interval range : {Interval{0, fork.border - 1}, Interval{fork.border, fork.unknown.extent - 1}}) {
+      Solver side = *this;
+      if (!side.define(fork.unknown, side.fresh(range.size()) + range.low)) return {};
+      const std::vector<Solution> some = std::move(side).run(forks);
+      if (some.empty()) return {};
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }
+
+  std::optional<Fork> next_fork() const {
+    for (const Equation& equation : equations_) {
+      if (const auto fork = find_fork(equation.index)) return fork;
+    }
+    return std::nullopt;
+  }
+
   Index fresh(int64_t extent) {
     if (extent > 1) solution_.free.push_back({next_id_, extent});
     return Index::variable(next_id_++, {0, extent - 1});
@@ -155,7 +213,13 @@ int64_t Solution::free_count() const {
 }
 
 std::optional<Solution> solve(const Shape& shape, std::vector<Equation> equations) {
-  return Solver(shape, std::move(equations)).run();
+  std::vector<Solution> solutions = Solver(shape, std::move(equations)).run(0);
+  return solutions.empty() ? std::nullopt : std::optional(std::move(solutions[0]));
+}
+
+std::vector<Solution> solve_by_cases(const Shape& shape, std::vector<Equation> equations) {
+  constexpr int most_forks = 3;
+  return Solver(shape, std::move(equations)).run(most_forks);
 }
 
 }  // namespace faltung

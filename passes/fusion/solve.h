@@ -37,4 +37,8 @@ struct Solution {
 /// Handles slices, flips, shifts, reshapes and their compositions. Nothing for any other index function.
 std::optional<Solution> solve(const Shape& shape, std::vector<Equation> equations);
 
+/// Handles mirrors and interleavings too, with a solution for each of a few regions of the array. None if it
+/// cannot.
+std::vector<Solution> solve_by_cases(const Shape& shape, std::vector<Equation> equations);
+
 }  // namespace faltung

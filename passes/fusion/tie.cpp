@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/array.h"
+#include "passes/kernel/accesses.h"
 
 namespace faltung {
 namespace {
@@ -82,6 +83,23 @@ bool scatters(const Solution& solution, const Shape& shape, int64_t length) {
   return last.depends_on(kernel::position_id) && span.is_constant() && std::abs(span.offset()) < sector - 1;
 }
 
+/// The two halves of a real spectrum, or of a cosine transform, each from the registers that hold them. Nothing if
+/// a part would leave gaps that no neighbouring line fills.
+std::optional<Cover> cover_by_cases(const Shape& shape, const Tie& tie, const std::vector<Equation>& equations,
+                                    int64_t most_parts) {
+  constexpr int64_t far = 32;
+  Cover result{tie.length, {}};
+  for (const Solution& solution : solve_by_cases(shape, equations)) {
+    const int64_t stride =
+        stride_of({kernel::position_id, tie.length}, flatten(solution.apply(coordinates_of(shape)), shape));
+    if (std::ssize(result.parts) + solution.free_count() > most_parts || (stride > 1 && stride < far) ||
+        any_depends(solution.apply(tie.uniform), kernel::position_id))
+      return std::nullopt;
+    std::ranges::move(unroll(solution, tie.length).parts, std::back_inserter(result.parts));
+  }
+  return result.parts.empty() ? std::nullopt : std::optional(result);
+}
+
 }  // namespace
 
 Shape LineSpace::spread() const {
@@ -120,7 +138,9 @@ void Tie::absorb(const Tie& other) {
 
 bool Tie::uses(int axis) const { return any_depends(line, axis) || any_depends(uniform, axis); }
 
-std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& space, int64_t most_parts) {
+std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space, int64_t most_parts,
+                           Vintage vintage) {
+  const Shape shape = stored_shape(tensor);
   std::vector<Equation> equations = line_equations(tie, space);
   std::optional<Cover> from_registers;
   if (tie.position) {
@@ -130,6 +150,10 @@ std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& 
         !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
       from_registers = unroll(*solution, tie.length);
       if (!scatters(*solution, shape, tie.length)) return from_registers;
+    }
+    // Threads take whole words of a narrow type only in plain order.
+    if (!solution && vintage >= Vintage::Ninth && !tensor.image && stored_bytes(tensor) >= 4) {
+      if (auto mirrored = cover_by_cases(shape, tie, equations, most_parts)) return mirrored;
     }
     equations.pop_back();
   }

@@ -3,6 +3,7 @@
 
 #include "compiler/kernel.h"
 #include "passes/fusion/solve.h"
+#include "passes/options.h"
 
 namespace faltung {
 
@@ -41,8 +42,10 @@ struct Cover {
   std::vector<Solution> parts;
 };
 
-/// Covers a tied array, if possible with each element at the position that it reads, so that nothing is exchanged.
-std::optional<Cover> cover(const Shape& shape, const Tie& tie, const LineSpace& space, int64_t most_parts);
+/// Covers what a store to `tensor` takes of a tied array, if possible with each element at the position that it
+/// reads, so that nothing is exchanged.
+std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space, int64_t most_parts,
+                           Vintage vintage);
 
 /// Covers one axis with each index at the `position` (over variable 0) of a tile of `length`, or else in plain
 /// order.

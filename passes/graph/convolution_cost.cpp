@@ -45,7 +45,7 @@ class Model {
     if (plan_.plane || (problem_.rank() == 1 && passes(0) == 1)) return one_kernel_cost();
     double total = 0;
     for (int axis = 0; axis < problem_.rank(); ++axis) total += axis_cost(axis);
-    return total;
+    return total * volume_penalty();
   }
 
  private:
@@ -98,7 +98,9 @@ class Model {
   double channel_penalty(int64_t abreast, int64_t points) const {
     const int64_t parts = plan_.plane ? problem_.channels / abreast : 1;
     const bool crowds = abreast > 2 || (abreast == 2 && points * point_bytes_ > 32 << 10);
-    return (parts > 1 ? 1 + 0.1 * static_cast<double>(parts) : 1) * (crowds ? 1.1 : 1);
+    // Small tiles in pairs share their twiddles, and still leave room for a second workgroup.
+    const bool pairs = vintage_ >= Vintage::Ninth && abreast % 2 == 0 && points * point_bytes_ <= 32 << 10;
+    return (parts > 1 ? 1 + 0.1 * static_cast<double>(parts) : 1) * (crowds ? 1.1 : 1) * (pairs ? 0.9 : 1);
   }
 
   /// Short rows use only a part of each transaction too. Small tiles go two to a warp, side by side.
@@ -126,6 +128,13 @@ class Model {
     if (std::ranges::any_of(plan_.axes, is_uneven_tile)) return 1.35;
     if (plan_.plane || plan_.axes[0].blocks > 1) return 1;
     return 0.95 + 0.03 * std::max(0, std::min(9, twos_in(power) - 2) - twos_in(points));
+  }
+
+  /// Three axes go in two planes. The larger those are, the fewer workgroups a multiprocessor holds.
+  double volume_penalty() const {
+    if (vintage_ < Vintage::Ninth || problem_.rank() != 3) return 1;
+    const double bytes = static_cast<double>(length(0) * length(1) * length(2)) * point_bytes_;
+    return 1 + 0.11 * std::clamp(std::log2(bytes / (8 << 20)), 0.0, 5.0);
   }
 
   double points_along(int axis) const { return static_cast<double>(length(axis) * plan_.axes[axis].blocks); }

@@ -13,49 +13,69 @@
 namespace faltung {
 namespace {
 
+enum class Content : uint8_t {
+  Complex,
+  Pairs,  ///< Of real numbers, so that it will need a mirrored copy.
+  Real,   ///< On the way in or out, so that half of a butterfly falls away.
+};
+
+struct Line {
+  Type type;
+  bool contiguous = false;
+  Content content = Content::Complex;
+};
+
 class Expander {
  public:
   Expander(const Options& options, Choices& choices) : options_(options), choices_(choices) {}
 
-  /// The columns of a real array are half as wide as those of its packed pairs, so they need more abreast and split
-  /// sooner.
-  Array expand_real_columns(Array x, int axis, bool inverse) {
-    constexpr int64_t many_points = 1 << 20;
-    const int64_t n = x.extent(axis), points = element_count(x.shape());
-    const Line line{x.type(), false};
-    const bool splits = options_.tuning.vintage >= Vintage::Eighth && 3 * n > longest(line) && n <= longest(line) &&
-                        has_butterflies(n, line) && points >= many_points;
-    const auto n1 = splits ? first_factor(n, line) : std::nullopt;
-    if (!n1) return expand(x, axis, inverse, line.contiguous);
-    note(choices_, fmt::format("length {}: four-step as {} x {}, since too few real columns fit a workgroup", n,
-                               *n1, n / *n1));
-    return four_step(x, axis, inverse, *n1, dft(false));
-  }
-
-  Array expand(Array x, int axis, bool inverse, bool contiguous) {
+  Array expand(Array x, int axis, bool inverse, Line line) {
     const int64_t n = x.extent(axis);
     if (n == 1) return x;
-    const Line line{x.type(), contiguous};
-    if (has_butterflies(n, line) && n <= longest(line)) {
+    const bool fits = has_butterflies(n, line) && (n <= longest(line) || stretches(x, axis, line));
+    const std::string_view why = fits                           ? reason_to_split(x, axis, line)
+                                 : fits_by_convolution(n, line) ? ""
+                                                                : too_long;
+    if (const auto n1 = why.empty() ? std::nullopt : first_factor(n, line)) {
+      note(choices_, four_step_choice(n, *n1, why));
+      return four_step(x, axis, inverse, *n1, dft(false));
+    }
+    if (fits && !is_one_large_butterfly(x, axis, line))
       return transform(x, inverse ? Basis::Inverse : Basis::Forward, axis);
-    }
-    if (!fits_by_convolution(n, line)) {
-      if (const auto n1 = first_factor(n, line)) {
-        note(choices_, four_step_choice(n, *n1));
-        return four_step(x, axis, inverse, *n1, dft(false));
-      }
-    }
     return by_convolution(x, axis, inverse, line);
   }
 
  private:
-  struct Line {
-    Type type;
-    bool contiguous;
-  };
-
   Dft dft(bool contiguous) {
-    return [this, contiguous](Array x, int axis, bool inverse) { return expand(x, axis, inverse, contiguous); };
+    return [=, this](Array x, int axis, bool inverse) { return expand(x, axis, inverse, {x.type(), contiguous}); };
+  }
+
+  bool is_row(Array x, int axis, Line line) const {
+    return options_.tuning.vintage >= Vintage::Ninth && line.contiguous && dense_strides(x.shape())[axis] == 1;
+  }
+
+  /// Each thread of its team would repeat all of the arithmetic.
+  bool is_one_large_butterfly(Array x, int axis, Line line) const {
+    const int64_t n = x.extent(axis);
+    return is_row(x, axis, line) && line.content == Content::Complex && n >= 37 && largest_prime_factor(n) == n &&
+           element_count(x.shape()) >= 1 << 18;
+  }
+
+  bool stretches(Array x, int axis, Line line) const {
+    const int64_t n = x.extent(axis);
+    return is_row(x, axis, line) && line.content != Content::Pairs &&
+           fits_alone(n, element_count(x.shape()) / n, line.type, options_.limits);
+  }
+
+  /// For a line that fits a workgroup. Empty if it is best left whole.
+  std::string_view reason_to_split(Array x, int axis, Line line) const {
+    const int64_t n = x.extent(axis), points = element_count(x.shape());
+    const Vintage vintage = options_.tuning.vintage;
+    if (vintage >= Vintage::Ninth && line.contiguous && is_too_few_to_fill(n, points / n, line.type))
+      return "so few lines would leave the device idle";
+    const bool crowds = vintage >= Vintage::Eighth && line.content == Content::Pairs && !line.contiguous &&
+                        crowds_real_columns(n, points, line.type, options_.limits);
+    return crowds ? "too few real columns fit a workgroup" : "";
   }
 
   int64_t longest(Line line) const { return longest_line(line.type, line.contiguous, options_.limits); }
@@ -111,32 +131,35 @@ class Expander {
   Choices& choices_;
 };
 
-/// By node: whether it is a transform that takes or gives pairs of real numbers, as those of `expand_real` do.
-std::vector<bool> packs_reals(const Graph& graph) {
-  std::vector<bool> packs(graph.size());
+/// By node: what a transform takes or gives, going by the forms that `expand_real` leaves.
+std::vector<Content> contents_of(const Graph& graph) {
+  std::vector<Content> contents(graph.size());
+  const auto is_map = [&](NodeId id, Function function) {
+    return graph[id].operation == Operation(op::Map{function});
+  };
   for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    if (node.as<op::Transform>())
-      packs[id] = graph[node.operands[0]].operation == Operation(op::Map{Function::Complex});
-    if (node.operation != Operation(op::Map{Function::Imag})) continue;
-    const Node& pairs = graph[node.operands[0]];
-    if (pairs.as<op::View>()) packs[pairs.operands[0]] = true;
+    if (graph[id].operands.empty()) continue;
+    const NodeId operand = graph[id].operands[0];
+    if (graph[id].as<op::Transform>() && is_map(operand, Function::Complex)) contents[id] = Content::Pairs;
+    if (graph[id].as<op::Transform>() && is_map(operand, Function::Cast)) contents[id] = Content::Real;
+    if (is_map(id, Function::Imag) && graph[operand].as<op::View>())
+      contents[graph[operand].operands[0]] = Content::Pairs;
+    if (is_map(id, Function::Real) && contents[operand] == Content::Complex) contents[operand] = Content::Real;
   }
-  return packs;
+  return contents;
 }
 
 }  // namespace
 
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices) {
   Expander expander(options, choices);
-  const std::vector<bool> packs = packs_reals(graph);
+  const std::vector<Content> contents = contents_of(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* transform = graph[id].as<op::Transform>();
     if (transform == nullptr || transform->rows > 1) return x;
     const int axis = transform->axis;
-    const bool inverse = transform->basis == Basis::Inverse, contiguous = is_contiguous(x.shape(), axis);
-    if (packs[id] && !contiguous) return expander.expand_real_columns(x.operand(0), axis, inverse);
-    return expander.expand(x.operand(0), axis, inverse, contiguous);
+    return expander.expand(x.operand(0), axis, transform->basis == Basis::Inverse,
+                           {x.type(), is_contiguous(x.shape(), axis), contents[id]});
   });
 }
 

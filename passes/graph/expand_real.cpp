@@ -4,7 +4,9 @@
 // Lines never share a transform, so a NaN stays in its own.
 #include <algorithm>
 
+#include "compiler/arithmetic.h"
 #include "passes/costs.h"
+#include "passes/graph/four_step.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/phases.h"
 #include "passes/graph/rewrite.h"
@@ -91,8 +93,10 @@ class RealTransform {
   int64_t m_;
 };
 
-Array odd_forward(Array x, int axis) {
-  return window(transform(x, Basis::Forward, axis), axis, 0, x.extent(axis) / 2 + 1);
+Array half_spectrum(Array x, int axis) {
+  const int64_t n = x.extent(axis);
+  if (n % 2 == 0) return RealTransform({Basis::RealForward, axis}, n).forward(x, false);
+  return window(transform(x, Basis::Forward, axis), axis, 0, n / 2 + 1);
 }
 
 Array odd_inverse(Array spectrum, int axis, int64_t n) {
@@ -153,21 +157,55 @@ bool comes_out_transposed(Array x, const op::Transform& transform, const Options
          x.extent(transform.axis) / 2 > longest_line(x.type(), true, options.limits);
 }
 
+/// Whether `expand_lengths` would split the complex transform underneath.
+bool would_split(Array x, int axis, const Options& options) {
+  const int64_t n = x.extent(axis), m = n % 2 == 0 ? n / 2 : n;
+  const bool contiguous = is_contiguous(x.shape(), axis);
+  return m > longest_line(x.type(), contiguous, options.limits) ||
+         (contiguous && is_too_few_to_fill(m, element_count(x.shape()) / n, x.type())) ||
+         (!contiguous && m < n && crowds_real_columns(m, element_count(x.shape()) / 2, x.type(), options.limits));
+}
+
+/// For a real four-step, if its halves are short enough to store two sectors abreast. Odd columns do twice the
+/// arithmetic.
+std::optional<int64_t> real_first_factor(Array x, int axis, const Options& options) {
+  const int64_t n = x.extent(axis), longest = longest_line(x.type(), false, options.limits) / 2;
+  if (options.tuning.vintage < Vintage::Ninth || !would_split(x, axis, options) ||
+      largest_prime_factor(n) > largest_radix(x.type()))
+    return std::nullopt;
+  // Each short line stores all over the long one.
+  if (n * dense_strides(x.shape())[axis] * element_bytes(x.type()) > options.limits.max_binding_bytes / 2)
+    return std::nullopt;
+  std::vector<int64_t> factors = divisors(n);
+  std::erase_if(factors, [&](int64_t n1) { return std::max(n1, n / n1) > longest; });
+  if (factors.empty()) return std::nullopt;
+  return std::ranges::min(factors, {}, [&](int64_t n1) { return std::max(n1, n / n1) * (1 + 2 * (n1 % 2)); });
+}
+
+/// A spectrum that an inverse reads may come in any order.
+Array real_forward(Array x, const op::Transform& transform, bool inverted, const Options& options,
+                   Choices& choices) {
+  const int64_t n = x.extent(transform.axis);
+  if (const auto n1 =
+          inverted || transform.rows > 1 ? std::nullopt : real_first_factor(x, transform.axis, options)) {
+    note(choices, four_step_choice(n, *n1, "real columns then leave nothing to unpack"));
+    return real_four_step(x, transform.axis, *n1, half_spectrum);
+  }
+  if (n % 2 != 0) return half_spectrum(x, transform.axis);
+  return RealTransform(transform, n).forward(x, !inverted && comes_out_transposed(x, transform, options));
+}
+
 }  // namespace
 
-Graph expand_real(const Graph& graph, const Options& options) {
+Graph expand_real(const Graph& graph, const Options& options, Choices& choices) {
   const Graph folded = fold_filters(graph);
   const std::vector<bool> inverted = feeds_inverse(folded);
   return rewrite(folded, [&](Array x, NodeId id) {
     if (!x.node().as<op::Transform>()) return x;
     const op::Transform transform = *x.node().as<op::Transform>();
     const Array operand = x.operand(0);
-    if (transform.basis == Basis::RealForward) {
-      const int64_t n = operand.extent(transform.axis);
-      if (n % 2 != 0) return odd_forward(operand, transform.axis);
-      return RealTransform(transform, n)
-          .forward(operand, !inverted[id] && comes_out_transposed(operand, transform, options));
-    }
+    if (transform.basis == Basis::RealForward)
+      return real_forward(operand, transform, inverted[id], options, choices);
     if (transform.basis != Basis::RealInverse) return x;
     const int64_t n = x.extent(transform.axis);
     return n % 2 != 0 ? odd_inverse(operand, transform.axis, n) : RealTransform(transform, n).inverse(operand);

@@ -43,7 +43,7 @@ Graph rotate_loops(const Graph& graph);
 Graph expand_cosines(const Graph& graph, const Options& options);
 
 /// Turns real Fourier transforms into complex ones.
-Graph expand_real(const Graph& graph, const Options& options);
+Graph expand_real(const Graph& graph, const Options& options, Choices& choices);
 
 /// Leaves only transforms that one workgroup can do with butterflies, by four-step, Rader and Bluestein.
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices);

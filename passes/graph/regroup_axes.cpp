@@ -66,8 +66,11 @@ Volume volume_of(const Graph& graph, const Chain& chain) {
 /// Chooses the rows of the first plane.
 class Planner {
  public:
-  Planner(const Volume& volume, bool outwards, const Limits& limits)
-      : v_(volume), outwards_(outwards), capacity_(tile_capacity(volume.type, limits)) {}
+  Planner(const Volume& volume, bool outwards, const Options& options)
+      : v_(volume),
+        outwards_(outwards),
+        vintage_(options.tuning.vintage),
+        capacity_(tile_capacity(volume.type, options.limits)) {}
 
   /// Nothing if a kernel for each axis is as good. `alone` says that no transform but its pair would share one of
   /// those, and that they could skip no rows.
@@ -76,14 +79,25 @@ class Planner {
     if (!even || v_.width() < 2 || v_.y < 2 || largest_prime_factor(v_.z * v_.y * v_.width()) > largest_prime)
       return std::nullopt;
     if (v_.z == 1 && whole_plane_fits()) return v_.y;
-    // Starting on the caller's spectrum, the second plane would read the first's result across.
-    if (!outwards_ && !v_.paired) return std::nullopt;
+    // Starting on the caller's spectrum, the second plane reads the first's result across.
+    if (!outwards_ && !v_.paired && !is_small_volume()) return std::nullopt;
     if (v_.z > 1 || v_.y > capacity_ / 4) return balanced();
     if (!alone) return std::nullopt;
     return v_.paired ? for_short_columns() : for_wide_columns();
   }
 
  private:
+  /// Its time goes by the number of dispatches.
+  bool is_small_volume() const {
+    return vintage_ >= Vintage::Ninth && v_.z > 1 && element_count(v_.items) * v_.z * v_.y * v_.width() <= 3 << 16;
+  }
+
+  /// Past this, the caller's real spectrum is stored sooner by a kernel for each axis.
+  int64_t most_load() const {
+    const bool uneven = v_.z > 1 && largest_prime_factor(v_.z * v_.y * v_.width()) > 2;
+    return vintage_ >= Vintage::Ninth && v_.real() && !v_.paired && uneven ? capacity_ * 2 / 3 : capacity_;
+  }
+
   /// A few large planes would leave most of the device idle.
   bool whole_plane_fits() const {
     constexpr int64_t enough_planes = 64;
@@ -112,7 +126,7 @@ class Planner {
     };
     std::erase_if(choices, [&](int64_t rows) {
       const bool takes_a_kernel = v_.z == 1 && v_.y / rows > capacity_ / 4;
-      return load(rows).first > capacity_ || takes_a_kernel;
+      return load(rows).first > most_load() || takes_a_kernel;
     });
     return choices.empty() ? std::nullopt : std::optional(std::ranges::min(choices, {}, load));
   }
@@ -139,6 +153,7 @@ class Planner {
 
   const Volume& v_;
   bool outwards_;
+  Vintage vintage_;
   int64_t capacity_;
 };
 
@@ -154,11 +169,7 @@ std::string describe(const Volume& v, int64_t rows) {
 class Regrouper {
  public:
   Regrouper(const Graph& graph, const Options& options, Choices& choices)
-      : graph_(graph),
-        limits_(options.limits),
-        vintage_(options.tuning.vintage),
-        choices_(choices),
-        chains_(find_chains(graph)) {}
+      : graph_(graph), options_(options), choices_(choices), chains_(find_chains(graph)) {}
 
   Array visit(Array x, NodeId id) {
     const auto found = chains_.find(id);
@@ -168,7 +179,7 @@ class Regrouper {
 
  private:
   bool is_alone(const Chain& chain, const Volume& volume) const {
-    if (chain.paired) return vintage_ >= Vintage::Third && is_dense_filter(volume.y);
+    if (chain.paired) return options_.tuning.vintage >= Vintage::Third && is_dense_filter(volume.y);
     return chains_.size() == 1 && count(nonzero_regions(graph_)[chain.links[0]].end()[-2]) == volume.y;
   }
 
@@ -192,14 +203,15 @@ class Regrouper {
       if (transform == nullptr || phases_[id].setup) continue;
       const auto chain = chains_.find(id);
       const bool paired = chain != chains_.end() && chain->second.paired && !chain->second.mixed;
-      if (!paired && graph_[id].shape[transform->axis] > tile_capacity(graph_[id].type, limits_)) return false;
+      if (!paired && graph_[id].shape[transform->axis] > tile_capacity(graph_[id].type, options_.limits))
+        return false;
     }
     return true;
   }
 
   Array form_planes(Array x, const Chain& chain) {
     const Volume v = volume_of(graph_, chain);
-    const std::optional<int64_t> rows = Planner(v, chain.outwards, limits_).rows(is_alone(chain, v));
+    const std::optional<int64_t> rows = Planner(v, chain.outwards, options_).rows(is_alone(chain, v));
     if (!rows) return x;
     note(choices_, describe(v, *rows));
     for (size_t i = 0; i < chain.links.size(); ++i) x = x.operand(0);
@@ -209,7 +221,7 @@ class Regrouper {
   /// Inside a convolution the second half of a four-step runs along memory. It can take the larger share, and leave
   /// short columns.
   Array split_line(Array x, const Chain& chain) {
-    const int64_t n = x.shape().back(), longest = longest_line(x.type(), false, limits_);
+    const int64_t n = x.shape().back(), longest = longest_line(x.type(), false, options_.limits);
     const int64_t n1 = n / longest;
     const bool splits = n % longest == 0 && n1 > 64 && n1 <= longest && largest_prime_factor(n) <= largest_prime;
     if (!chain.paired || !splits || !long_lines_are_paired_) return x;
@@ -220,8 +232,7 @@ class Regrouper {
   }
 
   const Graph& graph_;
-  const Limits& limits_;
-  Vintage vintage_;
+  const Options& options_;
   Choices& choices_;
   std::map<NodeId, Chain> chains_;
   std::vector<Phase> phases_ = phases_of(graph_);

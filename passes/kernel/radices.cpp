@@ -102,6 +102,13 @@ bool fits_twice(const TeamProblem& problem, const Radices& radices, int64_t team
   return round_up(2 * round_up(team, warp_lanes), 4 * warp_lanes) * (words + working) <= register_words;
 }
 
+/// A line that takes over half of a multiprocessor's registers leaves few to work with, and fewest to a large team.
+double spill_penalty(const TeamProblem& problem, int64_t team, int64_t words) {
+  if (problem.vintage < Vintage::Ninth || 2 * problem.length * problem.element_words <= register_words) return 1;
+  const int64_t registers = std::min<int64_t>(register_words / round_up(team, 4 * warp_lanes) / 8 * 8, 255);
+  return 1 + static_cast<double>(std::max<int64_t>(words + 40 - registers, 0)) / 25;
+}
+
 double register_penalty(const TeamProblem& problem, const Radices& radices, int64_t team) {
   const int64_t words = values_per_thread(radices, static_cast<int>(team)) * problem.element_words;
   const auto beyond = [&](int64_t least) { return static_cast<double>(std::max<int64_t>(words - least, 0)); };
@@ -109,6 +116,7 @@ double register_penalty(const TeamProblem& problem, const Radices& radices, int6
   const bool needs_few = problem.along && problem.element_words == 2 && (problem.busy || problem.length > 4096);
   double penalty = 1 + beyond(24) / (needs_few ? 300 : problem.busy ? 160 : 50) + beyond(100) / 40;
   if (needs_few && problem.busy) penalty += beyond(64) / 100;
+  penalty *= spill_penalty(problem, team, words);
   const bool wants_two = needs_few || (problem.along && problem.busy);
   return wants_two && !fits_twice(problem, radices, team, words) ? penalty * 1.25 : penalty;
 }

@@ -80,6 +80,22 @@ class Scheduler {
     return schedule;
   }
 
+  /// Real columns of over 512 threads are alone on their multiprocessor. If they read whole cache lines they do
+  /// better to make room for another workgroup, and if single sectors, to fill this one. Zero leaves them be.
+  int better_abreast(const Schedule& schedule) const {
+    const bool untuned = preference_.abreast == 0 && preference_.lines == 0 && preference_.team == 0;
+    const bool real_columns = traffic_.across_port && !is_busy(kernel_) && reads_tile_twice(kernel_);
+    if (vintage_ < Vintage::Ninth || !untuned || !real_columns || schedule.threads() <= 512) return 0;
+    const int abreast = schedule.abreast;
+    if (abreast != schedule.block[schedule.order[0]]) return 0;
+    if (abreast * traffic_.element_bytes >= cache_line_bytes) return abreast / 2;
+    const bool has_room =
+        abreast * tile_bytes() <= tile_capacity(Type::C64, limits_) * element_bytes(Type::C64) / 2;
+    const bool has_lines = abreast <= std::min({traffic_.gap / 2, kernel_.lines[schedule.order[0]] / 2,
+                                                element_count(kernel_.lines) / (2 * multiprocessors)});
+    return abreast * traffic_.element_bytes == sector_bytes && has_room && has_lines ? 2 * abreast : 0;
+  }
+
  private:
   bool has_tiles() const {
     return std::ranges::any_of(kernel_.steps, [](const kernel::Step& step) { return step.as<Store>() == nullptr; });
@@ -328,7 +344,11 @@ class Scheduler {
 
 Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Options& options,
                          const Preference& preference) {
-  return Scheduler(kernel, pipeline, options, preference).run();
+  const Scheduler scheduler(kernel, pipeline, options, preference);
+  const Schedule schedule = scheduler.run();
+  Preference revised = preference;
+  revised.abreast = scheduler.better_abreast(schedule);
+  return revised.abreast > 0 ? Scheduler(kernel, pipeline, options, revised).run() : schedule;
 }
 
 std::vector<Preference> preferences(const Pipeline& pipeline, const Tuning& tuning) {

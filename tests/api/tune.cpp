@@ -172,6 +172,25 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its long trans
   for (const auto& [text, outlines] : released) check_kernels_kept(text, {tuning, outlines});
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the eighth vintage keeps its kernels") {
+  const std::vector<std::pair<const char*, std::vector<std::string>>> released{
+      {"input x: f32[512, 65536]\noutput y = rfft(x)",
+       {"[512, 256] fft 128, store 128", "[512, 128] fft 256, store 256", "[8388864] store 2"}},
+      {"input x: f32[512, 1024]\noutput y = dct(x)", {"[512] fft 512, store 1024"}},
+      {"input x: c64[800, 20000]\noutput y = fft(x)",
+       {"[800, 160] fft 125, store 125", "[800, 125] fft 160, store 160"}},
+      {"input x: c64[16384]\noutput y = fft(x)", {"[] fft 16384, store 16384"}},
+      {"input x: c64[10000, 61]\noutput y = fft(x)", {"[10000] fft 61, store 61"}},
+      {"input x: c64[32, 32, 17]\noutput y = irfftn(x)",
+       {"[32, 17] fft 32, store 32", "[32, 17] fft 32, store 32", "[32, 32] fft 16, store 16, store 16"}}};
+  for (const auto& [text, outlines] : released) {
+    store.store(key, {{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Eighth}, outlines});
+    const Tuned found = store.find(key).value_or(Tuned{});
+    REQUIRE(found.outlines == outlines);
+    check_kernels_kept(text, found);
+  }
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

@@ -143,6 +143,9 @@ std::vector<Trial> shares() {
       {"single butterflies",
        "input x: c64[33, 17]\ninput r: f32[35, 7]\noutput y = fft(x) / 4\noutput z = dct(r) / 5\n"
        "output w: f16 = irfft(x[:, :12])\n"},
+      {"large butterflies", "input x: c64[7100, 37]\noutput y = fft(x) / 6\n"},
+      {"lines past a tile", "input x: c64[64, 16500]\noutput y = fft(x) / 128\n", {}, {}, expect_no_scratch},
+      {"a small real volume", "input x: c64[12, 20, 16]\noutput y = irfftn(x, norm=\"ortho\")\n"},
       {"many short rows", "input x: f32[32771, 37]\noutput y = sum(x, 1) / 6\n"},
       {"long columns", columns + "output y = sum(x, 0) / 64\noutput z = argmax(x, 0)\n"},
       {"a long row", "input x: f32[3, 4099]\noutput y = argmax(x, 1)\noutput z = sum(x, 1) / 64\n"},
@@ -157,6 +160,26 @@ std::vector<Trial> shares() {
        {},
        {},
        packed},
+  };
+}
+
+/// Results that are stored in several parts, each from the registers that hold it.
+std::vector<Trial> mirrors() {
+  const std::string both = "output y = rfft(x, norm=\"ortho\")\noutput z = dct(x, norm=\"ortho\")\n";
+  const std::string columns =
+      "output y = dct(x, axis=0, norm=\"ortho\")\noutput z = idst(x, axis=0, norm=\"ortho\")\n";
+  return {
+      {"an even line", "input x: f32[2, 44100]\n" + both},
+      {"an odd line", "input x: f32[19683]\n" + both},
+      {"a line in f64", "input x: f64[10000]\n" + both},
+      {"stereo", "input x: f32[36000, 2]\noutput y = abs(rfft(x, axis=0, norm=\"ortho\"))[1:]\n"},
+      {"even columns", "input x: f32[100, 37]\n" + columns},
+      {"odd columns", "input x: f32[75, 40]\n" + columns},
+      {"long columns", "input x: f32[8232, 9]\n" + columns},
+      {"in place", "input x: f32[60, 48]\noutput y = dctn(x, norm=\"ortho\")\n", {}, {{"y", {.replaces = "x"}}}},
+      {"a reflecting pad",
+       "input x: c64[5, 96]\noutput y = pad(fft(x, norm=\"ortho\"), ((0, 0), (40, 7)), \"reflect\")\n"},
+      {"a narrow output", "input x: f32[5, 96]\noutput y: f16 = dct(x, norm=\"ortho\")\n"},
   };
 }
 
@@ -326,7 +349,7 @@ std::vector<Trial> crowded_teams() {
     const Preference crowded{.radices = {9, 9, 9, 20}, .team = team, .preload = Preload::Twiddles};
     trials.push_back({.name = "remainders in a team of " + std::to_string(team),
                       .text = "input x: c64[3, 14580]\nconst H: c64[14580]\noutput y = ifft(fft(x) * H)\n",
-                      .tuning = {.kernels = {{0, crowded}}}});
+                      .tuning = {.kernels = {{0, crowded}}, .vintage = Vintage::Eighth}});
   }
   return trials;
 }
@@ -342,6 +365,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : products(Vintage::Newest)) cases.push_back({"small product: " + trial.name, trial});
   for (const Trial& trial : stencils()) cases.push_back({"stencil: " + trial.name, trial});
   for (const Trial& trial : shares()) cases.push_back({"share: " + trial.name, trial});
+  for (const Trial& trial : mirrors()) cases.push_back({"mirror: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   for (const Trial& trial : crowded_teams()) cases.push_back({"mended: " + trial.name, trial});

@@ -266,6 +266,18 @@ std::vector<Problem> mixed_filters() {
   return all;
 }
 
+/// Lines that pass a tile's capacity, and single large butterflies, take other plans in a large batch.
+std::vector<Problem> large_batches() {
+  std::vector<Problem> all;
+  for (const Kind kind : {Kind::Fft, Kind::Cyclic}) {
+    for (const int64_t length : {37, 41, 43, 47, 53, 59, 61}) all.push_back({kind, length, 8000});
+    for (const int64_t quarter : smooth_numbers(4097, 5120, 7)) all.push_back({kind, 4 * quarter, 64});
+    for (const int64_t quarter : smooth_numbers(2049, 2560, 7))
+      all.emplace_back(Problem{kind, 4 * quarter, 64}).f64 = true;
+  }
+  return all;
+}
+
 }  // namespace
 
 Case fourier_case(int64_t length) {
@@ -277,6 +289,7 @@ std::vector<Case> sweep_cases(uint64_t seed) {
   Random random(seed);
   std::vector<Problem> problems = Families(random).interleaved();
   std::ranges::copy(mixed_filters(), std::back_inserter(problems));
+  std::ranges::copy(large_batches(), std::back_inserter(problems));
   std::vector<Case> cases;
   cases.reserve(problems.size());
   for (const Problem& p : problems) {

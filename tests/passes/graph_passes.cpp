@@ -182,15 +182,59 @@ TEST_CASE("expand-real") {
   CHECK_FALSE(Trace(one_transform).changed_by("expand-real"));
 }
 
-TEST_CASE("expand-real: a long spectrum is put in order, unless an inverse follows") {
+TEST_CASE("expand-real: a spectrum too long for real columns is put in order, unless an inverse follows") {
   const auto stores = [](int length, const char* result) {
     const Trace trace(fmt::format("input x: f32[4, {}]\noutput y = {}", length, result));
     return has(trace.after("expand-real"), "stored(");
   };
-  CHECK(stores(65536, "rfft(x)"));
-  CHECK(stores(65536, "dct(x)"));
-  CHECK_FALSE(stores(32768, "rfft(x)"));
-  CHECK_FALSE(stores(65536, "irfft(abs2(rfft(x)))"));
+  CHECK(stores(1 << 23, "rfft(x)"));
+  CHECK(stores(1 << 23, "dct(x)"));
+  CHECK_FALSE(stores(1 << 22, "rfft(x)"));
+  CHECK_FALSE(stores(1 << 23, "irfft(abs2(rfft(x)))"));
+}
+
+size_t kernels_for(std::string_view x, std::string_view result, std::string_view profile = "nvidia") {
+  const std::string text = fmt::format("input x: {}\noutput y = {}", x, result);
+  return compile_checked(text, options_for(profile)).plan.kernels.size();
+}
+
+TEST_CASE("expand-real: a long real or cosine transform takes two kernels") {
+  for (const char* x : {"f32[100, 65536]", "f32[3, 44100]", "f32[59049]", "f64[2, 1000000]"}) {
+    INFO(x);
+    for (const char* result : {"rfft(x)", "abs2(rfft(x))", "dct(x)", "dst(x)"}) CHECK(kernels_for(x, result) == 2);
+  }
+  CHECK(kernels_for("f32[4096, 1024]", "rfft(x, axis=0)") == 2);
+  CHECK(kernels_for("f32[4096, 1024]", "dct(x, axis=0)") == 2);
+  CHECK(kernels_for("f32[2048, 1024]", "dct(x, axis=0)") == 1);
+}
+
+TEST_CASE("expand-lengths: a line may outgrow a tile, if there are many and it shares with one other transform") {
+  CHECK(kernels_for("c64[64, 20000]", "fft(x)") == 1);
+  CHECK(kernels_for("c128[64, 10000]", "ifft(abs2(fft(x)))") == 1);
+  CHECK(kernels_for("c64[64, 20000]", "fft(x * ifft(abs2(fft(x))))") == 2);
+  CHECK(kernels_for("c64[63, 20000]", "fft(x)") == 2);
+  CHECK(kernels_for("c64[64, 19683]", "fft(x)") == 2);
+  CHECK(kernels_for("c64[64, 24000]", "fft(x)") == 2);
+  CHECK(kernels_for("c64[64, 20000]", "fft(x)", "minimal") == 2);
+}
+
+TEST_CASE("expand-lengths: a few long lines are spread over the device") {
+  CHECK(kernels_for("c64[16384]", "fft(x)") == 2);
+  CHECK(kernels_for("f64[24, 16384]", "rfft(x)") == 2);
+  CHECK(kernels_for("c64[25, 16384]", "fft(x)") == 1);
+  CHECK(kernels_for("c64[8192]", "fft(x)") == 1);
+}
+
+TEST_CASE("expand-lengths: many complex rows of a large radix take a convolution") {
+  const auto convolves = [](const char* x, const char* result) {
+    return Trace(fmt::format("input x: {}\noutput y = {}", x, result)).changed_by("expand-lengths");
+  };
+  CHECK(convolves("c64[10000, 37]", "fft(x)"));
+  CHECK_FALSE(convolves("c64[100, 37]", "fft(x)"));
+  CHECK_FALSE(convolves("c64[10000, 31]", "fft(x)"));
+  CHECK_FALSE(convolves("c64[37, 10000]", "fft(x, axis=0)"));
+  CHECK_FALSE(convolves("f32[10000, 37]", "rfft(x)"));
+  CHECK_FALSE(convolves("c64[10000, 19]", "irfft(x, 37)"));
 }
 
 TEST_CASE("expand-lengths") {
@@ -209,7 +253,7 @@ TEST_CASE("expand-lengths: many real columns split sooner than complex ones") {
   const auto splits = [](const char* x, const char* function) {
     return Trace(fmt::format("input x: {}\noutput y = {}(x, axis=0)", x, function)).changed_by("expand-lengths");
   };
-  CHECK(splits("f32[4096, 1024]", "rfft"));
+  CHECK(splits("f32[4096, 1024]", "idct"));
   CHECK(splits("c64[2049, 1024]", "irfft"));
   CHECK_FALSE(splits("c64[2048, 1024]", "fft"));
   CHECK_FALSE(splits("f32[2048, 1024]", "rfft"));

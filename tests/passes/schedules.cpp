@@ -22,6 +22,19 @@ KernelPlan transform_of(int length) {
   return only_kernel(fmt::format("input x: c64[40000, {}]\noutput y = fft(x)", length));
 }
 
+TEST_CASE("real columns leave room for a second workgroup, or else fill two sectors") {
+  const auto columns = [](int length) {
+    return only_kernel(fmt::format("input x: f32[{}, 8192]\noutput y = dct(x, axis=0)", length));
+  };
+  CHECK(columns(360).threads <= 512);
+  CHECK(columns(1024).lines == 16);
+  CHECK(columns(2048).lines == 16);
+}
+
+TEST_CASE("a line that fills the registers has a team that leaves it some to work with") {
+  for (const int length : {19200, 20000, 20480}) CHECK(transform_of(length).threads <= 640);
+}
+
 TEST_CASE("a short convolution has a warp to itself, and two where a subgroup may be wider") {
   for (const int length : {64, 100, 256, 560, 750}) {
     INFO(length);

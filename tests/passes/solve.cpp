@@ -11,29 +11,22 @@
 namespace faltung {
 namespace {
 
-/// Solves source[at] for the coordinates of `shape`, along the source's first `axes` axes. Returns whether it
-/// could.
-bool inverts(const Shape& shape, const Indices& at, const Shape& source, size_t axes) {
-  INFO(to_string(shape), " reads ", to_string(source), " at ", to_string(at));
-  std::vector<Equation> equations;
-  std::vector<Unknown> variables;
-  for (size_t axis = 0; axis < axes; ++axis) {
-    variables.push_back({kernel::line_id(static_cast<int>(axis)), source[axis]});
-    equations.push_back({at[axis], Index::variable(variables.back().id, {0, source[axis] - 1}), source[axis]});
+/// Counts the solution's visits to each element, and checks that the equations hold there.
+void visit(const Solution& solution, const Shape& shape, const std::vector<Equation>& equations,
+           std::vector<int>& visits) {
+  std::vector<Unknown> variables = solution.free;
+  int64_t points = solution.free_count();
+  for (size_t axis = 0; axis < equations.size(); ++axis) {
+    variables.push_back({kernel::line_id(static_cast<int>(axis)), equations[axis].extent});
+    points *= equations[axis].extent;
   }
-  const std::optional<Solution> solution = solve(shape, equations);
-  if (!solution) return false;
-  variables.insert(variables.end(), solution->free.begin(), solution->free.end());
-
-  const Indices coordinates = solution->apply(coordinates_of(shape));
+  const Indices coordinates = solution.apply(coordinates_of(shape));
   const Index place = flatten(coordinates_of(shape), shape);
-  std::vector<int> visits(element_count(shape));
   std::vector<int64_t> values(kernel::value_id(0));
   const auto holds = [&](const Condition& condition) {
     const int64_t value = condition.index.evaluate(values);
     return 0 <= value && value < condition.extent;
   };
-  const int64_t points = solution->free_count() * element_count(Shape(source.begin(), source.begin() + axes));
   int faults = 0;
   for (int64_t point = 0; point < points; ++point) {
     int64_t rest = point;
@@ -41,7 +34,7 @@ bool inverts(const Shape& shape, const Indices& at, const Shape& source, size_t 
       values[id] = rest % extent;
       rest /= extent;
     }
-    if (!std::ranges::all_of(solution->guard, holds)) continue;
+    if (!std::ranges::all_of(solution.guard, holds)) continue;
     std::vector<int64_t> element(shape.size());
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       faults += !holds({coordinates[axis], shape[axis]});
@@ -52,6 +45,28 @@ bool inverts(const Shape& shape, const Indices& at, const Shape& source, size_t 
     ++visits.at(place.evaluate(element));
   }
   CHECK(faults == 0);
+}
+
+enum class Cases : uint8_t { One, Several };
+
+/// Solves source[at] for the coordinates of `shape`, along the source's first `axes` axes. Returns whether it
+/// could.
+bool inverts(const Shape& shape, const Indices& at, const Shape& source, size_t axes, Cases cases = Cases::One) {
+  INFO(to_string(shape), " reads ", to_string(source), " at ", to_string(at));
+  std::vector<Equation> equations;
+  for (size_t axis = 0; axis < axes; ++axis) {
+    const Index target = Index::variable(kernel::line_id(static_cast<int>(axis)), {0, source[axis] - 1});
+    equations.push_back({at[axis], target, source[axis]});
+  }
+  std::vector<Solution> solutions;
+  if (cases == Cases::Several) {
+    solutions = solve_by_cases(shape, equations);
+  } else if (const std::optional<Solution> solution = solve(shape, equations)) {
+    solutions = {*solution};
+  }
+  if (solutions.empty()) return false;
+  std::vector<int> visits(element_count(shape));
+  for (const Solution& solution : solutions) visit(solution, shape, equations, visits);
   CHECK(std::ranges::count(visits, 1) == std::ssize(visits));
   return true;
 }
@@ -93,31 +108,51 @@ TEST_CASE("solve declines other index functions") {
   CHECK_FALSE(inverts(8, 5, [](const Index& j) { return j - 1; }));
 }
 
+TEST_CASE("solve_by_cases inverts mirrors and interleavings") {
+  for (const int64_t n : {4, 7, 12}) {
+    const Index i = coordinates_of({n})[0];
+    CHECK(inverts({n}, {min(min(i, n - i), n / 2)}, {n / 2 + 1}, 1, Cases::Several));
+    CHECK(inverts({n}, {clamp(i / 2 + i % 2 * (n - 1 - i / 2 * 2), n)}, {n}, 1, Cases::Several));
+    CHECK(inverts({n}, {clamp(i - 1, n - 2)}, {n - 2}, 1, Cases::Several));
+    const Index k = coordinates_of({5 * n})[0];
+    CHECK(inverts({5 * n}, {min(min(k % n, n - k % n), n / 2), k / n}, {n / 2 + 1, 5}, 2, Cases::Several));
+  }
+  const Indices i = coordinates_of({4, 6});
+  CHECK_FALSE(inverts({4, 6}, {min(i[0], i[1])}, {4}, 1, Cases::Several));
+}
+
+/// Of a source of three axes, by up to three views. Their kinds are drawn from the first `kinds` of six.
+bool inverts_random_views(std::mt19937& random, int kinds, Cases cases) {
+  const auto below = [&](int64_t n) { return static_cast<int64_t>(random() % n); };
+  const Shape source{1 + below(6), 1 + below(6), 1 + below(8)};
+  Shape shape = source;
+  Indices at = coordinates_of(source);
+  for (int64_t views = 1 + below(3); views > 0; --views) {
+    const Shape old = shape;
+    const int64_t kind = below(kinds), axis = below(3), other = (axis + 1) % 3, start = below(old[axis]);
+    if (kind == 0) shape[axis] = (old[axis] - start + 1) / 2;
+    if (kind == 3 || kind == 4) std::swap(shape[axis], shape[other]);
+    if (kind == 5) shape[axis] += start;
+    Indices i = coordinates_of(shape);
+    if (kind == 0) i[axis] = start + 2 * i[axis];
+    if (kind == 1) i[axis] = old[axis] - 1 - i[axis];
+    if (kind == 2) i[axis] = (i[axis] + start) % old[axis];
+    if (kind == 3) std::swap(i[axis], i[other]);
+    if (kind == 4) i = unflatten(flatten(i, shape), old);
+    if (kind == 5) i[axis] = clamp(max(i[axis] - start, start - i[axis]), old[axis]);
+    at = substitute(at, i);
+  }
+  return inverts(shape, at, source, 1 + below(3), cases);
+}
+
 TEST_CASE("solve is never wrong about a composition of views") {
   std::mt19937 random(1);
-  const auto below = [&](int64_t n) { return static_cast<int64_t>(random() % n); };
-  int solved = 0;
   constexpr int trials = 1500;
-  for (int trial = 0; trial < trials; ++trial) {
-    const Shape source{1 + below(6), 1 + below(6), 1 + below(8)};
-    Shape shape = source;
-    Indices at = coordinates_of(source);
-    for (int64_t views = 1 + below(3); views > 0; --views) {
-      const Shape old = shape;
-      const int64_t kind = below(5), axis = below(3), other = (axis + 1) % 3, start = below(old[axis]);
-      if (kind == 0) shape[axis] = (old[axis] - start + 1) / 2;
-      if (kind >= 3) std::swap(shape[axis], shape[other]);
-      Indices i = coordinates_of(shape);
-      if (kind == 0) i[axis] = start + 2 * i[axis];
-      if (kind == 1) i[axis] = old[axis] - 1 - i[axis];
-      if (kind == 2) i[axis] = (i[axis] + start) % old[axis];
-      if (kind == 3) std::swap(i[axis], i[other]);
-      if (kind == 4) i = unflatten(flatten(i, shape), old);
-      at = substitute(at, i);
-    }
-    solved += inverts(shape, at, source, 1 + below(3));
-  }
-  CHECK(solved > trials * 3 / 4);
+  int plain = 0, reflected = 0;
+  for (int trial = 0; trial < trials; ++trial) plain += inverts_random_views(random, 5, Cases::One);
+  for (int trial = 0; trial < trials; ++trial) reflected += inverts_random_views(random, 6, Cases::Several);
+  CHECK(plain > trials * 3 / 4);
+  CHECK(reflected > trials * 3 / 4);
 }
 
 }  // namespace
