@@ -30,7 +30,7 @@ void add_options(CLI::App& app, Request& request) {
   Settings& settings = request.settings;
   app.add_option(
       "rows", request.patterns,
-      "Names or globs of rows, or pipelines, transforms, applications or awkward; the first three if none");
+      "Names or globs of rows, or pipelines, transforms, applications, edges or awkward; the first three if none");
   app.add_flag("--list", request.list, "List the rows and their sizes");
   app.add_option("--device", request.device.index, "Use this device of `faltung devices`, not the best");
   app.add_flag("--kernels", settings.kernels, "Time each of Faltung's kernels too");

@@ -58,6 +58,27 @@ std::vector<Row> all_rows() {
   // clang-format on
 }
 
+/// Lengths and batches at which the plan changes its kind. They have no targets, and some lose.
+std::vector<Row> edge_rows() {
+  using enum Group;
+  // clang-format off
+  return {
+    {"edge-31",          Edge, "fft.fal",    {{"B", 541200}, {"N", 31}},      0, transform(1)},
+    {"edge-61",          Edge, "fft.fal",    {{"B", 275036}, {"N", 61}},      0, transform(1)},
+    {"edge-20000",       Edge, "fft.fal",    {{"B", 838}, {"N", 20000}},      0, transform(1)},
+    {"edge-32768",       Edge, "fft.fal",    {{"B", 512}, {"N", 32768}},      0, transform(1)},
+    {"edge-z-10000",     Edge, "double.fal", {{"B", 838}, {"N", 10000}},      0, transform(1)},
+    {"edge-r-44100",     Edge, "rfft.fal",   {{"B", 760}, {"N", 44100}},      0, transform(1)},
+    {"edge-r-65536",     Edge, "rfft.fal",   {{"B", 512}, {"N", 65536}},      0, transform(1)},
+    {"edge-r-1m",        Edge, "rfft.fal",   {{"B", 32}, {"N", 1048576}},     0, transform(1)},
+    {"edge-few-256",     Edge, "fft.fal",    {{"B", 512}, {"N", 256}},        0, transform(1)},
+    {"edge-one-16384",   Edge, "fft.fal",    {{"B", 1}, {"N", 16384}},        0, transform(1)},
+    {"edge-one-r-32768", Edge, "rfft.fal",   {{"B", 1}, {"N", 32768}},        0, transform(1)},
+    {"edge-pulse-20000", Edge, "pulse.fal",  {{"B", 838}, {"N", 20000}},      0, spectral_filter(1)},
+  };
+  // clang-format on
+}
+
 bool matches(const Row& row, const std::string& pattern) {
   return pattern == name_of(row.group) || fnmatch(pattern.c_str(), row.name.c_str(), 0) == 0;
 }
@@ -76,6 +97,7 @@ int64_t urgency(const std::pair<const std::string, int64_t>& size) {
 std::vector<Row> select_rows(const std::vector<std::string>& patterns, uint64_t seed) {
   std::vector<Row> rows = all_rows();
   if (patterns.empty()) return rows;
+  std::ranges::move(edge_rows(), std::back_inserter(rows));
   std::ranges::move(awkward_rows(seed), std::back_inserter(rows));
   for (const std::string& pattern : patterns) {
     if (std::ranges::none_of(rows, [&](const Row& row) { return matches(row, pattern); })) {
@@ -108,6 +130,7 @@ Source source_of(const Row& row) {
 std::string_view name_of(Group group) {
   if (group == Group::Pipeline) return "pipelines";
   if (group == Group::Awkward) return "awkward";
+  if (group == Group::Edge) return "edges";
   return group == Group::Transform ? "transforms" : "applications";
 }
 

@@ -6,7 +6,7 @@
 
 namespace faltung::bench {
 
-enum class Group : uint8_t { Pipeline, Transform, Application, Awkward };
+enum class Group : uint8_t { Pipeline, Transform, Application, Awkward, Edge };
 
 using Sizes = std::map<std::string, int64_t>;
 
@@ -15,12 +15,12 @@ struct Row {
   Group group = Group::Pipeline;
   std::string program;  ///< A file in rows/.
   Sizes sizes;
-  double target = 0;  ///< The speed-up over cuFFT that is wanted on an H100. Applications have none.
+  double target = 0;  ///< The speed-up over cuFFT that is wanted on an H100. Zero if there is none.
   Recipe recipe;
 };
 
 /// In the table's order. A pattern is a glob of rows' or groups' names; with none, every row but the
-/// awkward ones, which are drawn from `seed`.
+/// edges and the awkward ones, which are drawn from `seed`.
 std::vector<Row> select_rows(const std::vector<std::string>& patterns, uint64_t seed);
 
 /// Forty convolutions of shapes that nobody tuned for.

@@ -16,6 +16,7 @@ set_tests_properties(no_driver PROPERTIES
 if(TARGET faltung-bench)
   add_test(NAME bench COMMAND faltung-bench --shrink 65536 --warm-up 0)
   add_test(NAME bench_awkward COMMAND faltung-bench odd-fir-1 odd-colour-1 odd-small-1 --shrink 4096 --warm-up 0 --cold)
+  add_test(NAME bench_edges COMMAND faltung-bench edges --shrink 4096 --warm-up 0)
   get_target_property(bench_sources faltung-bench SOURCES)
   if(peers/vkfft.cpp IN_LIST bench_sources)
     add_test(NAME bench_vkfft COMMAND faltung-bench pulse-1024 c2c-1021 --vkfft --shrink 4096 --warm-up 0)
