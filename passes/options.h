@@ -47,7 +47,8 @@ enum class Vintage : uint8_t {
   /// Adds `pack_outputs`, batches of products, and other cuts and layouts for long real, inverse and cosine
   /// transforms. Shares out ragged arrays, transposes, reductions and single butterflies differently.
   Eighth,
-  /// Stores mirrored results from registers, and adds the real four-step.
+  /// Adds `solve_by_cases` and `real_four_step`. Cuts long lines, large butterflies and real volumes by the size of
+  /// the batch too, and has other costs for 3-D tiles and interleaved channels.
   Ninth,
   Newest = Ninth,
   /// Later rules spend memory on speed, which a program that `crowds_memory` may not have.
