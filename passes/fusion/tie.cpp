@@ -83,17 +83,27 @@ bool scatters(const Solution& solution, const Shape& shape, int64_t length) {
   return last.depends_on(kernel::position_id) && span.is_constant() && std::abs(span.offset()) < sector - 1;
 }
 
-/// The two halves of a real spectrum, or of a cosine transform, each from the registers that hold them. Nothing if
-/// a part would leave gaps that no neighbouring line fills.
+/// Whether neighbouring positions store side by side, or else neighbouring lines with the positions far apart.
+bool fills_sectors(const Solution& solution, const Shape& shape, const std::vector<Equation>& equations) {
+  constexpr int64_t far = 32;
+  const Index address = flatten(solution.apply(coordinates_of(shape)), shape);
+  const auto stride = [&](const Equation& equation) {
+    return equation.target.is_constant() ? 0
+                                         : stride_of({equation.target.variables()[0], equation.extent}, address);
+  };
+  const int64_t along = stride(equations.back());
+  return along <= 1 || (along >= far && std::ranges::count(equations, 1, stride) > 0);
+}
+
+/// The two halves of a real spectrum, or of a cosine transform, each from the registers that hold them. The last
+/// equation is the position's. The parts of a very short line would each be less than a sector.
 std::optional<Cover> cover_by_cases(const Shape& shape, const Tie& tie, const std::vector<Equation>& equations,
                                     int64_t most_parts) {
-  constexpr int64_t far = 32;
+  if (tie.length <= 10) return std::nullopt;
   Cover result{tie.length, {}};
   for (const Solution& solution : solve_by_cases(shape, equations)) {
-    const int64_t stride =
-        stride_of({kernel::position_id, tie.length}, flatten(solution.apply(coordinates_of(shape)), shape));
-    if (std::ssize(result.parts) + solution.free_count() > most_parts || (stride > 1 && stride < far) ||
-        any_depends(solution.apply(tie.uniform), kernel::position_id))
+    if (std::ssize(result.parts) + solution.free_count() > most_parts ||
+        !fills_sectors(solution, shape, equations) || any_depends(solution.apply(tie.uniform), kernel::position_id))
       return std::nullopt;
     std::ranges::move(unroll(solution, tie.length).parts, std::back_inserter(result.parts));
   }

@@ -81,7 +81,7 @@ class Scheduler {
   }
 
   /// Real columns of over 512 threads are alone on their multiprocessor. If they read whole cache lines they do
-  /// better to make room for another workgroup, and if single sectors, to fill this one. Zero leaves them be.
+  /// better to make room for another workgroup, and if a sector or less, to fill this one. Zero leaves them be.
   int better_abreast(const Schedule& schedule) const {
     const bool untuned = preference_.abreast == 0 && preference_.lines == 0 && preference_.team == 0;
     const bool real_columns = traffic_.across_port && !is_busy(kernel_) && reads_tile_twice(kernel_);
@@ -93,7 +93,8 @@ class Scheduler {
         abreast * tile_bytes() <= tile_capacity(Type::C64, limits_) * element_bytes(Type::C64) / 2;
     const bool has_lines = abreast <= std::min({traffic_.gap / 2, kernel_.lines[schedule.order[0]] / 2,
                                                 element_count(kernel_.lines) / (2 * multiprocessors)});
-    return abreast * traffic_.element_bytes == sector_bytes && has_room && has_lines ? 2 * abreast : 0;
+    const bool narrow = traffic_.element_bytes >= 4 && abreast * traffic_.element_bytes <= sector_bytes;
+    return narrow && has_room && has_lines ? 2 * abreast : 0;
   }
 
  private:

@@ -208,6 +208,17 @@ TEST_CASE("expand-real: a long real or cosine transform takes two kernels") {
   CHECK(kernels_for("f32[2048, 1024]", "dct(x, axis=0)") == 1);
 }
 
+TEST_CASE("fuse: a cosine transform is stored case by case only where that fills sectors") {
+  const auto stores = [](const char* x, const char* result) {
+    return occurrences(Trace(fmt::format("input x: {}\noutput y = {}", x, result)).after("fuse"), "y[");
+  };
+  CHECK(stores("f32[100, 1024]", "dct(x)") == 2);
+  CHECK(stores("f32[1024, 100]", "idct(x, axis=0)") == 4);
+  CHECK(stores("f32[100, 1024]", "idct(x)") == 1);
+  CHECK(stores("f32[100, 10]", "dct(x)") == 1);
+  CHECK(kernels_for("f32[2, 4194304]", "idct(x)") == 3);
+}
+
 TEST_CASE("expand-lengths: a line may outgrow a tile, if there are many and it shares with one other transform") {
   CHECK(kernels_for("c64[64, 20000]", "fft(x)") == 1);
   CHECK(kernels_for("c128[64, 10000]", "ifft(abs2(fft(x)))") == 1);
