@@ -10,7 +10,7 @@
 #include "api/split.h"
 #include "api/stream.h"
 #include "api/tuning_store.h"
-#include "runtime/needs.h"
+#include "passes/check_limits.h"
 
 namespace faltung {
 namespace {
@@ -24,8 +24,6 @@ struct Prepared {
   int64_t memory_bytes = 0;
   std::optional<Executable> executable;  ///< Nothing if the memory is more than there is.
 };
-
-int64_t memory_of(const Program& program) { return needs_of(program).limits.memory_bytes; }
 
 dsl::Module checked_module(Source source) {
   dsl::Module module = dsl::parse(std::move(source));
@@ -109,13 +107,13 @@ struct Pipeline::State {
   }
 
   /// The compiler is not told of `memory_bytes`, so that a program too large for it can still be measured.
-  Program compile_to_fit(const Sizes& sizes, Options compiler, const std::optional<Tuned>& tuned,
+  Program compile_to_fit(const Sizes& sizes, const Options& compiler, const std::optional<Tuned>& tuned,
                          int64_t memory_bytes) const {
     Program program = compile_through(cache, module, sizes, compiler, tuned);
-    if ((tuned && !tuned->tuning.is_default()) || !crowds_memory(memory_of(program), memory_bytes)) return program;
-    compiler.tuning.vintage = Vintage::Leanest;
-    Program lean = compile_through(cache, module, sizes, compiler);
-    return memory_of(lean) < memory_of(program) ? lean : program;
+    const std::optional<Options> lean = leaner_options(program, compiler, memory_bytes);
+    if (!lean || (tuned && !tuned->tuning.is_default())) return program;
+    Program other = compile_through(cache, module, sizes, *lean);
+    return bytes_needed(other) < bytes_needed(program) ? other : program;
   }
 
   /// With no `fresh` tuning, takes the one that is stored.
@@ -126,7 +124,7 @@ struct Pipeline::State {
       const Options compiler = options_for(limits);
       Program program = compile_to_fit(
           sizes, compiler, fresh ? fresh : tunings.find({module, sizes, compiler, device.info()}), memory_bytes);
-      Prepared result{memory_of(program)};
+      Prepared result{bytes_needed(program)};
       if (result.memory_bytes <= memory_bytes) result.executable.emplace(device, std::move(program));
       return result;
     });

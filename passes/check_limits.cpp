@@ -47,6 +47,14 @@ int64_t bytes_needed(const Program& program) {
   return bytes;
 }
 
+std::optional<Options> leaner_options(const Program& program, const Options& options, int64_t memory_bytes) {
+  if (options.tuning.vintage <= Vintage::Leanest || bytes_needed(program) <= memory_bytes / 2) return std::nullopt;
+  Options lean = options;
+  lean.tuning.vintage = Vintage::Leanest;
+  lean.observe = nullptr;
+  return lean;
+}
+
 void check_resources(const Lowered& lowered, const Limits& limits) {
   const int64_t bytes = bytes_needed(lowered.program);
   if (bytes > limits.memory_bytes) {

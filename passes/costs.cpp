@@ -72,6 +72,10 @@ double function_cost(Function function, Type type) {
 
 int64_t tile_capacity(Type type, const Limits& limits) { return capacity_in(register_words * 4 / 2, type, limits); }
 
+int64_t most_tile_bytes(const Limits& limits) {
+  return tile_capacity(Type::C64, limits) * element_bytes(Type::C64);
+}
+
 int64_t tiles_in_a_workgroup(int64_t tile_bytes, const Limits& limits) {
   const int64_t count = tile_capacity(Type::C64, limits) * 9 / tile_bytes;
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(count, 1))));
@@ -87,15 +91,6 @@ bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[a
 int64_t longest_line(Type type, bool contiguous, const Limits& limits) {
   const int64_t abreast = contiguous ? 1 : 32 / element_bytes(complex_of(type));
   return std::max<int64_t>(tile_capacity(type, limits) / abreast, 64);
-}
-
-bool crowds_real_columns(int64_t length, int64_t points, Type type, const Limits& limits) {
-  constexpr int64_t many_points = 1 << 20;
-  return 3 * length > longest_line(type, false, limits) && points >= many_points;
-}
-
-bool is_too_few_to_fill(int64_t length, int64_t lines, Type type) {
-  return lines <= 24 && length * element_bytes(complex_of(type)) > 64 << 10;
 }
 
 // Other lengths have too few ways to share out their butterflies evenly, and spill.

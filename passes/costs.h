@@ -35,6 +35,8 @@ double function_cost(Function function, Type type);
 
 /// The most complex numbers of a type that a workgroup holds, in half of a multiprocessor's registers.
 int64_t tile_capacity(Type type, const Limits& limits);
+/// The same in bytes.
+int64_t most_tile_bytes(const Limits& limits);
 /// How many tiles of so many bytes a workgroup holds, as a power of two.
 int64_t tiles_in_a_workgroup(int64_t tile_bytes, const Limits& limits);
 /// How many interleaved channels share a workgroup that could hold `fitting` of them. This leaves room for a second
@@ -45,11 +47,6 @@ bool is_contiguous(const Shape& shape, int axis);
 /// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are
 /// shorter.
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);
-/// The columns of a real array are half as wide as those of its packed pairs, so they need more abreast and split
-/// sooner. The length and the points count pairs.
-bool crowds_real_columns(int64_t length, int64_t points, Type type, const Limits& limits);
-/// Whether so few long lines leave the device so idle that two kernels of shorter ones are faster.
-bool is_too_few_to_fill(int64_t length, int64_t lines, Type type);
 /// Whether a workgroup can hold a contiguous line past `longest_line`, if it holds nothing else, and that pays.
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits);
 /// The largest prime that gets a butterfly of its own.

@@ -51,11 +51,9 @@ enum class Vintage : uint8_t {
   /// the batch too, and has other costs for 3-D tiles and interleaved channels.
   Ninth,
   Newest = Ninth,
-  /// Later rules spend memory on speed, which a program that `crowds_memory` may not have.
+  /// Later rules spend memory on speed, which a large program may not have. See `leaner_options`.
   Leanest = Seventh,
 };
-
-constexpr bool crowds_memory(int64_t bytes, int64_t memory_bytes) { return bytes > memory_bytes / 2; }
 
 struct Tuning {
   std::map<int, Preference> kernels;  ///< By place among the kernels of a run.

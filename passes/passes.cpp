@@ -86,14 +86,10 @@ Lowered run_passes(Graph graph, const Options& options) {
   for (const Port& port : graph.ports)
     check_array(element_count(port.shape) * bytes_of(port.storage), options.limits);
   Lowered lowered = plan_and_lower(graph, options);
-  const int64_t bytes = bytes_needed(lowered.program);
-  if (options.tuning.vintage > Vintage::Leanest && crowds_memory(bytes, options.limits.memory_bytes)) {
-    Options lean = options;
-    lean.tuning.vintage = Vintage::Leanest;
-    lean.observe = nullptr;
-    Lowered other = plan_and_lower(std::move(graph), lean);
+  if (const auto lean = leaner_options(lowered.program, options, options.limits.memory_bytes)) {
+    Lowered other = plan_and_lower(std::move(graph), *lean);
     other.plan.choices.emplace_back("planned again with smaller temporaries, since memory is short");
-    if (bytes_needed(other.program) < bytes) lowered = std::move(other);
+    if (bytes_needed(other.program) < bytes_needed(lowered.program)) lowered = std::move(other);
   }
   check_resources(lowered, options.limits);
   return lowered;

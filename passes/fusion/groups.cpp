@@ -185,7 +185,7 @@ class Grouper {
       if (transform != nullptr)
         bytes += copies * graph_[id].shape[transform->axis] * element_bytes(graph_[id].type);
     }
-    return bytes <= tile_capacity(Type::C64, options_.limits) * element_bytes(Type::C64);
+    return bytes <= most_tile_bytes(options_.limits);
   }
 
   /// The needs of a value made from `uses`. It keeps the tie of the largest kernel that it can, and cuts the

@@ -33,9 +33,7 @@ class Expander {
     const int64_t n = x.extent(axis);
     if (n == 1) return x;
     const bool fits = has_butterflies(n, line) && (n <= longest(line) || stretches(x, axis, line));
-    const std::string_view why = fits                           ? reason_to_split(x, axis, line)
-                                 : fits_by_convolution(n, line) ? ""
-                                                                : too_long;
+    const std::string_view why = why_split(x, axis, line, fits);
     if (const auto n1 = why.empty() ? std::nullopt : first_factor(n, line)) {
       note(choices_, four_step_choice(n, *n1, why));
       return four_step(x, axis, inverse, *n1, dft(false));
@@ -67,15 +65,12 @@ class Expander {
            fits_alone(n, element_count(x.shape()) / n, line.type, options_.limits);
   }
 
-  /// For a line that fits a workgroup. Empty if it is best left whole.
-  std::string_view reason_to_split(Array x, int axis, Line line) const {
-    const int64_t n = x.extent(axis), points = element_count(x.shape());
-    const Vintage vintage = options_.tuning.vintage;
-    if (vintage >= Vintage::Ninth && line.contiguous && is_too_few_to_fill(n, points / n, line.type))
-      return "so few lines would leave the device idle";
-    const bool crowds = vintage >= Vintage::Eighth && line.content == Content::Pairs && !line.contiguous &&
-                        crowds_real_columns(n, points, line.type, options_.limits);
-    return crowds ? "too few real columns fit a workgroup" : "";
+  /// Empty if the line is best left whole.
+  std::string_view why_split(Array x, int axis, Line line, bool fits) const {
+    const int64_t n = x.extent(axis);
+    if (!fits) return fits_by_convolution(n, line) ? "" : too_long;
+    return reason_to_split(n, element_count(x.shape()) / n, line.type, line.contiguous,
+                           line.content == Content::Pairs, options_);
   }
 
   int64_t longest(Line line) const { return longest_line(line.type, line.contiguous, options_.limits); }

@@ -162,8 +162,7 @@ bool would_split(Array x, int axis, const Options& options) {
   const int64_t n = x.extent(axis), m = n % 2 == 0 ? n / 2 : n;
   const bool contiguous = is_contiguous(x.shape(), axis);
   return m > longest_line(x.type(), contiguous, options.limits) ||
-         (contiguous && is_too_few_to_fill(m, element_count(x.shape()) / n, x.type())) ||
-         (!contiguous && m < n && crowds_real_columns(m, element_count(x.shape()) / 2, x.type(), options.limits));
+         !reason_to_split(m, element_count(x.shape()) / n, x.type(), contiguous, m < n, options).empty();
 }
 
 /// For a real four-step, if its halves are short enough to store two sectors abreast. Odd columns do twice the

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
+#include "passes/costs.h"
 #include "passes/graph/rewrite.h"
 
 namespace faltung {
@@ -56,6 +57,20 @@ Array real_four_step(Array x, int axis, int64_t n1, const RealDft& real_dft) {
     return std::pair(min(min(c, n1 - c), n1 / 2), clamp(d + c / straight * (n2 - 1 - d * 2), n2));
   });
   return where(mask_along(y, axis, straight, [=](const Index& k) { return k % n1; }), y, conj(y));
+}
+
+std::string_view reason_to_split(int64_t length, int64_t lines, Type type, bool contiguous, bool pairs,
+                                 const Options& options) {
+  constexpr int64_t few_lines = 24, long_bytes = 64 << 10, many_points = 1 << 20;
+  const Vintage vintage = options.tuning.vintage;
+  if (contiguous) {
+    const bool idles = lines <= few_lines && length * element_bytes(complex_of(type)) > long_bytes;
+    return vintage >= Vintage::Ninth && idles ? "so few lines would leave the device idle" : "";
+  }
+  // The columns of a real array are half as wide as those of its pairs, so they need more abreast.
+  const bool crowds =
+      pairs && 3 * length > longest_line(type, false, options.limits) && length * lines >= many_points;
+  return vintage >= Vintage::Eighth && crowds ? "too few real columns fit a workgroup" : "";
 }
 
 std::string four_step_choice(int64_t n, int64_t n1, std::string_view reason) {

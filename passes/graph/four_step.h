@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/graph/primes.h"
+#include "passes/options.h"
 
 namespace faltung {
 
@@ -13,6 +14,11 @@ using RealDft = std::function<Array(Array x, int axis)>;
 
 /// The same for the half spectrum of a real line, which then needs no kernel to unpack it.
 Array real_four_step(Array x, int axis, int64_t n1, const RealDft& real_dft);
+
+/// Why `lines` complex lines are better split although each would fit a workgroup. Empty if they are not. `pairs`
+/// says that they hold pairs of real numbers.
+std::string_view reason_to_split(int64_t length, int64_t lines, Type type, bool contiguous, bool pairs,
+                                 const Options& options);
 
 constexpr std::string_view too_long = "a line does not fit a workgroup";
 

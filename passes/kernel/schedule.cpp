@@ -89,8 +89,7 @@ class Scheduler {
     const int abreast = schedule.abreast;
     if (abreast != schedule.block[schedule.order[0]]) return 0;
     if (abreast * traffic_.element_bytes >= cache_line_bytes) return abreast / 2;
-    const bool has_room =
-        abreast * tile_bytes() <= tile_capacity(Type::C64, limits_) * element_bytes(Type::C64) / 2;
+    const bool has_room = abreast * tile_bytes() <= most_tile_bytes(limits_) / 2;
     const bool has_lines = abreast <= std::min({traffic_.gap / 2, kernel_.lines[schedule.order[0]] / 2,
                                                 element_count(kernel_.lines) / (2 * multiprocessors)});
     const bool narrow = traffic_.element_bytes >= 4 && abreast * traffic_.element_bytes <= sector_bytes;

@@ -103,6 +103,14 @@ Plan check_kernels_kept(const std::string& text, const Tuned& tuned) {
   return plan;
 }
 
+/// The same for a tuning that has been through the store.
+Plan check_stored_kernels_kept(const Tunings& tunings, const std::string& text, const Tuned& tuned) {
+  tunings.store.store(tunings.key, tuned);
+  const Tuned found = tunings.store.find(tunings.key).value_or(Tuned{});
+  REQUIRE(found.outlines == tuned.outlines);
+  return check_kernels_kept(text, found);
+}
+
 TEST_CASE_FIXTURE(Tunings, "a tuning of the third vintage keeps its kernels") {
   const std::map<std::string, std::vector<std::string>> released{
       {"input x: f32[219, 219]\nconst h: f32[45, 45]\noutput y = convolve(x, h, \"same\")",
@@ -153,12 +161,9 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its kernels") 
        {"input x: f32[512, 256]\noutput y = transpose(x)", "[32, 128] store 32"},
        {"input x: u8[1027, 1025]\noutput y: u8 = transpose(x)", "[263169] store 4"},
        {"input x: f32[4096, 4096]\noutput y = sum(x, 0)", "[4096] reduce 4096, store 1"}}};
-  for (const auto& [text, outline] : cases) {
-    store.store(key, {{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh}, {outline}});
-    const Tuned found = store.find(key).value_or(Tuned{});
-    REQUIRE(found.outlines == std::vector<std::string>{outline});
-    CHECK(check_kernels_kept(text, found).kernels.at(0).lines == 4);
-  }
+  const Tuning tuning{.kernels = {{0, {.lines = 4}}}, .vintage = Vintage::Seventh};
+  for (const auto& [text, outline] : cases)
+    CHECK(check_stored_kernels_kept(*this, text, {tuning, {outline}}).kernels.at(0).lines == 4);
 }
 
 TEST_CASE_FIXTURE(Tunings, "a tuning of the seventh vintage keeps its long transforms and products") {
@@ -183,12 +188,8 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the eighth vintage keeps its kernels") {
       {"input x: c64[10000, 61]\noutput y = fft(x)", {"[10000] fft 61, store 61"}},
       {"input x: c64[32, 32, 17]\noutput y = irfftn(x)",
        {"[32, 17] fft 32, store 32", "[32, 17] fft 32, store 32", "[32, 32] fft 16, store 16, store 16"}}};
-  for (const auto& [text, outlines] : released) {
-    store.store(key, {{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Eighth}, outlines});
-    const Tuned found = store.find(key).value_or(Tuned{});
-    REQUIRE(found.outlines == outlines);
-    check_kernels_kept(text, found);
-  }
+  const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Eighth};
+  for (const auto& [text, outlines] : released) check_stored_kernels_kept(*this, text, {tuning, outlines});
 }
 
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {

@@ -8,6 +8,14 @@ namespace {
 
 const std::string one_transform = "input x: c64[4, 8]\noutput y = fft(x)";
 
+Trace trace_of(std::string_view x, std::string_view result, std::string_view profile = "nvidia") {
+  return Trace(fmt::format("input x: {}\noutput y = {}", x, result), options_for(profile));
+}
+
+size_t kernels_for(std::string_view x, std::string_view result, std::string_view profile = "nvidia") {
+  return trace_of(x, result, profile).plan().kernels.size();
+}
+
 TEST_CASE("fold") {
   CHECK(Trace("input x: c64[8]\noutput y = conj(conj(x)) * 2 * 3").after("fold") == lines({
                                                                                         "%0: c64[8] = x",
@@ -190,12 +198,9 @@ TEST_CASE("expand-real: a spectrum too long for real columns is put in order, un
   CHECK(stores(1 << 23, "rfft(x)"));
   CHECK(stores(1 << 23, "dct(x)"));
   CHECK_FALSE(stores(1 << 22, "rfft(x)"));
+  CHECK_FALSE(stores(32768, "rfft(x)"));
+  CHECK_FALSE(stores(65536, "irfft(abs2(rfft(x)))"));
   CHECK_FALSE(stores(1 << 23, "irfft(abs2(rfft(x)))"));
-}
-
-size_t kernels_for(std::string_view x, std::string_view result, std::string_view profile = "nvidia") {
-  const std::string text = fmt::format("input x: {}\noutput y = {}", x, result);
-  return compile_checked(text, options_for(profile)).plan.kernels.size();
 }
 
 TEST_CASE("expand-real: a long real or cosine transform takes two kernels") {
@@ -210,7 +215,7 @@ TEST_CASE("expand-real: a long real or cosine transform takes two kernels") {
 
 TEST_CASE("fuse: a cosine transform is stored case by case only where that fills sectors") {
   const auto stores = [](const char* x, const char* result) {
-    return occurrences(Trace(fmt::format("input x: {}\noutput y = {}", x, result)).after("fuse"), "y[");
+    return occurrences(trace_of(x, result).after("fuse"), "y[");
   };
   CHECK(stores("f32[100, 1024]", "dct(x)") == 2);
   CHECK(stores("f32[1024, 100]", "idct(x, axis=0)") == 4);
@@ -238,7 +243,7 @@ TEST_CASE("expand-lengths: a few long lines are spread over the device") {
 
 TEST_CASE("expand-lengths: many complex rows of a large radix take a convolution") {
   const auto convolves = [](const char* x, const char* result) {
-    return Trace(fmt::format("input x: {}\noutput y = {}", x, result)).changed_by("expand-lengths");
+    return trace_of(x, result).changed_by("expand-lengths");
   };
   CHECK(convolves("c64[10000, 37]", "fft(x)"));
   CHECK_FALSE(convolves("c64[100, 37]", "fft(x)"));

@@ -90,9 +90,9 @@ TEST_CASE("a program that is short of memory gets smaller temporaries") {
   constexpr int64_t array = 64 * 68608 * 4;
   const char* text = "input x: f32[64, 68608]\noutput y = rfft(x)";
   Options options = options_for();
-  CHECK(compile_checked(text, options).plan.scratch_bytes / array == 2);
+  CHECK(compile_checked(text, options).plan.scratch_bytes == 36438016);  // Two arrays, in whole tiles.
   lower_limit(options.limits, "memory_bytes", 7 * array / 2);
-  CHECK(compile_checked(text, options).plan.scratch_bytes / array == 1);
+  CHECK(compile_checked(text, options).plan.scratch_bytes == 17825792);
 }
 
 TEST_CASE("a plane that fits a workgroup takes one kernel, unless its rows are not contiguous") {
@@ -230,6 +230,7 @@ TEST_CASE("a convolution takes the method that was measured to be fastest") {
   CHECK(method("f32[20000000]", "f32[13]") == "a direct sum");
   CHECK(method("f32[400, 50000]", "f32[13]") == "a direct sum");
   CHECK(method("f32[400, 50001]", "f32[13]") != "a direct sum");
+  CHECK(method("f32[512, 512, 512]", "f32[5, 5, 5]").ends_with(" x 540"));
   CHECK(method("f32[911, 708, 90]", "f32[11, 11, 11]") == "48 overlap-save tiles of 128 x 128 x 96");
   CHECK(method("f32[45, 45, 45]", "f32[7, 7, 7]") == "one transform padded to 48 x 48 x 48");
 }
