@@ -81,7 +81,8 @@ std::string describe(const Graph& graph, const Node& node) {
           },
           [&](const op::Transform& transform) {
             const std::string plane = transform.rows > 1 ? fmt::format(", {} rows", transform.rows) : "";
-            return call(name_of(transform.basis), fmt::format("axis {}{}", transform.axis, plane));
+            return call(name_of(transform.basis),
+                        fmt::format("axis {}{}{}", transform.axis, plane, transform.turned ? ", turned" : ""));
           },
           [&](const op::Reduce& reduce) { return call(name_of(reduce.reduction), axes(reduce.axes)); },
           [&](const op::Convolve& convolve) { return call("convolve", axes(convolve.axes)); },

@@ -115,6 +115,9 @@ struct Transform {
   Basis basis;
   int axis;
   int64_t rows = 1;
+  /// Has a real plane computed with its signal transposed in the tile, and its spectrum in order. The result is the
+  /// same.
+  bool turned = false;
   bool operator==(const Transform&) const = default;
 };
 

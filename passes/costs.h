@@ -19,6 +19,9 @@ constexpr int64_t cached_bytes = 32 << 20;
 constexpr int64_t register_words = 65536;
 /// The threads that it runs in step.
 constexpr int64_t warp_lanes = 32;
+/// Memory moves in sectors, four to a cache line.
+constexpr int64_t sector_bytes = 32;
+constexpr int64_t cache_line_bytes = 128;
 /// A workgroup may always have this much shared memory, however many are to be resident.
 constexpr int64_t least_shared_bytes = 4400;
 

@@ -50,7 +50,10 @@ enum class Vintage : uint8_t {
   /// Adds `solve_by_cases` and `real_four_step`. Cuts long lines, large butterflies and real volumes by the size of
   /// the batch too, and has other costs for 3-D tiles and interleaved channels.
   Ninth,
-  Newest = Ninth,
+  /// Adds turned planes, for real inverses of the caller's spectra. Shares out long columns and rows of a prime
+  /// length differently.
+  Tenth,
+  Newest = Tenth,
   /// Later rules spend memory on speed, which a large program may not have. See `leaner_options`.
   Leanest = Seventh,
 };

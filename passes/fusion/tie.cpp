@@ -60,8 +60,10 @@ int64_t stride_of(Unknown unknown, const Index& address) {
   return unknown.extent > 2 ? std::min(first, std::abs(at(2) - at(1))) : first;
 }
 
-/// Plain order is worth an exchange only for about as many elements as the tile has.
-std::optional<Cover> cover_in_order(Solution solution, const Shape& shape, const Tie& tie, int64_t most_parts) {
+/// Plain order is worth an exchange only for about as many elements as the tile has. With `in_pairs`, two
+/// neighbours that are the parts of one of its numbers stay with one thread.
+std::optional<Cover> cover_in_order(Solution solution, const Shape& shape, const Tie& tie, int64_t most_parts,
+                                    bool in_pairs) {
   const Indices uniform = solution.apply(tie.uniform);
   std::vector<Unknown> along = solution.free;
   std::erase_if(along, [&](Unknown unknown) { return any_depends(uniform, unknown.id); });
@@ -69,9 +71,15 @@ std::optional<Cover> cover_in_order(Solution solution, const Shape& shape, const
   std::ranges::stable_sort(along, std::greater(), [&](Unknown unknown) { return stride_of(unknown, address); });
   int64_t extent = 1;
   for (const Unknown unknown : along) extent *= unknown.extent;
-  define_digits(solution, along, kernel::position(extent));
-  if (extent > 4 * tie.length + 4 || solution.free_count() > most_parts) return std::nullopt;
-  return unroll(solution, extent);
+  const int64_t run = in_pairs && extent == 2 * tie.length ? 2 : 1;
+  Cover result{extent / run, {}};
+  for (int64_t i = 0; i < run; ++i) {
+    Solution part = solution;
+    define_digits(part, along, kernel::position(result.extent) * run + i);
+    if (extent > 4 * tie.length + 4 || run * part.free_count() > most_parts) return std::nullopt;
+    std::ranges::move(unroll(part, result.extent).parts, std::back_inserter(result.parts));
+  }
+  return result;
 }
 
 /// As a plane's transform does, which comes out transposed: a warp would write a part of each of many sectors.
@@ -81,6 +89,17 @@ bool scatters(const Solution& solution, const Shape& shape, int64_t length) {
   const Index last = solution.apply(coordinates_of(shape).back());
   const Index span = last.substitute(kernel::position_id, warp - 1) - last.substitute(kernel::position_id, 0);
   return last.depends_on(kernel::position_id) && span.is_constant() && std::abs(span.offset()) < sector - 1;
+}
+
+/// Whether each number of the tile is two reals of a row, and the next number lies in another row, as in a turned
+/// plane.
+bool holds_pairs_across(const Solution& solution, const kernel::Tensor& tensor) {
+  const Shape& shape = tensor.shape;
+  const bool words = tensor.storage == Storage::F32 || tensor.storage == Storage::F64;
+  if (!words || tensor.image || shape.empty() || solution.free_count() != 2) return false;
+  const Index last = solution.apply(coordinates_of(shape).back());
+  return last.depends_on(kernel::position_id) && last.depends_on(solution.free.back().id) &&
+         last.substitute(kernel::position_id, 1) == last.substitute(kernel::position_id, 0);
 }
 
 /// Whether neighbouring positions store side by side, or else neighbouring lines with the positions far apart.
@@ -153,13 +172,15 @@ std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const L
   const Shape shape = stored_shape(tensor);
   std::vector<Equation> equations = line_equations(tie, space);
   std::optional<Cover> from_registers;
+  bool in_pairs = false;
   if (tie.position) {
     equations.push_back(position_equation(*tie.position, tie.length));
     const auto solution = solve(shape, equations);
     if (solution && solution->free_count() <= most_parts &&
         !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
       from_registers = unroll(*solution, tie.length);
-      if (!scatters(*solution, shape, tie.length)) return from_registers;
+      in_pairs = vintage >= Vintage::Tenth && holds_pairs_across(*solution, tensor);
+      if (!in_pairs && !scatters(*solution, shape, tie.length)) return from_registers;
     }
     // Threads take whole words of a narrow type only in plain order.
     if (!solution && vintage >= Vintage::Ninth && !tensor.image && stored_bytes(tensor) >= 4) {
@@ -168,7 +189,7 @@ std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const L
     equations.pop_back();
   }
   const auto solution = solve(shape, equations);
-  const auto in_order = solution ? cover_in_order(*solution, shape, tie, most_parts) : std::nullopt;
+  const auto in_order = solution ? cover_in_order(*solution, shape, tie, most_parts, in_pairs) : std::nullopt;
   return in_order ? in_order : from_registers;
 }
 

@@ -23,6 +23,7 @@ struct Line {
   Type type;
   bool contiguous = false;
   Content content = Content::Complex;
+  bool alone = false;  ///< No other transform could share its kernel.
 };
 
 class Expander {
@@ -52,10 +53,12 @@ class Expander {
     return options_.tuning.vintage >= Vintage::Ninth && line.contiguous && dense_strides(x.shape())[axis] == 1;
   }
 
-  /// Each thread of its team would repeat all of the arithmetic.
+  /// Each thread of its team would repeat all of the arithmetic. Rader's convolution for 17 is a cheap one.
   bool is_one_large_butterfly(Array x, int axis, Line line) const {
     const int64_t n = x.extent(axis);
-    return is_row(x, axis, line) && line.content == Content::Complex && n >= 37 && largest_prime_factor(n) == n &&
+    const bool sooner = options_.tuning.vintage >= Vintage::Tenth && line.alone && !is_double(line.type);
+    const bool large = n >= 37 || (sooner && (n >= 23 || n == 17));
+    return is_row(x, axis, line) && line.content == Content::Complex && large && largest_prime_factor(n) == n &&
            element_count(x.shape()) >= 1 << 18;
   }
 
@@ -144,17 +147,27 @@ std::vector<Content> contents_of(const Graph& graph) {
   return contents;
 }
 
+int count_row_transforms(const Graph& graph) {
+  int count = 0;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const auto* transform = graph[id].as<op::Transform>();
+    if (transform != nullptr && is_contiguous(graph[id].shape, transform->axis)) ++count;
+  }
+  return count;
+}
+
 }  // namespace
 
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices) {
   Expander expander(options, choices);
   const std::vector<Content> contents = contents_of(graph);
+  const bool alone = count_row_transforms(graph) == 1;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* transform = graph[id].as<op::Transform>();
     if (transform == nullptr || transform->rows > 1) return x;
     const int axis = transform->axis;
     return expander.expand(x.operand(0), axis, transform->basis == Basis::Inverse,
-                           {x.type(), is_contiguous(x.shape(), axis), contents[id]});
+                           {x.type(), is_contiguous(x.shape(), axis), contents[id], alone});
   });
 }
 

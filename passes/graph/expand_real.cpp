@@ -22,7 +22,7 @@ Array blend(Array straight, Array mirrored, Array weight) {
 class RealTransform {
  public:
   RealTransform(const op::Transform& transform, int64_t samples)
-      : axis_(transform.axis), rows_(transform.rows), m_(samples / rows_ / 2) {}
+      : axis_(transform.axis), rows_(transform.rows), m_(samples / rows_ / 2), turned_(transform.turned) {}
 
   /// `in_order` has the packed spectrum stored, so that the blend reads along memory.
   Array forward(Array x, bool in_order) const {
@@ -75,14 +75,25 @@ class RealTransform {
     return {bins(x, m_, std::identity()), bins(x, m_, backwards, -1)};
   }
 
+  /// The transform of a transposed plane is the transpose of its transform.
+  Array complex_transform(Array z, Basis basis, int64_t rows) const {
+    const int64_t n = z.extent(axis_), columns = n / rows;
+    const auto plane = [&](Array x, int64_t count) {
+      return make(*x.graph, op::Transform{basis, axis_, count}, {x}, x.type(), x.shape());
+    };
+    const auto transposed = [&](Array x) {
+      return reindex(x, axis_, n, [=](const Index& p) { return p % rows * columns + p / rows; });
+    };
+    return turned_ && rows > 1 ? transposed(plane(transposed(z), columns)) : plane(z, rows);
+  }
+
   Array packed_spectrum(Array x) const {
     const Array z = complex(window(x, axis_, 0, m_ * rows_, 2), window(x, axis_, 1, m_ * rows_, 2));
-    return make(*x.graph, op::Transform{Basis::Forward, axis_, rows_}, {z}, z.type(), z.shape());
+    return complex_transform(z, Basis::Forward, rows_);
   }
 
   Array unpacked_signal(Array spectrum) const {
-    const op::Transform transform{Basis::Inverse, axis_, rows_ > 1 ? m_ : 1};
-    const Array z = make(*spectrum.graph, transform, {spectrum}, spectrum.type(), spectrum.shape());
+    const Array z = complex_transform(spectrum, Basis::Inverse, rows_ > 1 ? m_ : 1);
     const Array pairs = reindex(z, axis_, 2 * m_ * rows_, [](const Index& j) { return j / 2; });
     const Array even = mask_along(pairs, axis_, 1, [](const Index& j) { return j % 2; });
     return scale(where(even, real(pairs), imag(pairs)), 2);
@@ -91,6 +102,7 @@ class RealTransform {
   int axis_;
   int64_t rows_;
   int64_t m_;
+  bool turned_;
 };
 
 Array half_spectrum(Array x, int axis) {

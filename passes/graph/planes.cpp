@@ -2,6 +2,8 @@
 // and transform the plane [Z, b]. This is the four-step, with each of its halves joined to another axis.
 #include "passes/graph/planes.h"
 
+#include "passes/graph/rewrite.h"
+
 namespace faltung {
 namespace {
 
@@ -27,9 +29,11 @@ class Planes {
       return whole(i[0] % v_.z, i[0] / v_.z * n1_ + i[1] % n1_, v_.paired ? i[1] / n1_ : i[2]);
     });
     x = plane(x, v_.column_basis, outer(), n2_, v_.z * n2_);
+    // A turned plane reads its spectrum in the order that the first plane has it in.
+    if (v_.turned && v_.z * n2_ > 1) x = stored(twiddle(x));
     x = rearrange(x, {v_.z * n2_, v_.bins * n1_},
                   [&](const Indices& i) { return between(i[0], i[1] % n1_, i[1] / n1_); });
-    x = plane(twiddle(x), v_.row_basis, outer() + 1, v_.real() ? n1_ : v_.bins, n1_ * v_.samples);
+    x = plane(v_.turned ? x : twiddle(x), v_.row_basis, outer() + 1, v_.real() ? n1_ : v_.bins, n1_ * v_.samples);
     return rearrange(x, whole(v_.z, v_.y, v_.samples), [&](const Indices& i) {
       const Index& row = i.end()[-2];
       return Indices{(v_.deep ? i[0] : 0) * n2_ + row % n2_, row / n2_ * v_.samples + i.back()};
@@ -63,11 +67,11 @@ class Planes {
   }
 
   /// `extent` is the result's.
-  static Array plane(Array x, Basis basis, int axis, int64_t rows, int64_t extent) {
+  Array plane(Array x, Basis basis, int axis, int64_t rows, int64_t extent) const {
     if (extent == 1) return x;
     const Type type = basis == Basis::RealInverse ? real_of(x.type()) : complex_of(x.type());
-    return make(*x.graph, op::Transform{basis, axis, rows == extent ? 1 : rows}, {x}, type,
-                with_extent(x.shape(), axis, extent));
+    const op::Transform transform{basis, axis, rows == extent ? 1 : rows, v_.turned && basis != v_.column_basis};
+    return make(*x.graph, transform, {x}, type, with_extent(x.shape(), axis, extent));
   }
 
   Array twiddle(Array x) const {
@@ -75,7 +79,8 @@ class Planes {
     const Indices own = coordinates_of({n2_, n1_});
     const op::Root root{own[0] * own[1] * (v_.column_basis == Basis::Inverse ? -1 : 1), v_.y};
     const Indices at = coordinates_of(x.shape());
-    return x * view(make(*x.graph, root, {}, v_.type, {n2_, n1_}), x.shape(), {at[outer()] % n2_, at.back() % n1_});
+    return x * view(make(*x.graph, root, {}, v_.type, {n2_, n1_}), x.shape(),
+                    {at[outer()] % n2_, at[outer() + 1] % n1_});
   }
 
   const Volume& v_;

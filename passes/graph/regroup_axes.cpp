@@ -12,14 +12,13 @@
 #include "passes/graph/four_step.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/phases.h"
-#include "passes/graph/planes.h"
+#include "passes/graph/plane_rows.h"
 #include "passes/graph/regions.h"
 #include "passes/graph/rewrite.h"
+#include "passes/graph/signals.h"
 
 namespace faltung {
 namespace {
-
-constexpr int64_t largest_prime = 13;
 
 /// Rows that a plane takes as contiguous may then be anything but.
 bool transposes(const Graph& graph, const Options& options) {
@@ -63,100 +62,6 @@ Volume volume_of(const Graph& graph, const Chain& chain) {
           .paired = chain.paired};
 }
 
-/// Chooses the rows of the first plane.
-class Planner {
- public:
-  Planner(const Volume& volume, bool outwards, const Options& options)
-      : v_(volume),
-        outwards_(outwards),
-        vintage_(options.tuning.vintage),
-        capacity_(tile_capacity(volume.type, options.limits)) {}
-
-  /// Nothing if a kernel for each axis is as good. `alone` says that no transform but its pair would share one of
-  /// those, and that they could skip no rows.
-  std::optional<int64_t> rows(bool alone) const {
-    const bool even = !v_.real() || v_.samples % 2 == 0;
-    if (!even || v_.width() < 2 || v_.y < 2 || largest_prime_factor(v_.z * v_.y * v_.width()) > largest_prime)
-      return std::nullopt;
-    if (v_.z == 1 && whole_plane_fits()) return v_.y;
-    // Starting on the caller's spectrum, the second plane reads the first's result across.
-    if (!outwards_ && !v_.paired && !is_small_volume()) return std::nullopt;
-    if (v_.z > 1 || v_.y > capacity_ / 4) return balanced();
-    if (!alone) return std::nullopt;
-    return v_.paired ? for_short_columns() : for_wide_columns();
-  }
-
- private:
-  /// Its time goes by the number of dispatches.
-  bool is_small_volume() const {
-    return vintage_ >= Vintage::Ninth && v_.z > 1 && element_count(v_.items) * v_.z * v_.y * v_.width() <= 3 << 16;
-  }
-
-  /// Past this, the caller's real spectrum is stored sooner by a kernel for each axis.
-  int64_t most_load() const {
-    const bool uneven = v_.z > 1 && largest_prime_factor(v_.z * v_.y * v_.width()) > 2;
-    return vintage_ >= Vintage::Ninth && v_.real() && !v_.paired && uneven ? capacity_ * 2 / 3 : capacity_;
-  }
-
-  /// A few large planes would leave most of the device idle.
-  bool whole_plane_fits() const {
-    constexpr int64_t enough_planes = 64;
-    const int64_t most = element_count(v_.items) < enough_planes ? capacity_ / 4
-                         : v_.real()                             ? capacity_ / 2
-                                                                 : capacity_;
-    return v_.y * v_.width() <= most;
-  }
-
-  /// The elements that a workgroup holds for the first plane, and for the second. Columns are read a sector
-  /// abreast. Long ones inside a convolution take half a sector, which two of the first planes then share, and
-  /// those of the caller's real spectrum a cache line, since its rows are not aligned.
-  std::pair<int64_t, int64_t> tiles(int64_t rows) const {
-    const int64_t first = rows * v_.width(), second = v_.z * v_.y / rows;
-    if (!v_.paired) return {first, second * (v_.real() ? 16 : 4)};
-    if (second <= capacity_ / 16) return {first, 4 * second};
-    return {v_.z > 1 ? 2 * first : first, 2 * second};
-  }
-
-  /// A real transform holds a mirrored copy too.
-  std::optional<int64_t> balanced() const {
-    std::vector<int64_t> choices = divisors(v_.y);
-    const auto load = [&](int64_t rows) {
-      const auto [first, second] = tiles(rows);
-      return std::pair(std::max(v_.real() ? 2 * first : first, second), second);
-    };
-    std::erase_if(choices, [&](int64_t rows) {
-      const bool takes_a_kernel = v_.z == 1 && v_.y / rows > capacity_ / 4;
-      return load(rows).first > most_load() || takes_a_kernel;
-    });
-    return choices.empty() ? std::nullopt : std::optional(std::ranges::min(choices, {}, load));
-  }
-
-  /// Shorter columns leave room for more of them abreast.
-  std::optional<int64_t> for_wide_columns() const {
-    if ((v_.real() ? 16 : 8) * v_.y <= capacity_) return std::nullopt;
-    for (const int64_t rows : {4, 2}) {
-      if (v_.y % rows == 0 && (v_.real() ? 4 : 2) * rows * v_.width() <= capacity_) return rows;
-    }
-    return std::nullopt;
-  }
-
-  /// The middle kernel of a filter does twice the arithmetic of those beside it, which have time to spare once the
-  /// data outgrow the device's cache.
-  std::optional<int64_t> for_short_columns() const {
-    constexpr int64_t cached_elements = 4 << 20;
-    if (v_.y <= 256 || element_count(v_.items) * v_.y * v_.width() < cached_elements) return std::nullopt;
-    for (const int64_t rows : {6, 5, 4}) {
-      if (v_.y % rows == 0 && (v_.real() ? 8 : 4) * rows * v_.width() <= capacity_) return rows;
-    }
-    return std::nullopt;
-  }
-
-  const Volume& v_;
-  bool outwards_;
-  Vintage vintage_;
-  int64_t capacity_;
-};
-
 std::string describe(const Volume& v, int64_t rows) {
   const std::string plane = fmt::format("{} x {}", v.y, v.samples);
   if (v.z > 1)
@@ -169,7 +74,10 @@ std::string describe(const Volume& v, int64_t rows) {
 class Regrouper {
  public:
   Regrouper(const Graph& graph, const Options& options, Choices& choices)
-      : graph_(graph), options_(options), choices_(choices), chains_(find_chains(graph)) {}
+      : graph_(graph), options_(options), choices_(choices), chains_(find_chains(graph)) {
+    if (options.tuning.vintage < Vintage::Tenth) return;
+    for (const Meeting& meeting : find_meetings(graph, chains_)) plan_together(meeting);
+  }
 
   Array visit(Array x, NodeId id) {
     const auto found = chains_.find(id);
@@ -178,6 +86,42 @@ class Regrouper {
   }
 
  private:
+  struct Cut {
+    std::optional<int64_t> rows;  ///< Of the first plane. Nothing for a kernel for each axis.
+    bool turned = false;
+  };
+
+  /// The chains of a meeting are all cut alike, so that they share a kernel.
+  void plan_together(const Meeting& meeting) {
+    const Chain& first = chains_.at(meeting.inverses[0]);
+    const auto is_mixed = [&](NodeId id) { return chains_.at(id).mixed; };
+    if (meeting.mixed || first.links.size() == 1 || std::ranges::any_of(meeting.forwards, is_mixed)) return;
+    Volume v = volume_of(graph_, first);
+    v.turned = true;
+    v.together = std::ssize(meeting.inverses);
+    const auto rows = has_padding(meeting) ? std::nullopt : plane_rows(v, false, false, options_);
+    if (v.z == 1 && !(rows && is_worth_turning(v, *rows))) return;
+    // A forward that could not join the kernel would read its signal across.
+    const bool joins =
+        rows && !meeting.open && v.together * *rows * v.width() <= tile_capacity(v.type, options_.limits);
+    for (const NodeId id : meeting.inverses) cuts_[id] = {rows, true};
+    for (const NodeId id : meeting.forwards) cuts_[id] = {rows, joins};
+  }
+
+  /// A kernel for each axis can skip the lines of zeros.
+  bool has_padding(const Meeting& meeting) const {
+    const std::vector<Region> nonzero = nonzero_regions(graph_);
+    return std::ranges::any_of(meeting.inverses, [&](NodeId id) {
+      const NodeId spectrum = graph_[id].operands[0];
+      return !std::ranges::equal(nonzero[spectrum], graph_[spectrum].shape, {}, count);
+    });
+  }
+
+  Cut cut_of(const Chain& chain, const Volume& v) const {
+    if (const auto planned = cuts_.find(chain.last()); planned != cuts_.end()) return planned->second;
+    return {plane_rows(v, chain.outwards, is_alone(chain, v), options_)};
+  }
+
   bool is_alone(const Chain& chain, const Volume& volume) const {
     if (chain.paired) return options_.tuning.vintage >= Vintage::Third && is_dense_filter(volume.y);
     return chains_.size() == 1 && count(nonzero_regions(graph_)[chain.links[0]].end()[-2]) == volume.y;
@@ -210,9 +154,10 @@ class Regrouper {
   }
 
   Array form_planes(Array x, const Chain& chain) {
-    const Volume v = volume_of(graph_, chain);
-    const std::optional<int64_t> rows = Planner(v, chain.outwards, options_).rows(is_alone(chain, v));
+    Volume v = volume_of(graph_, chain);
+    const auto [rows, turned] = cut_of(chain, v);
     if (!rows) return x;
+    v.turned = turned;
     note(choices_, describe(v, *rows));
     for (size_t i = 0; i < chain.links.size(); ++i) x = x.operand(0);
     return chain.outwards ? planes_outwards(x, v, *rows) : planes_inwards(x, v, *rows);
@@ -223,7 +168,8 @@ class Regrouper {
   Array split_line(Array x, const Chain& chain) {
     const int64_t n = x.shape().back(), longest = longest_line(x.type(), false, options_.limits);
     const int64_t n1 = n / longest;
-    const bool splits = n % longest == 0 && n1 > 64 && n1 <= longest && largest_prime_factor(n) <= largest_prime;
+    const bool splits =
+        n % longest == 0 && n1 > 64 && n1 <= longest && largest_prime_factor(n) <= largest_regrouped_prime;
     if (!chain.paired || !splits || !long_lines_are_paired_) return x;
     note(choices_, four_step_choice(n, n1));
     return four_step(x.operand(0), x.rank() - 1, !chain.outwards, n1, [](Array y, int axis, bool inverse) {
@@ -235,6 +181,7 @@ class Regrouper {
   const Options& options_;
   Choices& choices_;
   std::map<NodeId, Chain> chains_;
+  std::map<NodeId, Cut> cuts_;  ///< By chain, where a meeting decides.
   std::vector<Phase> phases_ = phases_of(graph_);
   bool long_lines_are_paired_ = long_lines_are_paired();
 };

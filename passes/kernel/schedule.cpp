@@ -8,6 +8,7 @@
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/kernel/accesses.h"
+#include "passes/kernel/columns.h"
 #include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/mixed_filter.h"
@@ -19,8 +20,6 @@ namespace {
 
 using namespace kernel;
 
-constexpr int64_t sector_bytes = 32;
-constexpr int64_t cache_line_bytes = 128;
 constexpr int64_t enough_groups = 512;
 /// A multiprocessor issues for four warps at once.
 constexpr int64_t issuing_threads = 4 * warp_lanes;
@@ -55,9 +54,11 @@ bool guards_lines(const Kernel& kernel) {
 
 class Scheduler {
  public:
-  Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Options& options, const Preference& preference)
+  Scheduler(const Kernel& kernel, const Pipeline& pipeline, const Options& options, const Preference& preference,
+            int64_t most_threads)
       : kernel_(kernel),
         limits_(options.limits),
+        most_threads_(most_threads),
         vintage_(options.tuning.vintage),
         preference_(preference),
         traffic_(study_traffic(kernel, pipeline)),
@@ -80,20 +81,10 @@ class Scheduler {
     return schedule;
   }
 
-  /// Real columns of over 512 threads are alone on their multiprocessor. If they read whole cache lines they do
-  /// better to make room for another workgroup, and if a sector or less, to fill this one. Zero leaves them be.
-  int better_abreast(const Schedule& schedule) const {
+  std::optional<ColumnShare> better_share(const Schedule& schedule) const {
     const bool untuned = preference_.abreast == 0 && preference_.lines == 0 && preference_.team == 0;
-    const bool real_columns = traffic_.across_port && !is_busy(kernel_) && reads_tile_twice(kernel_);
-    if (vintage_ < Vintage::Ninth || !untuned || !real_columns || schedule.threads() <= 512) return 0;
-    const int abreast = schedule.abreast;
-    if (abreast != schedule.block[schedule.order[0]]) return 0;
-    if (abreast * traffic_.element_bytes >= cache_line_bytes) return abreast / 2;
-    const bool has_room = abreast * tile_bytes() <= most_tile_bytes(limits_) / 2;
-    const bool has_lines = abreast <= std::min({traffic_.gap / 2, kernel_.lines[schedule.order[0]] / 2,
-                                                element_count(kernel_.lines) / (2 * multiprocessors)});
-    const bool narrow = traffic_.element_bytes >= 4 && abreast * traffic_.element_bytes <= sector_bytes;
-    return narrow && has_room && has_lines ? 2 * abreast : 0;
+    if (!untuned || transform_ == nullptr) return std::nullopt;
+    return share_columns(kernel_, traffic_, schedule, limits_, vintage_);
   }
 
  private:
@@ -146,7 +137,7 @@ class Scheduler {
   }
 
   TeamProblem problem_of(const kernel::Step& step) const {
-    const int64_t most = limits_.threads / element_count(fill_block(lines_abreast()));
+    const int64_t most = most_threads_ / element_count(fill_block(lines_abreast()));
     const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
     // Many lines abreast leave a real transform few registers for its mirrored copy.
     const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
@@ -330,6 +321,7 @@ class Scheduler {
 
   const Kernel& kernel_;
   const Limits& limits_;
+  int64_t most_threads_;  ///< For the teams of the lines abreast.
   Vintage vintage_;
   const Preference& preference_;
   Traffic traffic_;
@@ -344,11 +336,13 @@ class Scheduler {
 
 Schedule choose_schedule(const Kernel& kernel, const Pipeline& pipeline, const Options& options,
                          const Preference& preference) {
-  const Scheduler scheduler(kernel, pipeline, options, preference);
-  const Schedule schedule = scheduler.run();
+  const Scheduler scheduler(kernel, pipeline, options, preference, options.limits.threads);
+  Schedule schedule = scheduler.run();
+  const std::optional<ColumnShare> share = scheduler.better_share(schedule);
+  if (!share) return schedule;
   Preference revised = preference;
-  revised.abreast = scheduler.better_abreast(schedule);
-  return revised.abreast > 0 ? Scheduler(kernel, pipeline, options, revised).run() : schedule;
+  revised.abreast = share->abreast;
+  return Scheduler(kernel, pipeline, options, revised, share->most_threads).run();
 }
 
 std::vector<Preference> preferences(const Pipeline& pipeline, const Tuning& tuning) {

@@ -21,6 +21,12 @@ bool loads_one_channel(const Access& access, int64_t stride) {
   return access.store == nullptr && stride <= most_channels && access.extent >= 512;
 }
 
+bool is_ragged(const Tensor& tensor) {
+  return std::ranges::any_of(tensor.layout, [&](const Digit& digit) {
+    return digit.stride > 1 && digit.stride * bytes_of(tensor.storage) % sector_bytes != 0;
+  });
+}
+
 }  // namespace
 
 Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
@@ -38,6 +44,7 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
     const bool large = tensor.bytes() > near_bytes;
     const bool major = (streams(tensor) || access.store != nullptr) &&
                        16 * element_count(tensor.shape) > line_count * access.extent;
+    traffic.staged = traffic.staged || (major && tensor.role == Role::Scratch);
     for (int axis = 0; axis < rank; ++axis) {
       if (large && kernel.lines[axis] > 1 && !address.depends_on(line_id(axis))) shares[axis] = true;
       const int64_t stride = std::abs(slope(address, line_id(axis)));
@@ -47,6 +54,9 @@ Traffic study_traffic(const Kernel& kernel, const Pipeline& pipeline) {
       traffic.across = true;
       traffic.across_port =
           traffic.across_port || tensor.role != Role::Scratch || tensor.shape.back() < shortest_tiled_row;
+      const bool given = tensor.role == Role::Input || tensor.role == Role::Output;
+      traffic.columns = traffic.columns || (given && along > most_channels);
+      traffic.ragged = traffic.ragged || (tensor.role == Role::Output && is_ragged(tensor));
       traffic.gap = std::min(traffic.gap, stride == strides[axis] && stride <= 2 ? along / stride : INT64_MAX);
       traffic.element_bytes =
           std::min<int64_t>(traffic.element_bytes, bytes_of(tensor.storage) * std::min<int64_t>(stride, 2));

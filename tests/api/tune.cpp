@@ -192,6 +192,24 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the eighth vintage keeps its kernels") {
   for (const auto& [text, outlines] : released) check_stored_kernels_kept(*this, text, {tuning, outlines});
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the ninth vintage keeps its kernels") {
+  const std::vector<std::pair<const char*, std::vector<std::string>>> released{
+      {"input u: c64[128, 128, 65]\noutput y = rfftn(irfftn(u) ** 2)",
+       {"[128, 65] fft 128, store 128", "[128, 65] fft 128, store 128", "[128, 128] fft 64, store 64",
+        "[256] fft 4096 in 64 rows, store 4160", "[64, 65] fft 256 in 128 rows, store 256"}},
+      {"input u: c64[100, 64, 33]\noutput y = irfft2(u)", {"[100] fft 2048 in 32 rows, store 2048, store 2048"}},
+      {"input x: c64[10000, 31]\noutput y = fft(x)", {"[10000] fft 31, store 31"}}};
+  const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Ninth};
+  for (const auto& [text, outlines] : released) check_stored_kernels_kept(*this, text, {tuning, outlines});
+
+  const Graph columns =
+      dsl::elaborate(dsl::parse({"a.fal", "input x: c64[2560, 4096]\noutput y = fft(x, axis=0)"}));
+  const Options nvidia{.limits = profile_named("nvidia")};
+  REQUIRE(compile(columns, nvidia).plan.kernels.at(0).threads != 640);
+  store.store(key, {tuning, {"[4096] fft 2560, store 2560"}});
+  CHECK(compile_tuned(columns, nvidia, store.find(key)).plan.kernels.at(0).threads == 640);
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

@@ -19,12 +19,13 @@ struct Trial {
   ConvolveMethod convolve = ConvolveMethod::Cheapest;
   PrimeMethod primes = PrimeMethod::Cheapest;
   Tuning tuning;
+  int64_t inspected_shared_bytes = 0;  ///< A device with less takes another plan, and only its values are checked.
 
   void operator()(Bench& bench) const {
     Options options{bench.limits(profile), placements, convolve, primes, tuning};
     for (const auto& [limit, value] : limits) lower_limit(options.limits, limit, value);
     const Lowered compiled = run_trial(bench, text, options, bench.settings.seed);
-    if (inspect) inspect(compiled);
+    if (inspect && options.limits.shared_bytes >= inspected_shared_bytes) inspect(compiled);
   }
 };
 
@@ -140,11 +141,15 @@ std::vector<Trial> shares() {
       {"long real lines",
        "input x: f32[2, 36000]\noutput y = rfft(x, norm=\"ortho\")\noutput z = idct(x, norm=\"ortho\")\n"},
       {"real columns", "input x: f32[2800, 750]\noutput y = idctn(x, norm=\"ortho\")\n"},
+      {"wide columns", "input x: f32[2400, 2050]\noutput y = dct(x, axis=0, norm=\"ortho\")\n"},
       {"single butterflies",
        "input x: c64[33, 17]\ninput r: f32[35, 7]\noutput y = fft(x) / 4\noutput z = dct(r) / 5\n"
        "output w: f16 = irfft(x[:, :12])\n"},
       {"large butterflies", "input x: c64[7100, 37]\noutput y = fft(x) / 6\n"},
-      {"lines past a tile", "input x: c64[64, 16500]\noutput y = fft(x) / 128\n", {}, {}, expect_no_scratch},
+      {.name = "lines past a tile",
+       .text = "input x: c64[64, 16500]\noutput y = fft(x) / 128\n",
+       .inspect = expect_no_scratch,
+       .inspected_shared_bytes = 33000},
       {"a small real volume", "input x: c64[12, 20, 16]\noutput y = irfftn(x, norm=\"ortho\")\n"},
       {"many short rows", "input x: f32[32771, 37]\noutput y = sum(x, 1) / 6\n"},
       {"long columns", columns + "output y = sum(x, 0) / 64\noutput z = argmax(x, 0)\n"},
@@ -180,6 +185,24 @@ std::vector<Trial> mirrors() {
       {"a reflecting pad",
        "input x: c64[5, 96]\noutput y = pad(fft(x, norm=\"ortho\"), ((0, 0), (40, 7)), \"reflect\")\n"},
       {"a narrow output", "input x: f32[5, 96]\noutput y: f16 = dct(x, norm=\"ortho\")\n"},
+  };
+}
+
+/// The spectra are random, so their first and last columns hold what a real signal's cannot.
+std::vector<Trial> turned_planes() {
+  const std::string both =
+      "def signal(v) = irfftn(v, norm=\"ortho\")\ndef spectrum(v) = rfftn(v, norm=\"ortho\")\n";
+  const std::string u = both + "input u: c64[20, 48, 25]\n";
+  return {
+      {"a volume", u + "output y = signal(u)\n"},
+      {"a narrow output", u + "output y: f16 = signal(u)\n"},
+      {"strided", u + "output y = signal(u)\n", {}, {{"y", {{5000, 100, 2}, 4}}}},
+      {"a square, in place", u + "output y = spectrum(signal(u) ** 2 / 2)\n", {}, {{"y", {.replaces = "u"}}}},
+      {"a product that is stored too", u + "output z = signal(u) * signal(conj(u)) / 2\noutput y = spectrum(z)\n"},
+      {"a given field", u + "input w: f32[20, 48, 48]\noutput y = spectrum(signal(u) * w / 2)\n"},
+      {"a solver", u + "v = u\nrepeat 5 {\n v = 0.5 * v + 0.4 * spectrum(sin(signal(v)))\n}\noutput y = v\n"},
+      {"whole planes in f64",
+       "input u: c128[3, 45, 16]\noutput y = rfft2(irfft2(u, norm=\"ortho\") ** 2 / 2, norm=\"ortho\")\n"},
   };
 }
 
@@ -366,6 +389,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : stencils()) cases.push_back({"stencil: " + trial.name, trial});
   for (const Trial& trial : shares()) cases.push_back({"share: " + trial.name, trial});
   for (const Trial& trial : mirrors()) cases.push_back({"mirror: " + trial.name, trial});
+  for (const Trial& trial : turned_planes()) cases.push_back({"turned: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   for (const Trial& trial : crowded_teams()) cases.push_back({"mended: " + trial.name, trial});

@@ -7,7 +7,8 @@
 namespace faltung::verification {
 namespace {
 
-/// Over `x`, a real `r`, a real `small`, and the filters `H` and `half` for their spectra. Each has a gain near 1.
+/// Over `x`, a real `r`, a real `small`, the filters `H` and `half` for their spectra, and a half spectrum `u`.
+/// Each has a gain near 1.
 constexpr std::array bodies{
     "output y = fftn(x, axes=A, norm=\"ortho\")",
     "output y = ifftn(x, axes=A, norm=\"ortho\")",
@@ -26,6 +27,11 @@ constexpr std::array bodies{
     "v = r\nrepeat 4 {\n v = irfftn(rfftn(v, axes=A) * half, S, axes=A) * r * 0.6\n}\noutput y = v + r",
     "v = x\nrepeat 4 {\n v = ifftn(fftn(v, axes=A) * H, axes=A) * 0.7\n}\noutput y = v + x",
     "c = stack([r, real(x), imag(x)], -1)\noutput y = irfftn(rfftn(c, axes=A) * half[..., None], S, axes=A)",
+    "output y = rfftn(signal(u) ** 2 / 2, axes=A, norm=\"ortho\")",
+    "output z = signal(u)\noutput y = rfftn(z * signal(u * half) / 2, axes=A, norm=\"ortho\")",
+    "output y = rfftn(signal(u) * r / 2, axes=A, norm=\"ortho\")",
+    "c = signal(u)\noutput y = rfftn(c * c[::-1] / 2, axes=A, norm=\"ortho\")",
+    "v = u\nrepeat 4 {\n v = 0.5 * v + 0.4 * rfftn(sin(signal(v)), axes=A, norm=\"ortho\")\n}\noutput y = v",
 };
 
 Shape smooth_extents(Random& random, int rank) {
@@ -52,7 +58,8 @@ std::string generate_volume(Random& random, bool may_use_f64) {
   for (int axis = 0; axis + 1 < rank; ++axis) outer += fmt::format("{}, ", extents[axis]);
   return fmt::format(
       "size W = {0}\nsize B = {1}\nA = ({2})\nS = ({3}W,)\ninput x: {4}[B, {3}W]\ninput r: {5}[B, {3}W]\n"
-      "const H: {4}[{3}W]\nconst half: {4}[{3}W // 2 + 1]\nconst small: {5}[1, {6}]\n{7}\n",
+      "const H: {4}[{3}W]\nconst half: {4}[{3}W // 2 + 1]\nconst small: {5}[1, {6}]\n"
+      "u = x[..., :W // 2 + 1]\ndef signal(v) = irfftn(v, S, axes=A, norm=\"ortho\")\n{7}\n",
       extents.back(), element_count(extents) < 5000 ? random.among({1, 3, 9}) : random.between(1, 2), axes, outer,
       wide ? "c128" : "c64", wide ? "f64" : "f32", fmt::join(Shape(rank, 2), ", "),
       bodies[random.between(0, bodies.size() - 1)]);

@@ -247,7 +247,10 @@ TEST_CASE("expand-lengths: many complex rows of a large radix take a convolution
   };
   CHECK(convolves("c64[10000, 37]", "fft(x)"));
   CHECK_FALSE(convolves("c64[100, 37]", "fft(x)"));
-  CHECK_FALSE(convolves("c64[10000, 31]", "fft(x)"));
+  CHECK(convolves("c64[10000, 31]", "fft(x)"));
+  CHECK(convolves("c64[20000, 17]", "fft(x)"));
+  CHECK_FALSE(convolves("c64[20000, 19]", "fft(x)"));
+  CHECK_FALSE(convolves("c64[10000, 31]", "ifft(abs(fft(x)))"));
   CHECK_FALSE(convolves("c64[37, 10000]", "fft(x, axis=0)"));
   CHECK_FALSE(convolves("f32[10000, 37]", "rfft(x)"));
   CHECK_FALSE(convolves("c64[10000, 19]", "irfft(x, 37)"));

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "api/tune.h"
 #include "trace.h"
 
 namespace faltung::testing {
@@ -103,6 +104,29 @@ TEST_CASE("a plane that fits a workgroup takes one kernel, unless its rows are n
   CHECK(kernels("rfft2(x)") == 1);
   CHECK(kernels("irfft2(rfft2(x) * H)") == 1);
   CHECK(kernels("rfft2(transpose(x, (2, 1, 0)))") == 2);
+}
+
+TEST_CASE("a real inverse of the caller's spectrum shares a plane with the transform after it") {
+  const auto plan = [](const char* result) {
+    const char* arrays = "input u: c64[128, 128, 65]\ninput v: c64[128, 128, 65]\ninput w: f32[128, 128, 128]\n";
+    const Trace trace(fmt::format("{}output y = {}", arrays, result));
+    return fmt::format("{} kernels, {} turned", trace.plan().kernels.size(),
+                       occurrences(trace.after("regroup-axes"), "turned"));
+  };
+  CHECK(plan("irfftn(u)") == "2 kernels, 1 turned");
+  CHECK(plan("rfftn(irfftn(u) ** 2)") == "3 kernels, 2 turned");
+  CHECK(plan("rfftn(2 * irfftn(u) * irfftn(v))") == "4 kernels, 3 turned");
+  // A turned forward would read w across.
+  CHECK(plan("rfftn(irfftn(u) * w)") == "3 kernels, 1 turned");
+  // Rows share the kernel of a reduction, and skip the lines of padding.
+  CHECK(plan("max(irfftn(u), 2)") == "3 kernels, 0 turned");
+  CHECK(plan("rfftn(irfftn(u[..., :40], (128, 128, 128)) ** 2)") == "5 kernels, 0 turned");
+  CHECK(plan("irfftn(rfftn(w) * u)") == "3 kernels, 0 turned");
+}
+
+TEST_CASE("a turned plane is stored a complex number at a time") {
+  const Trace trace("input u: c64[100, 64, 33]\noutput y = irfft2(u)");
+  CHECK(outlines_of(trace.plan()) == std::vector<std::string>{"[100] fft 2048 in 64 rows, store 2048, store 2048"});
 }
 
 TEST_CASE("a large dense 2-D filter has short columns") {

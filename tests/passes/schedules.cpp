@@ -31,6 +31,19 @@ TEST_CASE("real columns leave room for a second workgroup, or else fill two sect
   CHECK(columns(2048).lines == 16);
 }
 
+TEST_CASE("long columns have few threads, and as many abreast as then fit") {
+  const auto share = [](const char* x, const char* function) {
+    const KernelPlan kernel = only_kernel(fmt::format("input x: {}\noutput y = {}(x, axis=0)", x, function));
+    return std::pair<int64_t, int64_t>(kernel.lines, kernel.threads);
+  };
+  using Share = std::pair<int64_t, int64_t>;
+  CHECK(share("f32[2400, 8192]", "dct") == Share(16, 512));
+  CHECK(share("c64[2560, 4096]", "fft") == Share(8, 512));
+  CHECK(share("c64[4096, 4096]", "fft") == Share(4, 256));
+  CHECK(share("c64[1000, 8192]", "fft") == Share(16, 800));
+  CHECK(share("c64[4096, 4099]", "fft") == Share(4, 1024));
+}
+
 TEST_CASE("a line that fills the registers has a team that leaves it some to work with") {
   for (const int length : {19200, 20000, 20480}) CHECK(transform_of(length).threads <= 640);
 }
