@@ -36,15 +36,16 @@ struct Convolution {
   std::optional<float> clip;  ///< Bounds the result's magnitude. The peers get this step for free.
 };
 
-/// A forward transform of each item, or else a convolution.
+/// A forward transform of each item, unless it is a convolution or a square.
 struct Problem {
   Data input;  ///< F32, C64 or C128.
   int rank = 1;
   int64_t batch = 1;
   Extents extent{1, 1, 1};
   std::optional<Convolution> convolution;
+  bool squares = false;  ///< The input is the spectrum of a real signal, and the result that of its square.
 
-  bool real() const { return input.storage() == Storage::F32; }
+  bool real() const { return squares || input.storage() == Storage::F32; }
   /// The extents of the transform of an array of that size.
   Extents spectrum(const Extents& size) const { return {size[0], size[1], real() ? size[2] / 2 + 1 : size[2]}; }
   /// The shortest cyclic convolution along an axis that leaves the result untouched by wrapping.

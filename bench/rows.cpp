@@ -75,6 +75,9 @@ std::vector<Row> edge_rows() {
     {"edge-one-16384",   Edge, "fft.fal",    {{"B", 1}, {"N", 16384}},        0, transform(1)},
     {"edge-one-r-32768", Edge, "rfft.fal",   {{"B", 1}, {"N", 32768}},        0, transform(1)},
     {"edge-pulse-20000", Edge, "pulse.fal",  {{"B", 838}, {"N", 20000}},      0, spectral_filter(1)},
+    {"edge-r-cube-128",  Edge, "real_cube.fal", {{"N", 128}},                 0, transform(3)},
+    {"edge-square-128",  Edge, "square.fal",    {{"N", 128}},                 0, squared_cube},
+    {"edge-square-256",  Edge, "square.fal",    {{"N", 256}},                 0, squared_cube},
   };
   // clang-format on
 }

@@ -125,6 +125,28 @@ Recipe spectral_filter(int rank, int padding) {
   };
 }
 
+// The cube is a few taps, and so is its square.
+Workload squared_cube(const Ports& ports) {
+  const int64_t n = ports[0].shape[0];
+  Problem problem{.rank = 3, .extent = {n, n, n}, .squares = true};
+  std::mt19937_64 random(n);
+  const Kernel cube = sparse_kernel(problem.extent, random);
+  Kernel square;
+  for (const Taps& a : cube) {
+    for (const Taps& b : cube) {
+      if (a.at == b.at) square.push_back({a.at, {a.weights[0] * b.weights[0]}});
+    }
+  }
+  const auto spectrum_of = [&](const Kernel& taps) {
+    Problem filter = problem;
+    filter.convolution = Convolution{.kernels = {taps}, .size = problem.extent};
+    return spectra_of(filter);
+  };
+  problem.input = spectrum_of(cube);
+  const Reference reference{[expected = spectrum_of(square)](int64_t i) { return expected[i]; }};
+  return {{{ports[0].name, problem.input}}, {{ports[1].name, reference}}, problem};
+}
+
 Workload wiener_filter(const Ports& ports) {
   Problem problem = sparse_problem(ports[0], 2, 1, 1);
   problem.convolution->clip = 1;

@@ -25,6 +25,8 @@ Recipe transform(int rank);
 Recipe spectral_filter(int rank, int padding = 1);
 Workload wiener_filter(const Ports& ports);
 Workload tensor_filter(const Ports& ports);
+/// From the spectrum of a real cube to that of its square.
+Workload squared_cube(const Ports& ports);
 
 enum class Mode : uint8_t { Causal, Same };
 /// A convolution with given kernels. `size` is the transform or the tile with which cuFFT was found fastest.

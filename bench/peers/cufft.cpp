@@ -97,7 +97,7 @@ std::shared_ptr<CUevent_st> make_event() {
   return {event, cudaEventDestroy};
 }
 
-/// What both routes share.
+/// What the routes share.
 class Route : public Peer {
  public:
   /// Twice, so that a route which spoils its own input or padding is found out.
@@ -144,6 +144,32 @@ class TransformRoute : public Route {
   void enqueue() override { plan_.execute(input_.as(), output_.as(), CUFFT_FORWARD); }
 
   Plan plan_;
+};
+
+/// A real inverse over several axes overwrites its input, so it is given a copy.
+class SquareRoute : public Route {
+ public:
+  explicit SquareRoute(const Problem& problem)
+      : Route(problem, std::ssize(problem.input.bytes())),
+        bytes_(problem.input.bytes().size()),
+        samples_(volume(problem.extent)),
+        signal_(samples_ * bytes_of(Storage::F32)),
+        inverse_(CUFFT_C2R, problem.rank, problem.extent, 1),
+        forward_(CUFFT_R2C, problem.rank, problem.extent, 1) {}
+
+ private:
+  void enqueue() override {
+    check(cudaMemcpyAsync(output_.as(), input_.as(), bytes_, cudaMemcpyDeviceToDevice), "copying");
+    inverse_.execute(output_.as(), signal_.as(), CUFFT_INVERSE);
+    check(square(signal_.as<float2>(), narrow(samples_ / 2), 1 / static_cast<float>(samples_)), "squaring");
+    forward_.execute(signal_.as(), output_.as(), CUFFT_FORWARD);
+  }
+
+  size_t bytes_;
+  int64_t samples_;
+  Memory signal_;
+  Plan inverse_;
+  Plan forward_;
 };
 
 enum class Side : uint8_t { Input, Result };
@@ -265,6 +291,7 @@ std::string open_cufft(const Device& device) {
 
 std::unique_ptr<Peer> plan_cufft(const Problem& problem) {
   if (problem.convolution) return std::make_unique<ConvolutionRoute>(problem);
+  if (problem.squares) return std::make_unique<SquareRoute>(problem);
   return std::make_unique<TransformRoute>(problem);
 }
 

@@ -103,6 +103,18 @@ __global__ void multiply_elements(float2* __restrict__ spectrum, const float2* _
   }
 }
 
+__global__ void square_pairs(float2* pairs, unsigned count, float scale) {
+  const unsigned start = blockIdx.x * threads * unroll + threadIdx.x;
+  float2 values[unroll] = {};
+#pragma unroll
+  for (unsigned i = 0; i < unroll; ++i) values[i] = pairs[min(start + i * threads, count - 1)];
+#pragma unroll
+  for (unsigned i = 0; i < unroll; ++i) {
+    const float x = values[i].x * scale, y = values[i].y * scale;
+    if (start + i * threads < count) pairs[start + i * threads] = {x * x, y * y};
+  }
+}
+
 __global__ void multiply_vectors(float2* __restrict__ spectra, const float2* __restrict__ filters, size_t count) {
   const size_t at = blockIdx.x * threads + threadIdx.x;
   if (at >= count) return;
@@ -127,6 +139,10 @@ cudaError_t copy_from_tiles(const float* tiles, float* signal, const Window& win
 
 cudaError_t multiply(float2* spectrum, const float2* filter, unsigned count, unsigned period) {
   return launch(multiply_elements, blocks_for(count, threads * unroll), threads, spectrum, filter, count, period);
+}
+
+cudaError_t square(float2* pairs, unsigned count, float scale) {
+  return launch(square_pairs, blocks_for(count, threads * unroll), threads, pairs, count, scale);
 }
 
 cudaError_t multiply_by_tensor(float2* spectra, const float2* filters, unsigned count) {

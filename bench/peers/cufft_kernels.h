@@ -31,6 +31,8 @@ cudaError_t copy_from_tiles(const float* tiles, float* signal, const Window& win
 
 /// spectrum[i] *= filter[i % period]
 cudaError_t multiply(float2* spectrum, const float2* filter, unsigned count, unsigned period);
+/// Each float of `count` pairs becomes the square of `scale` times itself.
+cudaError_t square(float2* pairs, unsigned count, float scale);
 /// Multiplies three spectra of `count` by the symmetric matrix of six filters: xx, xy, xz, yy, yz, zz.
 cudaError_t multiply_by_tensor(float2* spectra, const float2* filters, unsigned count);
 

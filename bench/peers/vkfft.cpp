@@ -216,6 +216,7 @@ std::string open_vkfft() {
 }
 
 std::unique_ptr<Peer> plan_vkfft(const Device& device, const Problem& problem) {
+  if (problem.squares) throw Error(Fault::Usage, "there is no VkFFT route for a square");
   return std::make_unique<VkfftPeer>(device, problem);
 }
 
