@@ -62,8 +62,8 @@ int64_t stride_of(Unknown unknown, const Index& address) {
 
 /// Plain order is worth an exchange only for about as many elements as the tile has. With `in_pairs`, two
 /// neighbours that are the parts of one of its numbers stay with one thread.
-std::optional<Cover> cover_in_order(Solution solution, const Shape& shape, const Tie& tie, int64_t most_parts,
-                                    bool in_pairs) {
+std::optional<Cover> cover_in_order(const Solution& solution, const Shape& shape, const Tie& tie,
+                                    int64_t most_parts, bool in_pairs) {
   const Indices uniform = solution.apply(tie.uniform);
   std::vector<Unknown> along = solution.free;
   std::erase_if(along, [&](Unknown unknown) { return any_depends(uniform, unknown.id); });
@@ -71,12 +71,13 @@ std::optional<Cover> cover_in_order(Solution solution, const Shape& shape, const
   std::ranges::stable_sort(along, std::greater(), [&](Unknown unknown) { return stride_of(unknown, address); });
   int64_t extent = 1;
   for (const Unknown unknown : along) extent *= unknown.extent;
+  if (extent > 4 * tie.length + 4) return std::nullopt;
   const int64_t run = in_pairs && extent == 2 * tie.length ? 2 : 1;
   Cover result{extent / run, {}};
   for (int64_t i = 0; i < run; ++i) {
     Solution part = solution;
     define_digits(part, along, kernel::position(result.extent) * run + i);
-    if (extent > 4 * tie.length + 4 || run * part.free_count() > most_parts) return std::nullopt;
+    if (run * part.free_count() > most_parts) return std::nullopt;
     std::ranges::move(unroll(part, result.extent).parts, std::back_inserter(result.parts));
   }
   return result;
