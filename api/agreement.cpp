@@ -39,7 +39,8 @@ bool agree_as(std::span<const std::byte> a, std::span<const std::byte> b, double
   return error <= tolerance * tolerance * energy;
 }
 
-bool agree(const RawArray& a, const RawArray& b) {
+bool agree(const RawArray& a, const RawArray& b, Type precision) {
+  constexpr double f32_tolerance = 1e-5;
   switch (a.storage) {
     case Storage::Bool: return a.bytes == b.bytes;
     case Storage::U8: return agree_as<uint8_t>(a.bytes, b.bytes, 0);
@@ -48,11 +49,18 @@ bool agree(const RawArray& a, const RawArray& b) {
     case Storage::I32: return agree_as<int32_t>(a.bytes, b.bytes, 0);
     case Storage::F16: return agree_as<_Float16>(a.bytes, b.bytes, 1e-3);
     case Storage::F32:
-    case Storage::C64: return agree_as<float>(a.bytes, b.bytes, 1e-5);
+    case Storage::C64: return agree_as<float>(a.bytes, b.bytes, f32_tolerance);
     case Storage::F64:
     case Storage::C128: break;
   }
-  return agree_as<double>(a.bytes, b.bytes, 1e-13);
+  return agree_as<double>(a.bytes, b.bytes, precision == Type::F32 ? f32_tolerance : 1e-13);
+}
+
+bool sums_in_f32(const Node& node) {
+  const auto* reduce = node.as<op::Reduce>();
+  const bool sums =
+      node.as<op::Transform>() || node.as<op::Convolve>() || (reduce && reduce->reduction == Reduction::Sum);
+  return sums && (node.type == Type::F32 || node.type == Type::C64);
 }
 
 }  // namespace
@@ -79,8 +87,25 @@ Outputs run_on_random_data(Runner& runner) {
   return results;
 }
 
-bool agree(const Outputs& a, const Outputs& b) {
-  return std::ranges::equal(a, b, [](const RawArray& x, const RawArray& y) { return agree(x, y); });
+std::vector<Type> precisions_of(const Graph& graph) {
+  std::vector<bool> single(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    single[id] = sums_in_f32(graph[id]) ||
+                 std::ranges::any_of(graph[id].operands, [&](NodeId operand) -> bool { return single[operand]; });
+  }
+  std::vector<Output> outputs = graph.outputs;
+  std::ranges::sort(outputs, {}, &Output::port);
+  std::vector<Type> precisions;
+  precisions.reserve(outputs.size());
+  for (const Output& output : outputs) precisions.push_back(single[output.value] ? Type::F32 : Type::F64);
+  return precisions;
+}
+
+bool agree(const Outputs& a, const Outputs& b, const std::vector<Type>& precisions) {
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (!agree(a[i], b.at(i), precisions.at(i))) return false;
+  }
+  return true;
 }
 
 }  // namespace faltung

@@ -1,6 +1,7 @@
 // Tells whether two schedules of one program compute the same.
 #pragma once
 
+#include "compiler/graph.h"
 #include "runtime/runner.h"
 
 namespace faltung {
@@ -18,7 +19,10 @@ using Outputs = std::vector<RawArray>;
 /// Fills the inputs and consts with the same random data every time, and the outputs and scratch with NaN.
 Outputs run_on_random_data(Runner& runner);
 
+/// By output: F32 if it depends on a transform or a sum in single precision, whatever its own type, and else F64.
+std::vector<Type> precisions_of(const Graph& graph);
+
 /// Holds if they differ by no more than another order of the arithmetic explains.
-bool agree(const Outputs& a, const Outputs& b);
+bool agree(const Outputs& a, const Outputs& b, const std::vector<Type>& precisions);
 
 }  // namespace faltung

@@ -131,7 +131,7 @@ class Tuner {
       const bool wins = ms < best_ms * (1 - least_gain);
       if (!wins && !options_.verify) continue;
       Runner runner = runner_of(*candidate);
-      if (!agree(run_on_random_data(runner), expected_)) {
+      if (!agree(run_on_random_data(runner), expected_, precisions_of(graph_))) {
         ++report_.rejected;
       } else if (wins) {
         best_ms = ms;

@@ -277,9 +277,34 @@ TEST_CASE("results agree within rounding, and not beyond") {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
     return Outputs{{Storage::F32, {bytes.begin(), bytes.end()}}};
   };
-  CHECK(agree(outputs({1, 2, NAN}), outputs({1, 2.000001F, NAN})));
-  CHECK_FALSE(agree(outputs({1, 2, 3}), outputs({1, 2.001F, 3})));
-  CHECK_FALSE(agree(outputs({1, 2, NAN}), outputs({1, 2, 3})));
+  CHECK(agree(outputs({1, 2, NAN}), outputs({1, 2.000001F, NAN}), {Type::F32}));
+  CHECK_FALSE(agree(outputs({1, 2, 3}), outputs({1, 2.001F, 3}), {Type::F32}));
+  CHECK_FALSE(agree(outputs({1, 2, NAN}), outputs({1, 2, 3}), {Type::F32}));
+}
+
+TEST_CASE("an f64 result is held to the precision of the sums that lead to it") {
+  const Graph graph = dsl::elaborate(dsl::parse({"a.fal", R"(
+input x: c64[8]
+input w: c128[8]
+output mixed = fft(x) * w
+output widened = fft(x * w))"}));
+  CHECK(precisions_of(graph) == std::vector{Type::F32, Type::F64});
+
+  const auto output = [](const double& value) {
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(&value, 1));
+    return Outputs{{Storage::F64, {bytes.begin(), bytes.end()}}};
+  };
+  CHECK(agree(output(1), output(1 + 1e-7), {Type::F32}));
+  CHECK_FALSE(agree(output(1), output(1 + 1e-4), {Type::F32}));
+  CHECK_FALSE(agree(output(1), output(1 + 1e-12), {Type::F64}));
+}
+
+TEST_CASE_FIXTURE(Validated, "the tuner accepts other schedules of an f32 transform that ends in f64") {
+  const Graph graph =
+      dsl::elaborate(dsl::parse({"a.fal", "input x: c64[9, 96]\ninput w: f64[96]\noutput y = fft(x) * w"}));
+  const TuneReport report = tune(graph, {.limits = device.limits(), .verify = true}, device, {0, 0, 1}).report;
+  CHECK(report.tried >= 4);
+  CHECK(report.rejected == 0);
 }
 
 TEST_CASE_FIXTURE(Validated, "every schedule that the tuner tries for a convolution is right") {

@@ -30,7 +30,7 @@ TEST_CASE_FIXTURE(Validated, "every rival of a convolution gives the default's r
       INFO(to_string(sizes));
       const Compiled rival = compile(graph, {.limits = device.limits(), .tuning = {.convolutions = {{0, sizes}}}});
       CHECK(mentions(rival.plan.choices.at(0), "as tuned"));
-      CHECK(agree(result_of(rival), expected));
+      CHECK(agree(result_of(rival), expected, precisions_of(graph)));
     }
   }
 }
