@@ -201,6 +201,7 @@ std::vector<Trial> turned_planes() {
       {"a product that is stored too", u + "output z = signal(u) * signal(conj(u)) / 2\noutput y = spectrum(z)\n"},
       {"a given field", u + "input w: f32[20, 48, 48]\noutput y = spectrum(signal(u) * w / 2)\n"},
       {"a solver", u + "v = u\nrepeat 5 {\n v = 0.5 * v + 0.4 * spectrum(sin(signal(v)))\n}\noutput y = v\n"},
+      {"two precisions", u + "input v: c128[20, 48, 25]\noutput y: c64 = spectrum(signal(u) * signal(v) / 2)\n"},
       {"whole planes in f64",
        "input u: c128[3, 45, 16]\noutput y = rfft2(irfft2(u, norm=\"ortho\") ** 2 / 2, norm=\"ortho\")\n"},
   };
