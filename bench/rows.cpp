@@ -67,6 +67,8 @@ std::vector<Row> edge_rows() {
     {"edge-61",          Edge, "fft.fal",    {{"B", 275036}, {"N", 61}},      0, transform(1)},
     {"edge-20000",       Edge, "fft.fal",    {{"B", 838}, {"N", 20000}},      0, transform(1)},
     {"edge-32768",       Edge, "fft.fal",    {{"B", 512}, {"N", 32768}},      0, transform(1)},
+    {"edge-65536",       Edge, "fft.fal",    {{"B", 256}, {"N", 65536}},      0, transform(1)},
+    {"edge-z-16384",     Edge, "double.fal", {{"B", 512}, {"N", 16384}},      0, transform(1)},
     {"edge-z-10000",     Edge, "double.fal", {{"B", 838}, {"N", 10000}},      0, transform(1)},
     {"edge-r-44100",     Edge, "rfft.fal",   {{"B", 760}, {"N", 44100}},      0, transform(1)},
     {"edge-r-65536",     Edge, "rfft.fal",   {{"B", 512}, {"N", 65536}},      0, transform(1)},

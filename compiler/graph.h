@@ -54,6 +54,21 @@ enum class Basis : uint8_t {
 /// ArgMax takes values and I32 labels, and gives the least label among the greatest values.
 enum class Reduction : uint8_t { Sum, Max, Min, ArgMax };
 
+/// Shares a transform among several workgroups. Each reads the whole line, prunes its first butterflies to `run`
+/// results, and so computes only its own part of the bins. Those are dealt out in runs, to fill sectors.
+struct Pruning {
+  int64_t parts = 1;
+  int64_t run = 1;
+
+  Index part_of(const Index& bin) const { return bin / run % parts; }
+  /// Among the bins of its part.
+  Index place_of(const Index& bin) const { return bin / (run * parts) * run + bin % run; }
+  Index bin_at(const Index& part, const Index& place) const {
+    return (place / run * parts + part) * run + place % run;
+  }
+  bool operator==(const Pruning&) const = default;
+};
+
 /// What a node does. In an Index, variable i is the coordinate along the node's own axis i.
 namespace op {
 
@@ -118,6 +133,7 @@ struct Transform {
   /// Has a real plane computed with its signal transposed in the tile, and its spectrum in order. The result is the
   /// same.
   bool turned = false;
+  Pruning pruning;  ///< Only of a complex line. The result is the same.
   bool operator==(const Transform&) const = default;
 };
 
@@ -182,6 +198,12 @@ struct Node {
   }
   int rank() const { return static_cast<int>(shape.size()); }
 };
+
+/// One part, unless the node is a pruned transform.
+inline Pruning pruning_of(const Node& node) {
+  const auto* transform = node.as<op::Transform>();
+  return transform != nullptr ? transform->pruning : Pruning();
+}
 
 /// `Graph::ports[port]` receives the node's value, converted to the port's storage.
 struct Output {

@@ -37,7 +37,8 @@ bool valid_transform(const Node& node, const Node& source, const op::Transform& 
     case Basis::Forward:
     case Basis::Inverse:
       return is_complex(node.type) && node.type == source.type && node.shape == source.shape &&
-             node.shape[axis] % transform.rows == 0;
+             node.shape[axis] % transform.rows == 0 &&
+             node.shape[axis] % (transform.pruning.parts * transform.pruning.run) == 0;
     case Basis::RealForward:
       return is_real(source.type) && node.type == complex_of(source.type) && node.shape == spectrum;
     case Basis::RealInverse:

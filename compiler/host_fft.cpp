@@ -234,7 +234,7 @@ HostArray transposed(const HostArray& x, int axis, int64_t rows) {
 }
 
 HostArray plane(HostArray x, const op::Transform& transform, int64_t extent) {
-  const auto [basis, axis, rows, turned] = transform;
+  const auto [basis, axis, rows, turned, pruning] = transform;
   const bool inverse = basis == Basis::Inverse || basis == Basis::RealInverse;
   Shape flat = x.shape;
   if (basis == Basis::RealInverse) x = transposed(x, axis, flat[axis] / rows);
@@ -251,7 +251,7 @@ HostArray plane(HostArray x, const op::Transform& transform, int64_t extent) {
 }  // namespace
 
 HostArray host_transform(const HostArray& x, const op::Transform& transform, int64_t extent) {
-  const auto [basis, axis, rows, turned] = transform;
+  const auto [basis, axis, rows, turned, pruning] = transform;
   if (rows > 1) return plane(x, transform, extent);
   switch (basis) {
     case Basis::Forward:

@@ -43,9 +43,12 @@ void verify_step(const Pipeline& pipeline, int number, int index) {
     require(tensor.role != Role::Input && tensor.role != Role::Const && tensor.role != Role::Table, number,
             "a store is to an array that is only read");
   }
-  if (step.as<Transform>() && !kernel.schedule.radices.empty()) {
+  if (const auto* transform = step.as<Transform>(); transform != nullptr && !kernel.schedule.radices.empty()) {
     const std::vector<int>& radices = kernel.schedule.radices[index];
+    const auto [parts, run] = transform->pruning;
     require(length_of(radices) == step.extent, number, "radices do not make up a length");
+    require(std::ssize(step.values) == parts, number, "a transform has the wrong number of values");
+    require(parts == 1 || radices[0] == run, number, "a pruned transform starts with the wrong radix");
   }
 }
 

@@ -115,10 +115,13 @@ struct Expression {
   bool operator==(const Expression&) const = default;
 };
 
-/// As op::Transform.
+/// As op::Transform. If it is pruned, the tile is one part of the result. The step then has as many values as there
+/// are parts, which make up the line end to end, and its first radix is the length of a run.
 struct Transform {
   bool inverse = false;
   int64_t rows = 1;
+  Pruning pruning;
+  Index part;  ///< The same for all the threads of a line.
 };
 
 /// Makes a tile of one element. The step has two values for ArgMax.

@@ -49,6 +49,8 @@ std::string describe(const Pipeline& pipeline, const Kernel& kernel, int index) 
           [&](const Transform& transform) {
             std::string text = fmt::format("tile{} = {}({})", index, transform.inverse ? "ifft" : "fft", values);
             if (transform.rows > 1) text += fmt::format(" as {} rows", transform.rows);
+            if (transform.pruning.parts > 1)
+              text += fmt::format(" pruned to part {}", to_string(transform.part, variable_name));
             if (kernel.schedule.radices.empty()) return text;
             return text + fmt::format(" by radices {}", fmt::join(kernel.schedule.radices[index], " "));
           },

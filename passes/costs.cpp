@@ -93,10 +93,18 @@ int64_t longest_line(Type type, bool contiguous, const Limits& limits) {
   return std::max<int64_t>(tile_capacity(type, limits) / abreast, 64);
 }
 
+int64_t longest_lone_line(Type type, const Limits& limits) {
+  return capacity_in(register_words * 4 * 5 / 8, type, limits);
+}
+
 // Other lengths have too few ways to share out their butterflies evenly, and spill.
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits) {
-  return length <= capacity_in(register_words * 4 * 5 / 8, type, limits) && length % 4 == 0 &&
-         largest_prime_factor(length) <= 13 && lines >= multiprocessors / 2;
+  return length <= longest_lone_line(type, limits) && length % 4 == 0 && largest_prime_factor(length) <= 13 &&
+         lines >= multiprocessors / 2;
+}
+
+int64_t lone_registers(int64_t threads) {
+  return std::min<int64_t>(register_words / round_up(threads, 4 * warp_lanes) / 8 * 8, 255);
 }
 
 int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }

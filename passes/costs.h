@@ -13,6 +13,8 @@ constexpr double dispatch_cost = 6e7;
 
 /// It has about this many multiprocessors.
 constexpr int64_t multiprocessors = 128;
+/// So few long lines leave most of them idle.
+constexpr int64_t few_lines = 24;
 /// Much of an array this small is in its cache.
 constexpr int64_t cached_bytes = 32 << 20;
 /// The registers of a multiprocessor.
@@ -50,8 +52,12 @@ bool is_contiguous(const Shape& shape, int axis);
 /// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are
 /// shorter.
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);
-/// Whether a workgroup can hold a contiguous line past `longest_line`, if it holds nothing else, and that pays.
+/// The longest contiguous line that a workgroup can hold, if it holds nothing else.
+int64_t longest_lone_line(Type type, const Limits& limits);
+/// Whether a line past `longest_line` is such a one, and holding it pays.
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits);
+/// The registers of a thread, if a workgroup of so many has its multiprocessor to itself.
+int64_t lone_registers(int64_t threads);
 /// The largest prime that gets a butterfly of its own.
 int64_t largest_radix(Type type);
 

@@ -34,6 +34,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("trim-transforms", trim_transforms(graph));
   after("rotate-loops", rotate_loops(graph));
   after("split-reductions", split_reductions(graph, options));
+  after("prune-lines", prune_lines(graph, options, choices));
   // Each expansion leaves transforms of the kinds that the next ones take.
   after("expand-cosines", expand_cosines(graph, options));
   after("expand-real", expand_real(graph, options, choices));

@@ -177,8 +177,9 @@ class KernelWriter {
 
   int read_tile(NodeId id, int axis, Indices at) {
     // Under a guard, the index along an axis of one element need not look like 0.
-    const Index place = graph_[id].shape[axis] == 1 ? 0 : at[axis];
-    at[axis] = 0;
+    const Index bin = graph_[id].shape[axis] == 1 ? 0 : at[axis];
+    const Pruning pruning = pruning_of(graph_[id]);
+    at[axis] = pruning.part_of(bin);
     const auto varies = [](const Index& index) {
       return index.depends_on(kernel::position_id) ||
              (!index.is_constant() && index.variables().back() >= kernel::value_id(0));
@@ -193,18 +194,24 @@ class KernelWriter {
       kernel_.steps.push_back(std::move(step));
       tile = tiles_.emplace(std::pair(id, at), kernel_.steps.size() - 1).first;
     }
-    return add_.add(kernel::Read{tile->second, place}, {}, graph_[id].type);
+    return add_.add(kernel::Read{tile->second, pruning.place_of(bin)}, {}, graph_[id].type);
   }
 
+  /// Along the transform's axis, `at` names the part.
   kernel::Step transform_step(NodeId id, Indices at) {
     const Node& node = graph_[id];
     const op::Transform& transform = *node.as<op::Transform>();
-    const int64_t length = node.shape[transform.axis];
-    at[transform.axis] = kernel::position(length);
+    const int64_t length = node.shape[transform.axis] / transform.pruning.parts;
+    kernel::Step step{
+        kernel::Transform{transform.basis == Basis::Inverse, transform.rows, transform.pruning, at[transform.axis]},
+        length};
     const Solution none;
     Scope scope{none};
-    return {kernel::Transform{transform.basis == Basis::Inverse, transform.rows}, length,
-            pull_term(scope, node, at)};
+    for (int64_t start = 0; start < node.shape[transform.axis]; start += length) {
+      at[transform.axis] = kernel::position(length) + start;
+      step.values.push_back(pull(scope, node.operands[0], at));
+    }
+    return step;
   }
 
   kernel::Step reduce_step(NodeId id, int axis, Indices at) {

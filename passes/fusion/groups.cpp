@@ -144,17 +144,21 @@ class Grouper {
     const bool reduces = node.as<op::Reduce>() != nullptr;
     const Shape& shape = graph_[node.operands[0]].shape;
     Needs needs = combine(id, plain_uses(node));
-    if (needs.tie && !can_join(id, axis, *needs.tie)) needs = detached_operands(id);
+    const Pruning pruning = pruning_of(node);
+    if (needs.tie && (pruning.parts > 1 || !can_join(id, axis, *needs.tie))) needs = detached_operands(id);
     result_.joins[id] = needs.tie;
 
-    Tie tie{.length = shape[axis], .tiles = {id}};
+    const Index bin = coordinates_of(shape)[axis];
+    Indices line = coordinates_of(shape);
+    line[axis] = pruning.part_of(bin);
+    Tie tie{.length = shape[axis] / pruning.parts, .tiles = {id}};
     Shape lines;
-    for (const Index& index : coordinates_of(with_extent(shape, axis, 1))) {
+    for (const Index& index : line) {
       if (index.is_constant()) continue;
       tie.uniform.push_back(index);
       lines.push_back(index.bounds().size());
     }
-    if (!reduces) tie.position = coordinates_of(shape)[axis];
+    if (!reduces) tie.position = pruning.place_of(bin);
     tie.line = needs.tie ? needs.tie->line : tie.uniform;
     tie.group = needs.tie ? needs.tie->group
                 : reduces ? roster_.join_or_open(phases_[id], lines, shape[axis])

@@ -164,7 +164,7 @@ Graph expand_lengths(const Graph& graph, const Options& options, Choices& choice
   const bool alone = count_row_transforms(graph) == 1;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* transform = graph[id].as<op::Transform>();
-    if (transform == nullptr || transform->rows > 1) return x;
+    if (transform == nullptr || transform->rows > 1 || transform->pruning.parts > 1) return x;
     const int axis = transform->axis;
     return expander.expand(x.operand(0), axis, transform->basis == Basis::Inverse,
                            {x.type(), is_contiguous(x.shape(), axis), contents[id], alone});

@@ -61,7 +61,7 @@ Array real_four_step(Array x, int axis, int64_t n1, const RealDft& real_dft) {
 
 std::string_view reason_to_split(int64_t length, int64_t lines, Type type, bool contiguous, bool pairs,
                                  const Options& options) {
-  constexpr int64_t few_lines = 24, long_bytes = 64 << 10, many_points = 1 << 20;
+  constexpr int64_t long_bytes = 64 << 10, many_points = 1 << 20;
   const Vintage vintage = options.tuning.vintage;
   if (contiguous) {
     const bool idles = lines <= few_lines && length * element_bytes(complex_of(type)) > long_bytes;

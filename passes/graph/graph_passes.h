@@ -39,6 +39,9 @@ Graph trim_transforms(const Graph& graph);
 /// Moves the transform that starts a loop's body to the end of the round before, where that ends on the same axis.
 Graph rotate_loops(const Graph& graph);
 
+/// Shares a long line among a few workgroups that each read all of it, where that saves a trip through memory.
+Graph prune_lines(const Graph& graph, const Options& options, Choices& choices);
+
 /// Turns cosine and sine transforms into views and maps around Fourier transforms.
 Graph expand_cosines(const Graph& graph, const Options& options);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
-#include "compiler/pieces.h"
 #include "passes/costs.h"
 #include "passes/graph/chains.h"
 #include "passes/graph/channels.h"
@@ -15,35 +14,11 @@
 #include "passes/graph/plane_rows.h"
 #include "passes/graph/regions.h"
 #include "passes/graph/rewrite.h"
+#include "passes/graph/rows.h"
 #include "passes/graph/signals.h"
 
 namespace faltung {
 namespace {
-
-/// Rows that a plane takes as contiguous may then be anything but.
-bool transposes(const Graph& graph, const Options& options) {
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    const auto* view = node.as<op::View>();
-    if (view == nullptr || view->at.empty() || node.shape.empty() || node.shape.back() == 1) continue;
-    const auto along_rows = [&](const Index& index) { return index.depends_on(node.rank() - 1); };
-    if (!view->at.back().is_constant() && !along_rows(view->at.back()) && std::ranges::any_of(view->at, along_rows))
-      return true;
-  }
-  return std::ranges::any_of(options.placements, [](const auto& named) {
-    return !named.second.strides.empty() && named.second.strides.back() > most_channels;
-  });
-}
-
-/// A plane's rows lie far apart, and so in more of the pieces of a split array than a kernel may bind.
-bool is_short_of_bindings(const Graph& graph, const Options& options) {
-  int64_t cuts = 0;
-  for (const Port& port : graph.ports)
-    cuts += ceil_div(element_count(port.shape) * bytes_of(port.storage), piece_bytes(options.limits)) - 1;
-  for (const auto& [name, placement] : options.placements)
-    cuts += std::max<int64_t>(std::ssize(placement.pieces) - 1, 0);
-  return 4 * cuts > options.limits.max_bindings;
-}
 
 Volume volume_of(const Graph& graph, const Chain& chain) {
   const Node& row = graph[chain.links[0]];
@@ -189,9 +164,7 @@ class Regrouper {
 }  // namespace
 
 Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices) {
-  if (options.tuning.vintage < Vintage::Second || transposes(graph, options) ||
-      is_short_of_bindings(graph, options))
-    return graph;
+  if (options.tuning.vintage < Vintage::Second || !has_plain_rows(graph, options)) return graph;
   Regrouper regrouper(graph, options, choices);
   return separate_channels(rewrite(graph, [&](Array x, NodeId id) { return regrouper.visit(x, id); }));
 }

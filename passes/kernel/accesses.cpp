@@ -178,7 +178,7 @@ int64_t table_bindings(const Kernel& kernel, const Pipeline& pipeline, const Lim
   for (const kernel::Step& step : kernel.steps) {
     const auto* transform = step.as<Transform>();
     if (transform == nullptr) continue;
-    transforms.emplace(step.extent, transform->rows, transform->inverse,
+    transforms.emplace(step.extent * transform->pruning.parts, transform->rows, transform->inverse,
                        storage_of(kernel.expressions[step.values[0]].type));
   }
   int64_t bytes = 0;

@@ -57,7 +57,7 @@ class Neighbourhood {
     }
     if (knob == Knob::Radices) {
       for (const std::vector<int>& order : other_orders(schedule_.radices[longest - kernel_.steps.data()])) {
-        if (suits_plane(order, step.as<Transform>()->rows)) add().radices = order;
+        if (suits(order, *step.as<Transform>())) add().radices = order;
       }
     }
     if (knob == Knob::SharedBytes && schedule_.team > 1) turn_shared_bytes();
@@ -119,6 +119,8 @@ std::string outline_of(const Kernel& kernel) {
     const auto* transform = step.as<Transform>();
     steps.push_back(fmt::format("{} {}", transform ? "fft" : step.as<Store>() ? "store" : "reduce", step.extent));
     if (transform && transform->rows > 1) steps.back() += fmt::format(" in {} rows", transform->rows);
+    if (transform && transform->pruning.parts > 1)
+      steps.back() += fmt::format(" in runs of {}", transform->pruning.run);
   }
   return fmt::format("{} {}", to_string(kernel.lines), fmt::join(steps, ", "));
 }

@@ -8,6 +8,7 @@
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/kernel/mixed_filter.h"
+#include "passes/kernel/pruned_cost.h"
 
 namespace faltung {
 namespace {
@@ -50,9 +51,25 @@ bool prefers_sixteens(const TeamProblem& problem) {
          std::has_single_bit(static_cast<uint64_t>(problem.length));
 }
 
+/// Whether a plane's columns are done after some of the radices, or after a factor of one.
+bool suits_plane(const Radices& radices, int64_t rows) {
+  int64_t done = 1;
+  return std::ranges::all_of(radices, [&](int radix) {
+    done *= radix;
+    return rows % done == 0 || done % rows == 0;
+  });
+}
+
+std::vector<Radices> starting_with(int first, int64_t length) {
+  std::vector<Radices> all = factorizations(length / first, 1);
+  for (Radices& radices : all) radices.insert(radices.begin(), first);
+  return all;
+}
+
 /// A plane takes the radices of its column transforms, then those of its rows. One may be part of each.
 std::vector<Radices> candidates(const TeamProblem& problem) {
   if (!problem.radices.empty()) return {problem.radices};
+  if (problem.pruning.parts > 1) return starting_with(static_cast<int>(problem.pruning.run), problem.length);
   if (problem.mixed_filter && problem.length > long_filter)
     return factorizations(problem.length, 2, largest_long_composite);
   const size_t spare = problem.rows > 1 ? 1 : 2;
@@ -105,8 +122,7 @@ bool fits_twice(const TeamProblem& problem, const Radices& radices, int64_t team
 /// A line that takes over half of a multiprocessor's registers leaves few to work with, and fewest to a large team.
 double spill_penalty(const TeamProblem& problem, int64_t team, int64_t words) {
   if (problem.vintage < Vintage::Ninth || 2 * problem.length * problem.element_words <= register_words) return 1;
-  const int64_t registers = std::min<int64_t>(register_words / round_up(team, 4 * warp_lanes) / 8 * 8, 255);
-  return 1 + static_cast<double>(std::max<int64_t>(words + 40 - registers, 0)) / 25;
+  return 1 + static_cast<double>(std::max<int64_t>(words + 40 - lone_registers(team), 0)) / 25;
 }
 
 double register_penalty(const TeamProblem& problem, const Radices& radices, int64_t team) {
@@ -138,6 +154,7 @@ double filter_cost(const TeamProblem& problem, Radices radices, int64_t team) {
 /// Instructions for one element, idle threads counted, and scaled for the occupancy that the registers allow.
 /// The weights were fitted to the times of some 1,500 schedules of 100 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
+  if (problem.pruning.parts > 1) return pruned_cost(problem, radices, team);
   if (problem.mixed_filter) return filter_cost(problem, radices, team);
   constexpr double exchange = 32;
   const auto length = static_cast<double>(problem.length);
@@ -168,6 +185,21 @@ Radices balanced(const TeamProblem& problem, const Radices& radices, int team) {
   return best;
 }
 
+/// Its cost and its size.
+std::pair<double, int64_t> cheapest_team(const TeamProblem& problem) {
+  std::pair<double, int64_t> best{INFINITY, problem.most};
+  for (const Radices& radices : candidates(problem)) {
+    std::set<int64_t> teams;
+    for (const int radix : radices) {
+      for (int64_t share = 1; share * radix <= std::max(64, radix); ++share) {
+        teams.insert(std::clamp(ceil_div(problem.length / radix, share), problem.least, problem.most));
+      }
+    }
+    for (const int64_t team : teams) best = std::min(best, {cost(problem, radices, team), team});
+  }
+  return best;
+}
+
 }  // namespace
 
 double butterfly_cost(int radix) {
@@ -176,12 +208,9 @@ double butterfly_cost(int radix) {
   return cost;
 }
 
-bool suits_plane(const std::vector<int>& radices, int64_t rows) {
-  int64_t done = 1;
-  return std::ranges::all_of(radices, [&](int radix) {
-    done *= radix;
-    return rows % done == 0 || done % rows == 0;
-  });
+bool suits(const std::vector<int>& radices, const kernel::Transform& transform) {
+  const auto [parts, run] = transform.pruning;
+  return suits_plane(radices, transform.rows) && (parts == 1 || (!radices.empty() && radices[0] == run));
 }
 
 int64_t values_per_thread(const std::vector<int>& radices, int team) {
@@ -195,6 +224,7 @@ std::vector<int> best_radices(const TeamProblem& problem, int team) {
   if (!problem.radices.empty()) return problem.radices;
   Radices radices =
       std::ranges::min(candidates(problem), {}, [&](const Radices& other) { return cost(problem, other, team); });
+  if (problem.pruning.parts > 1) return radices;
   if (problem.busy && problem.rows > 1) return balanced(problem, radices, team);
   if (problem.busy && problem.element_words == 2) order_for_convolution(radices);
   return radices;
@@ -206,18 +236,8 @@ int64_t teams_in_fewest_warps(int64_t team, int64_t lanes) {
   return room / team;
 }
 
-int best_team(const TeamProblem& problem) {
-  std::pair<double, int64_t> best{INFINITY, problem.most};
-  for (const Radices& radices : candidates(problem)) {
-    std::set<int64_t> teams;
-    for (const int radix : radices) {
-      for (int64_t share = 1; share * radix <= std::max(64, radix); ++share) {
-        teams.insert(std::clamp(ceil_div(problem.length / radix, share), problem.least, problem.most));
-      }
-    }
-    for (const int64_t team : teams) best = std::min(best, {cost(problem, radices, team), team});
-  }
-  return static_cast<int>(best.second);
-}
+int best_team(const TeamProblem& problem) { return static_cast<int>(cheapest_team(problem).second); }
+
+double least_cost(const TeamProblem& problem) { return cheapest_team(problem).first; }
 
 }  // namespace faltung

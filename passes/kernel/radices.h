@@ -19,6 +19,7 @@ struct TeamProblem {
   int64_t shared_bytes = 0;
   Vintage vintage = Vintage::Newest;
   std::vector<int> radices;  ///< If they are already chosen.
+  Pruning pruning;
 };
 
 /// Instructions for one element.
@@ -28,12 +29,14 @@ double butterfly_cost(int radix);
 std::vector<int> best_radices(const TeamProblem& problem, int team);
 
 int best_team(const TeamProblem& problem);
+/// What an element costs with that team.
+double least_cost(const TeamProblem& problem);
 
 /// How many teams make the smallest workgroup whose warps of so many lanes are three quarters full.
 int64_t teams_in_fewest_warps(int64_t team, int64_t lanes);
 
-/// Whether a plane's columns are done after some of the radices, or after a factor of one.
-bool suits_plane(const std::vector<int>& radices, int64_t rows);
+/// Whether the transform allows its radices in this order.
+bool suits(const std::vector<int>& radices, const kernel::Transform& transform);
 
 /// The most values that a thread holds in any stage.
 int64_t values_per_thread(const std::vector<int>& radices, int team);

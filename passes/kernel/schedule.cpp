@@ -141,12 +141,13 @@ class Scheduler {
     const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
     // Many lines abreast leave a real transform few registers for its mirrored copy.
     const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
-    const int64_t rows = step.as<Transform>()->rows;
+    const Transform& transform = *step.as<Transform>();
     TeamProblem problem{
-        step.extent,          rows,    words, least, most, is_busy(kernel_), !traffic_.across, mixed_filter_,
-        limits_.shared_bytes, vintage_};
+        step.extent,   transform.rows,       words,   least, most, is_busy(kernel_), !traffic_.across,
+        mixed_filter_, limits_.shared_bytes, vintage_};
     const std::vector<int>& preferred = preference_.radices;
-    if (suits_plane(preferred, rows) && length_of(preferred) == step.extent) problem.radices = preferred;
+    problem.pruning = transform.pruning;
+    if (suits(preferred, transform) && length_of(preferred) == step.extent) problem.radices = preferred;
     return problem;
   }
 

@@ -27,10 +27,11 @@ std::string name_of(const kernel::Step& step, const Pipeline& pipeline) {
   if (const auto* store = step.as<Store>()) return "store " + pipeline.tensors[store->tensor].name;
   if (const auto* reduce = step.as<Reduce>())
     return fmt::format("{} of {}", name_of(reduce->reduction), step.extent);
-  const auto [inverse, rows] = *step.as<Transform>();
+  const auto& [inverse, rows, pruning, part] = *step.as<Transform>();
   const std::string size =
-      rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent);
-  return (inverse ? "ifft " : "fft ") + size;
+      rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent * pruning.parts);
+  return (inverse ? "ifft " : "fft ") + size +
+         (pruning.parts > 1 ? fmt::format(" in {} parts", pruning.parts) : "");
 }
 
 namespace {

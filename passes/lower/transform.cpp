@@ -4,6 +4,9 @@
 //
 // A plane's stages run down its columns and then along its rows, whose twiddles ignore the digits of the columns.
 // One stage may end the first and start the second.
+//
+// A pruned transform is the whole one without the butterflies that lead to other parts. Its first stage makes the
+// cut, and the later ones take the twiddles that their butterflies have in the whole.
 #include <algorithm>
 
 #include "compiler/arithmetic.h"
@@ -127,7 +130,7 @@ class Stage {
         twiddled_(done < transform_.rows ? static_cast<int>(std::min<int64_t>(radix, transform_.rows / done))
                                          : radix),
         butterflies_(lowering.team.deal(step_.extent / radix)) {
-    if (done > ignored_) twiddles_.emplace(lowering, twiddled_, done / ignored_, type_);
+    if (done > ignored_) twiddles_.emplace(lowering, twiddled_, done / ignored_ * transform_.pruning.parts, type_);
   }
 
   /// `before` is what the last stage gave.
@@ -173,7 +176,7 @@ class Stage {
   }
 
   Index twiddle_index(const Index& butterfly) const {
-    const Index k = butterfly % done_ / ignored_;
+    const Index k = transform_.pruning.bin_at(on_line(lowering_, transform_.part), butterfly % done_ / ignored_);
     return transform_.inverse ? disguised(lowering_.indices, k) : k;
   }
 
@@ -190,16 +193,79 @@ class Stage {
   std::optional<StageTwiddles> twiddles_;
 };
 
+/// The first stage of a pruned transform. Its butterflies have `parts` times as many points as they give results,
+/// and each is the sum of `parts` small ones, on interleaved points.
+class PrunedStage {
+ public:
+  PrunedStage(Lowering& lowering, const kernel::Step& step)
+      : lowering_(lowering),
+        step_(step),
+        transform_(*step.as<kernel::Transform>()),
+        type_(lowering.kernel.expressions[step.values[0]].type),
+        parts_(transform_.pruning.parts),
+        radix_(transform_.pruning.run) {}
+
+  Tile run() const {
+    Tile tile{.type = type_, .length = step_.extent, .period = radix_};
+    for (const auto& [j, active] : lowering_.team.deal(step_.extent / radix_)) {
+      std::vector<Number> sums = small_butterfly(j, 0);
+      for (int64_t phase = 1; phase < parts_; ++phase) {
+        const std::vector<Number> terms = small_butterfly(j, phase);
+        for (int64_t r = 0; r < radix_; ++r) sums[r] = fma(terms[r], weight(phase, r), sums[r]);
+      }
+      if (transform_.inverse) std::ranges::for_each(sums, swap_parts);
+      for (int64_t r = 0; r < radix_; ++r) {
+        tile.slots.push_back({j * radix_ + r, active});
+        tile.known[tile.slots.back().position] = sums[r];
+      }
+    }
+    return tile;
+  }
+
+ private:
+  std::vector<Number> small_butterfly(const Index& j, int64_t phase) const {
+    std::vector<Number> values;
+    for (int64_t point = phase; point < parts_ * radix_; point += parts_) {
+      const Index position = j + point % radix_ * (step_.extent / radix_);
+      values.push_back(evaluate(lowering_, {step_.values[point / radix_]}, {position})[0][0]);
+    }
+    if (transform_.inverse) std::ranges::for_each(values, swap_parts);
+    return butterfly(values, type_, {});
+  }
+
+  /// The root of `phase` times the bin that result `r` is. Only the part is not a constant.
+  Number weight(int64_t phase, int64_t r) const {
+    const auto root = [&](int64_t turns) {
+      return constant(lowering_.builder, root_of_unity(turns, parts_ * radix_), type_);
+    };
+    const Index part = on_line(lowering_, transform_.part);
+    Number of_part = root(0);
+    for (int64_t i = 1; i < parts_; ++i)
+      of_part = select(lowering_.indices.test({{part - i, 1}}), root(phase * i * radix_), of_part);
+    return of_part * root(phase * r);
+  }
+
+  Lowering& lowering_;
+  const kernel::Step& step_;
+  const kernel::Transform& transform_;
+  Type type_;
+  int64_t parts_;
+  int64_t radix_;
+};
+
 }  // namespace
 
 Tile lower_transform(Lowering& lowering, int index) {
+  const kernel::Step& step = lowering.kernel.steps[index];
+  const kernel::Transform& transform = *step.as<kernel::Transform>();
   Tile tile;
   int64_t done = 1;
   for (const int radix : lowering.kernel.schedule.radices[index]) {
-    tile = Stage(lowering, index, done, radix).run(tile);
+    const bool prunes = done == 1 && transform.pruning.parts > 1;
+    tile = prunes ? PrunedStage(lowering, step).run() : Stage(lowering, index, done, radix).run(tile);
     done *= radix;
   }
-  if (const int64_t rows = lowering.kernel.steps[index].as<kernel::Transform>()->rows; rows > 1) tile.period = rows;
+  if (transform.rows > 1) tile.period = transform.rows;
   return tile;
 }
 

@@ -210,6 +210,23 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the ninth vintage keeps its kernels") {
   CHECK(compile_tuned(columns, nvidia, store.find(key)).plan.kernels.at(0).threads == 640);
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the tenth vintage keeps its kernels") {
+  const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Tenth};
+  check_stored_kernels_kept(*this, "input x: c64[512, 32768]\noutput y = fft(x)",
+                            {tuning, {"[512, 256] fft 128, store 128", "[512, 128] fft 256, store 256"}});
+}
+
+TEST_CASE_FIXTURE(Tunings, "stored radices that would not prune a line give way") {
+  const Graph program = dsl::elaborate(dsl::parse({"a.fal", "input x: c64[512, 32768]\noutput y = fft(x)"}));
+  const Options nvidia{.limits = profile_named("nvidia")};
+  const auto taken = [&](const std::vector<int>& radices) {
+    const Tuned stored{{{{0, {.radices = radices}}}}, {"[512, 2] fft 16384 in runs of 16, store 16384"}};
+    return compile_tuned(program, nvidia, stored).plan.kernels.at(0).radices.at(0);
+  };
+  CHECK(taken({16, 4, 16, 16}) == std::vector{16, 4, 16, 16});
+  CHECK(taken({32, 32, 16}).at(0) == 16);
+}
+
 TEST_CASE_FIXTURE(Tunings, "the vintage tells apart kernels of one outline") {
   const char* text = "input x: f32[8, 128]\nconst k: f32[128]\noutput y = irfft(rfft(x, 256) * rfft(k, 256))";
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", text}));

@@ -207,6 +207,36 @@ std::vector<Trial> turned_planes() {
   };
 }
 
+/// With so little shared memory a workgroup holds 2048 points, or 1024 in f64.
+std::vector<Trial> pruned_lines() {
+  const auto pruned = [](const std::string& name, const std::string& text, const Placements& placements = {}) {
+    const auto inspect = [](const Lowered& compiled) {
+      const auto in_parts = [](const std::string& choice) {
+        return choice.find("each compute a part") != choice.npos;
+      };
+      expect(std::ranges::any_of(compiled.plan.choices, in_parts), "the line is not pruned");
+    };
+    return Trial{name, "def f(v) = fft(v, norm=\"ortho\")\n" + text, {{"shared_bytes", 4096}}, placements, inspect};
+  };
+  const std::string x = "input x: c64[25, 4096]\n";
+  return {
+      pruned("two parts", x + "output y = f(x)\n"),
+      pruned("an inverse in three", "input x: c64[5, 5, 6144]\noutput y = ifft(x, norm=\"ortho\")\n"),
+      {.name = "four parts",
+       .text = "input x: c64[25, 65536]\noutput y = fft(x) / 256\n",
+       .inspect = expect_no_scratch,
+       .inspected_shared_bytes = 32768},
+      pruned("mixed radices in f64", "input x: c128[26, 1920]\noutput y = f(x)\n"),
+      pruned("padded and cropped",
+             "input x: f32[25, 2700]\noutput y = fft(x, 4096, norm=\"ortho\")[:, 5:3900:3]\n"),
+      pruned("shifted across the parts", x + "output y = roll(f(x), 37, 1)\n"),
+      pruned("bins of two parts meet", x + "z = f(x)\noutput y = z * flip(z, 1) / 2\n"),
+      pruned("reduced both ways", x + "z = abs2(f(x))\noutput y = max(z, 1)\noutput w = sum(z, 0) / 25\n"),
+      pruned("a narrow output", x + "output y: f16 = abs(f(x))\n", {{"y", {{4099, 1}}}}),
+      pruned("pitches and offsets", x + "output y = f(x)\n", {{"x", {{4103, 1}, 8}}, {"y", {{8194, 2}, 24}}}),
+  };
+}
+
 /// Each is on one side or the other of what `find_convolutions` may rewrite.
 std::vector<Trial> padded_products() {
   const auto product = [](const std::string& name, const std::string& result) {
@@ -391,6 +421,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : shares()) cases.push_back({"share: " + trial.name, trial});
   for (const Trial& trial : mirrors()) cases.push_back({"mirror: " + trial.name, trial});
   for (const Trial& trial : turned_planes()) cases.push_back({"turned: " + trial.name, trial});
+  for (const Trial& trial : pruned_lines()) cases.push_back({"pruned: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   for (const Trial& trial : crowded_teams()) cases.push_back({"mended: " + trial.name, trial});

@@ -278,6 +278,17 @@ std::vector<Problem> large_batches() {
   return all;
 }
 
+/// Lines of up to four times a tile's capacity, many of which are pruned.
+std::vector<Problem> pruned_lines() {
+  std::vector<Problem> all;
+  for (const int64_t eighth : smooth_numbers(1025, 8192, 13)) {
+    const Problem p{all.size() / 2 % 2 == 0 ? Kind::Fft : Kind::Ifft, 8 * eighth, 25};
+    if (eighth > 2048) all.push_back(p);
+    if (eighth <= 4096) all.emplace_back(p).f64 = true;
+  }
+  return all;
+}
+
 }  // namespace
 
 Case fourier_case(int64_t length) {
@@ -290,6 +301,7 @@ std::vector<Case> sweep_cases(uint64_t seed) {
   std::vector<Problem> problems = Families(random).interleaved();
   std::ranges::copy(mixed_filters(), std::back_inserter(problems));
   std::ranges::copy(large_batches(), std::back_inserter(problems));
+  std::ranges::copy(pruned_lines(), std::back_inserter(problems));
   std::vector<Case> cases;
   cases.reserve(problems.size());
   for (const Problem& p : problems) {

@@ -228,10 +228,39 @@ TEST_CASE("expand-lengths: a line may outgrow a tile, if there are many and it s
   CHECK(kernels_for("c64[64, 20000]", "fft(x)") == 1);
   CHECK(kernels_for("c128[64, 10000]", "ifft(abs2(fft(x)))") == 1);
   CHECK(kernels_for("c64[64, 20000]", "fft(x * ifft(abs2(fft(x))))") == 2);
-  CHECK(kernels_for("c64[63, 20000]", "fft(x)") == 2);
+  CHECK(kernels_for("c64[63, 20000]", "ifft(abs2(fft(x)))") == 3);
   CHECK(kernels_for("c64[64, 19683]", "fft(x)") == 2);
-  CHECK(kernels_for("c64[64, 24000]", "fft(x)") == 2);
+  CHECK(kernels_for("c64[64, 24000]", "ifft(abs2(fft(x)))") == 3);
   CHECK(kernels_for("c64[64, 20000]", "fft(x)", "minimal") == 2);
+}
+
+TEST_CASE("prune-lines: a lone transform of a few tiles takes one kernel") {
+  for (const char* x :
+       {"c64[25, 32768]", "c64[100, 24000]", "c64[100, 49152]", "c64[100, 65536]", "c128[100, 16384]"}) {
+    INFO(x);
+    for (const char* result : {"fft(x)", "ifft(x)", "abs2(fftshift(fft(x), 1))"})
+      CHECK(kernels_for(x, result) == 1);
+  }
+  CHECK(trace_of("c64[100, 32768]", "fft(x)").plan().scratch_bytes == 0);
+}
+
+TEST_CASE("prune-lines: not where the four-step or one workgroup is as quick") {
+  const auto prunes = [](const char* x, const char* result) {
+    return trace_of(x, result).changed_by("prune-lines");
+  };
+  CHECK(prunes("f32[100, 32768]", "fft(exp(1j * x))"));
+  CHECK_FALSE(prunes("f32[100, 65536]", "fft(exp(1j * x))"));
+  CHECK_FALSE(prunes("c64[24, 32768]", "fft(x)"));
+  CHECK_FALSE(prunes("c64[100, 20000]", "fft(x)"));
+  CHECK_FALSE(prunes("c64[100, 131072]", "fft(x)"));
+  CHECK_FALSE(prunes("c64[100, 32768]", "ifft(abs2(fft(x)))"));
+  CHECK_FALSE(prunes("c64[32768, 100]", "fft(x, axis=0)"));
+  CHECK_FALSE(prunes("c64[32768, 100]", "fft(transpose(x))"));
+  CHECK_FALSE(prunes("c64[100, 8, 32768]", "fft(sum(x, 1))"));
+
+  Options in_place = options_for();
+  in_place.placements["y"].replaces = "x";
+  CHECK_FALSE(Trace("input x: c64[100, 32768]\noutput y = fft(x)", in_place).changed_by("prune-lines"));
 }
 
 TEST_CASE("expand-lengths: a few long lines are spread over the device") {

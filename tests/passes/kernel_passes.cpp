@@ -138,7 +138,7 @@ TEST_CASE("lay-out") {
 }
 
 TEST_CASE("lay-out: a long inverse stores whole sectors, and reads its twiddles along memory") {
-  const auto pipeline = Trace("input x: c64[64, 32768]\noutput y = ifft(x)").plan().pipeline;
+  const auto pipeline = Trace("input x: c64[16, 32768]\noutput y = ifft(x)").plan().pipeline;
   const auto fastest_axis = [&](Role role) {
     const auto tensor = std::ranges::find(pipeline->tensors, role, &kernel::Tensor::role);
     REQUIRE(tensor != pipeline->tensors.end());
