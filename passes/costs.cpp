@@ -97,9 +97,8 @@ int64_t longest_lone_line(Type type, const Limits& limits) {
   return capacity_in(register_words * 4 * 5 / 8, type, limits);
 }
 
-// Other lengths have too few ways to share out their butterflies evenly, and spill.
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits) {
-  return length <= longest_lone_line(type, limits) && length % 4 == 0 && largest_prime_factor(length) <= 13 &&
+  return length <= longest_lone_line(type, limits) && largest_prime_factor(length) <= 13 &&
          lines >= multiprocessors / 2;
 }
 

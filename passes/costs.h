@@ -54,7 +54,7 @@ bool is_contiguous(const Shape& shape, int axis);
 int64_t longest_line(Type type, bool contiguous, const Limits& limits);
 /// The longest contiguous line that a workgroup can hold, if it holds nothing else.
 int64_t longest_lone_line(Type type, const Limits& limits);
-/// Whether a line past `longest_line` is such a one, and holding it pays.
+/// Whether a line past `longest_line` is such a one, and there are enough of them to fill the device.
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits);
 /// The registers of a thread, if a workgroup of so many has its multiprocessor to itself.
 int64_t lone_registers(int64_t threads);

@@ -53,7 +53,7 @@ enum class Vintage : uint8_t {
   /// Adds turned planes, for real inverses of the caller's spectra. Shares out long columns and rows of a prime
   /// length differently.
   Tenth,
-  Eleventh,  ///< Adds `prune_lines`.
+  Eleventh,  ///< Adds `prune_lines`, and lets more lengths outgrow a tile.
   Newest = Eleventh,
   /// Later rules spend memory on speed, which a large program may not have. See `leaner_options`.
   Leanest = Seventh,

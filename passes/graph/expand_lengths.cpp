@@ -65,7 +65,15 @@ class Expander {
   bool stretches(Array x, int axis, Line line) const {
     const int64_t n = x.extent(axis);
     return is_row(x, axis, line) && line.content != Content::Pairs &&
-           fits_alone(n, element_count(x.shape()) / n, line.type, options_.limits);
+           fits_alone(n, element_count(x.shape()) / n, line.type, options_.limits) &&
+           (n % 4 == 0 || has_registers_to_spare(n, line));
+  }
+
+  /// A length that is no multiple of 4 has few ways to share out its butterflies evenly. In a filter it soon
+  /// spills.
+  bool has_registers_to_spare(int64_t n, Line line) const {
+    const bool easy = largest_prime_factor(n) <= 7 && 6 * n <= 7 * longest(line);
+    return options_.tuning.vintage >= Vintage::Eleventh && (line.alone || easy);
   }
 
   /// Empty if the line is best left whole.

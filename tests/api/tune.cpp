@@ -214,6 +214,8 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the tenth vintage keeps its kernels") {
   const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Tenth};
   check_stored_kernels_kept(*this, "input x: c64[512, 32768]\noutput y = fft(x)",
                             {tuning, {"[512, 256] fft 128, store 128", "[512, 128] fft 256, store 256"}});
+  check_stored_kernels_kept(*this, "input x: c64[512, 18225]\noutput y = fft(x)",
+                            {tuning, {"[512, 135] fft 135, store 135", "[512, 135] fft 135, store 135"}});
 }
 
 TEST_CASE_FIXTURE(Tunings, "stored radices that would not prune a line give way") {

@@ -271,9 +271,9 @@ std::vector<Problem> large_batches() {
   std::vector<Problem> all;
   for (const Kind kind : {Kind::Fft, Kind::Cyclic}) {
     for (const int64_t length : {17, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61}) all.push_back({kind, length, 16000});
-    for (const int64_t quarter : smooth_numbers(4097, 5120, 7)) all.push_back({kind, 4 * quarter, 64});
-    for (const int64_t quarter : smooth_numbers(2049, 2560, 7))
-      all.emplace_back(Problem{kind, 4 * quarter, 64}).f64 = true;
+    for (const int64_t length : smooth_numbers(16385, 20480, 7)) all.push_back({kind, length, 64});
+    for (const int64_t length : smooth_numbers(8193, 10240, 7))
+      all.emplace_back(Problem{kind, length, 64}).f64 = true;
   }
   return all;
 }

@@ -229,7 +229,10 @@ TEST_CASE("expand-lengths: a line may outgrow a tile, if there are many and it s
   CHECK(kernels_for("c128[64, 10000]", "ifft(abs2(fft(x)))") == 1);
   CHECK(kernels_for("c64[64, 20000]", "fft(x * ifft(abs2(fft(x))))") == 2);
   CHECK(kernels_for("c64[63, 20000]", "ifft(abs2(fft(x)))") == 3);
-  CHECK(kernels_for("c64[64, 19683]", "fft(x)") == 2);
+  CHECK(kernels_for("c64[64, 19683]", "fft(x)") == 1);
+  CHECK(kernels_for("c64[64, 18225]", "ifft(abs2(fft(x)))") == 1);
+  CHECK(kernels_for("c64[64, 19683]", "ifft(abs2(fft(x)))") == 3);
+  CHECK(kernels_for("c64[64, 17325]", "ifft(abs2(fft(x)))") == 3);
   CHECK(kernels_for("c64[64, 24000]", "ifft(abs2(fft(x)))") == 3);
   CHECK(kernels_for("c64[64, 20000]", "fft(x)", "minimal") == 2);
 }
