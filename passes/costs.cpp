@@ -98,13 +98,14 @@ int64_t longest_lone_line(Type type, const Limits& limits) {
 }
 
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits) {
-  return length <= longest_lone_line(type, limits) && largest_prime_factor(length) <= 13 &&
-         lines >= multiprocessors / 2;
+  return length <= longest_lone_line(type, limits) && has_small_radices(length) && lines >= multiprocessors / 2;
 }
 
 int64_t lone_registers(int64_t threads) {
   return std::min<int64_t>(register_words / round_up(threads, 4 * warp_lanes) / 8 * 8, 255);
 }
+
+bool has_small_radices(int64_t length) { return largest_prime_factor(length) <= 13; }
 
 int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }
 

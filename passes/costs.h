@@ -58,6 +58,8 @@ int64_t longest_lone_line(Type type, const Limits& limits);
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits);
 /// The registers of a thread, if a workgroup of so many has its multiprocessor to itself.
 int64_t lone_registers(int64_t threads);
+/// Whether its butterflies are all small enough to leave registers for a tile that fills a workgroup.
+bool has_small_radices(int64_t length);
 /// The largest prime that gets a butterfly of its own.
 int64_t largest_radix(Type type);
 

@@ -18,9 +18,7 @@ class Planner {
 
   std::optional<int64_t> rows(bool alone) const {
     const bool even = !v_.real() || v_.samples % 2 == 0;
-    if (!even || v_.width() < 2 || v_.y < 2 ||
-        largest_prime_factor(v_.z * v_.y * v_.width()) > largest_regrouped_prime)
-      return std::nullopt;
+    if (!even || v_.width() < 2 || v_.y < 2 || !has_small_radices(v_.z * v_.y * v_.width())) return std::nullopt;
     if (v_.z == 1 && whole_plane_fits()) return v_.y;
     // Starting on the caller's spectrum, the second plane reads the first's result across unless it is turned.
     if (!outwards_ && !v_.paired && !v_.turned && !is_small_volume()) return std::nullopt;

@@ -6,9 +6,6 @@
 
 namespace faltung {
 
-/// An extent with a larger factor keeps its own kernel.
-constexpr int64_t largest_regrouped_prime = 13;
-
 /// The rows of the first plane, or nothing if a kernel for each axis is as good. `alone` says that no transform but
 /// its pair would share one of those, and that they could skip no rows.
 std::optional<int64_t> plane_rows(const Volume& volume, bool outwards, bool alone, const Options& options);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/phases.h"
@@ -17,7 +16,6 @@ namespace faltung {
 namespace {
 
 constexpr int64_t most_parts = 4;
-constexpr int64_t largest_prime = 13;
 /// In the units of `pruned_cost`, on a card whose memory is fast for its arithmetic.
 constexpr double four_step_cost = 560;
 
@@ -91,7 +89,7 @@ Graph prune_lines(const Graph& graph, const Options& options, Choices& choices) 
   const Node& node = graph[*lone];
   op::Transform pruned = *node.as<op::Transform>();
   const int64_t length = node.shape[pruned.axis], lines = element_count(node.shape) / length;
-  if (lines <= few_lines || largest_prime_factor(length) > largest_prime ||
+  if (lines <= few_lines || !has_small_radices(length) ||
       !would_take_two_trips(length, lines, node.type, options.limits))
     return graph;
   pruned.pruning = best_pruning(length, node.type, formula_cost(graph, phases, node.operands[0]), options.limits);

@@ -143,8 +143,7 @@ class Regrouper {
   Array split_line(Array x, const Chain& chain) {
     const int64_t n = x.shape().back(), longest = longest_line(x.type(), false, options_.limits);
     const int64_t n1 = n / longest;
-    const bool splits =
-        n % longest == 0 && n1 > 64 && n1 <= longest && largest_prime_factor(n) <= largest_regrouped_prime;
+    const bool splits = n % longest == 0 && n1 > 64 && n1 <= longest && has_small_radices(n);
     if (!chain.paired || !splits || !long_lines_are_paired_) return x;
     note(choices_, four_step_choice(n, n1));
     return four_step(x.operand(0), x.rank() - 1, !chain.outwards, n1, [](Array y, int axis, bool inverse) {

@@ -244,6 +244,8 @@ TEST_CASE("prune-lines: a lone transform of a few tiles takes one kernel") {
     for (const char* result : {"fft(x)", "ifft(x)", "abs2(fftshift(fft(x), 1))"})
       CHECK(kernels_for(x, result) == 1);
   }
+  CHECK(kernels_for("c64[63, 20000]", "fft(x)") == 1);
+  CHECK(kernels_for("c64[64, 24000]", "fft(x)") == 1);
   CHECK(trace_of("c64[100, 32768]", "fft(x)").plan().scratch_bytes == 0);
 }
 
