@@ -54,7 +54,8 @@ enum class Vintage : uint8_t {
   /// length differently.
   Tenth,
   Eleventh,  ///< Adds `prune_lines`, and lets more lengths outgrow a tile.
-  Newest = Eleventh,
+  Twelfth,   ///< Prunes filters too. Costs a filter that outgrows a tile, and schedules it to spill less.
+  Newest = Twelfth,
   /// Later rules spend memory on speed, which a large program may not have. See `leaner_options`.
   Leanest = Seventh,
 };

@@ -9,6 +9,7 @@
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/primes.h"
 #include "passes/graph/rewrite.h"
+#include "passes/kernel/radices.h"
 
 namespace faltung {
 namespace {
@@ -66,14 +67,28 @@ class Expander {
     const int64_t n = x.extent(axis);
     return is_row(x, axis, line) && line.content != Content::Pairs &&
            fits_alone(n, element_count(x.shape()) / n, line.type, options_.limits) &&
-           (n % 4 == 0 || has_registers_to_spare(n, line));
+           has_registers_to_spare(n, line);
   }
 
-  /// A length that is no multiple of 4 has few ways to share out its butterflies evenly. In a filter it soon
-  /// spills.
+  /// A filter soon spills if its length has few ways to share out the butterflies evenly.
   bool has_registers_to_spare(int64_t n, Line line) const {
+    const Vintage vintage = options_.tuning.vintage;
+    if (vintage >= Vintage::Twelfth) return line.alone || beats_four_step(n, line.type);
     const bool easy = largest_prime_factor(n) <= 7 && 6 * n <= 7 * longest(line);
-    return options_.tuning.vintage >= Vintage::Eleventh && (line.alone || easy);
+    return n % 4 == 0 || (vintage >= Vintage::Eleventh && (line.alone || easy));
+  }
+
+  /// Whether a filter does in one kernel. Each precision has its own model, and so its own units.
+  bool beats_four_step(int64_t n, Type type) const {
+    const TeamProblem filter{.length = n,
+                             .element_words = element_bytes(type) / 4,
+                             .most = options_.limits.threads,
+                             .busy = true,
+                             .along = true,
+                             .mixed_filter = !is_double(type),
+                             .shared_bytes = options_.limits.shared_bytes,
+                             .vintage = options_.tuning.vintage};
+    return least_cost(filter) < (is_double(type) ? 800 : 345);
   }
 
   /// Empty if the line is best left whole.

@@ -18,35 +18,59 @@ namespace {
 constexpr int64_t most_parts = 4;
 /// In the units of `pruned_cost`, on a card whose memory is fast for its arithmetic.
 constexpr double four_step_cost = 560;
+/// The same for each transform of a filter, whose four-step takes three trips and not four.
+constexpr double filter_four_step_cost = 462;
 
-/// The only transform of a run, if it is of complex rows and in no loop. Several do better by the four-step, whose
-/// halves share kernels.
-std::optional<NodeId> lone_transform(const Graph& graph, const std::vector<Phase>& phases) {
-  std::vector<NodeId> all;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].as<op::Transform>() && !phases[id].setup) all.push_back(id);
-  }
-  if (all.size() != 1 || phases[all[0]].loop >= 0) return std::nullopt;
-  const Node& node = graph[all[0]];
-  const op::Transform& transform = *node.as<op::Transform>();
-  const bool complex = transform.basis == Basis::Forward || transform.basis == Basis::Inverse;
-  if (!complex || transform.rows > 1 || dense_strides(node.shape)[transform.axis] > 1) return std::nullopt;
-  return all[0];
-}
-
-/// Instructions for an element of the node, which every part will repeat.
-double formula_cost(const Graph& graph, const std::vector<Phase>& phases, NodeId root) {
+/// The nodes that a run computes on the way to `root`, back to the nearest transforms.
+std::vector<NodeId> formula_of(const Graph& graph, const std::vector<Phase>& phases, NodeId root) {
   std::vector<bool> used(root + 1);
   used[root] = true;
-  double cost = 0;
+  std::vector<NodeId> formula;
   for (NodeId id = root; id >= 0; --id) {
     if (!used[id] || phases[id].setup) continue;
+    formula.push_back(id);
+    if (graph[id].as<op::Transform>()) continue;
+    for (const NodeId operand : graph[id].operands) used[operand] = true;
+  }
+  return formula;
+}
+
+/// Instructions for an element, which every part will repeat.
+double formula_cost(const Graph& graph, const std::vector<NodeId>& formula) {
+  double cost = 0;
+  for (const NodeId id : formula) {
     const Node& node = graph[id];
     if (node.as<op::Reduce>() || node.as<op::Gather>()) return INFINITY;
     if (const auto* map = node.as<op::Map>()) cost += function_cost(map->function, node.type);
-    for (const NodeId operand : node.operands) used[operand] = true;
   }
   return cost;
+}
+
+bool is_of_complex_rows(const Node& node) {
+  const op::Transform& transform = *node.as<op::Transform>();
+  const bool complex = transform.basis == Basis::Forward || transform.basis == Basis::Inverse;
+  return complex && transform.rows == 1 && dense_strides(node.shape)[transform.axis] == 1;
+}
+
+int64_t length_of(const Node& node) { return node.shape[node.as<op::Transform>()->axis]; }
+
+bool is_filter(const Graph& graph, const std::vector<Phase>& phases, NodeId first, NodeId second) {
+  return length_of(graph[first]) == length_of(graph[second]) && graph[first].type == graph[second].type &&
+         std::ranges::count(formula_of(graph, phases, graph[second].operands[0]), first) > 0;
+}
+
+/// All the transforms of a run, if they are one or the two of a filter, of complex rows and in no loop. More do
+/// better by the four-step, whose halves share kernels.
+std::vector<NodeId> candidates(const Graph& graph, const std::vector<Phase>& phases, Vintage vintage) {
+  std::vector<NodeId> all;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!graph[id].as<op::Transform>() || phases[id].setup) continue;
+    if (phases[id].loop >= 0 || !is_of_complex_rows(graph[id])) return {};
+    all.push_back(id);
+  }
+  const bool lone = vintage >= Vintage::Eleventh && all.size() == 1;
+  const bool filter = vintage >= Vintage::Twelfth && all.size() == 2 && is_filter(graph, phases, all[0], all[1]);
+  return lone || filter ? all : std::vector<NodeId>{};
 }
 
 /// Each part stores among the samples that the others load, so none could work in place.
@@ -58,10 +82,9 @@ bool would_take_two_trips(int64_t length, int64_t lines, Type type, const Limits
   return length > longest_line(type, true, limits) && !fits_alone(length, lines, type, limits);
 }
 
-/// One part if the four-step is cheaper.
-Pruning best_pruning(int64_t length, Type type, double formula, const Limits& limits) {
+/// One part if no pruning costs less than `least`.
+Pruning best_pruning(int64_t length, Type type, double formula, double least, const Limits& limits) {
   Pruning best;
-  double least = four_step_cost;
   for (int64_t parts = 2; parts <= most_parts; ++parts) {
     if (length % parts != 0 || length / parts > longest_lone_line(type, limits)) continue;
     for (const int64_t run : {8, 10, 12, 16, 20, 24}) {
@@ -82,22 +105,28 @@ Pruning best_pruning(int64_t length, Type type, double formula, const Limits& li
 
 Graph prune_lines(const Graph& graph, const Options& options, Choices& choices) {
   const std::vector<Phase> phases = phases_of(graph);
-  const std::optional<NodeId> lone = lone_transform(graph, phases);
-  if (options.tuning.vintage < Vintage::Eleventh || !lone || !has_plain_rows(graph, options) ||
-      overwrites_input(options))
-    return graph;
-  const Node& node = graph[*lone];
-  op::Transform pruned = *node.as<op::Transform>();
-  const int64_t length = node.shape[pruned.axis], lines = element_count(node.shape) / length;
-  if (lines <= few_lines || !has_small_radices(length) ||
-      !would_take_two_trips(length, lines, node.type, options.limits))
-    return graph;
-  pruned.pruning = best_pruning(length, node.type, formula_cost(graph, phases, node.operands[0]), options.limits);
-  if (pruned.pruning.parts == 1) return graph;
+  const std::vector<NodeId> chosen = candidates(graph, phases, options.tuning.vintage);
+  if (chosen.empty() || !has_plain_rows(graph, options) || overwrites_input(options)) return graph;
+  const int64_t length = length_of(graph[chosen[0]]);
+  const Type type = graph[chosen[0]].type;
+  double formula = 0;
+  for (const NodeId id : chosen) {
+    const int64_t lines = element_count(graph[id].shape) / length;
+    if (lines <= few_lines || !has_small_radices(length) ||
+        !would_take_two_trips(length, lines, type, options.limits))
+      return graph;
+    formula += formula_cost(graph, formula_of(graph, phases, graph[id].operands[0]));
+  }
+  const Pruning pruning = best_pruning(length, type, formula / static_cast<double>(chosen.size()),
+                                       chosen.size() == 1 ? four_step_cost : filter_four_step_cost, options.limits);
+  if (pruning.parts == 1) return graph;
   note(choices, fmt::format("length {}: {} workgroups each compute a part, to save a trip through memory", length,
-                            pruned.pruning.parts));
+                            pruning.parts));
   return rewrite(graph, [&](Array x, NodeId id) {
-    return id == *lone ? make(*x.graph, pruned, {x.operand(0)}, x.type(), x.shape()) : x;
+    if (std::ranges::count(chosen, id) == 0) return x;
+    op::Transform pruned = *graph[id].as<op::Transform>();
+    pruned.pruning = pruning;
+    return make(*x.graph, pruned, {x.operand(0)}, x.type(), x.shape());
   });
 }
 

@@ -63,7 +63,7 @@ class Booster {
   int shared_width(int64_t shared_words) const {
     const int least = is_c128() ? 2 : 1;
     if (crowded_ || (busy_ && is_lone_warp())) return least;
-    if (mixed_filter_) return element_words_;
+    if (mixed_filter_) return filter_fit().shared_width;
     const int64_t padded = elements() + elements() / 16;
     // An odd length goes in thirds even a word at a time.
     const int64_t least_stretches = length_ % 2 != 0 && padded > shared_words ? 3 : 1;
@@ -82,7 +82,7 @@ class Booster {
     }
     if (registers() < 128 || is_c128() || reads_tile_twice(kernel_)) return Preload::Nothing;
     if (sparse_) return Preload::Both;
-    if (mixed_filter_ && resident_ == 1) return Preload::Twiddles;
+    if (mixed_filter_ && resident_ == 1) return filter_fit().preloads ? Preload::Twiddles : Preload::Nothing;
     // With nothing to fall back on, or with several transforms that each load their own line.
     if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
     if (is_lone_warp()) return Preload::Twiddles;

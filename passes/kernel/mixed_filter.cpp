@@ -86,10 +86,16 @@ class Model {
           (stages + exchanges_cost(rounds)) * waiting_penalty(resident) * register_penalty(registers);
       if (cost < best.cost) best = {cost, resident};
     }
-    return {best.cost * lane_penalty() * loading_penalty(), best.resident};
+    best.cost = best.cost * lane_penalty() * loading_penalty();
+    if (!outgrows_tile()) return best;
+    // Three stages have large butterflies. Words that go one at a time take half the rounds, and spill less.
+    return {best.cost * code_penalty(), best.resident, radices_.size() <= 3 ? 1 : 2, false};
   }
 
  private:
+  /// The line takes over half of a multiprocessor's registers.
+  bool outgrows_tile() const { return vintage_ >= Vintage::Twelfth && 2 * length_ > register_words / 2; }
+
   /// A lone warp exchanges a word at a time.
   int64_t width() const { return warps_ == 1 ? 1 : 2; }
   int64_t bytes_of_position() const { return 4 * width() * lines_; }
@@ -158,6 +164,16 @@ class Model {
   double register_penalty(int64_t registers) const {
     const int64_t available = std::min(registers_of_lane / ceil_div(warps_, quarters) / 8 * 8, most_registers);
     return 1 + weights_.spills * excess(registers, available) + weights_.long_code * excess(words_, 64);
+  }
+
+  /// Past this many instructions each way a kernel takes twice as long even if nothing spills, probably because it
+  /// leaves the instruction cache.
+  double code_penalty() const {
+    constexpr double most_instructions = 5300;
+    double instructions = 0;
+    for (const int radix : radices_)
+      instructions += static_cast<double>(butterflies(radix) * radix) * (butterfly_cost(radix) + 12);
+    return std::clamp(1 + 10 * (instructions / most_instructions - 1), 1.0, 2.0);
   }
 
   /// For idle lanes, and for teams that straddle warps.

@@ -13,6 +13,8 @@ bool is_mixed_filter(const kernel::Kernel& kernel, const kernel::Pipeline& pipel
 struct FilterFit {
   double cost = 0;       ///< To compare with others of the same length.
   int64_t resident = 1;  ///< The workgroups among which a multiprocessor's shared memory is best divided.
+  int shared_width = 2;
+  bool preloads = true;  ///< Whether a workgroup that is alone has registers for its next twiddles.
 };
 
 /// For the radices in their order, and workgroups of so many lines with a team on each.

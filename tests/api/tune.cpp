@@ -218,6 +218,17 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the tenth vintage keeps its kernels") {
                             {tuning, {"[512, 135] fft 135, store 135", "[512, 135] fft 135, store 135"}});
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the eleventh vintage keeps its kernels") {
+  const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Eleventh};
+  const std::string filter = "\noutput y = ifft(abs2(fft(x)))";
+  check_stored_kernels_kept(*this, "input x: c64[512, 32768]" + filter,
+                            {tuning,
+                             {"[512, 256] fft 128, store 128", "[512, 128] fft 256, fft 256, store 256",
+                              "[512, 256] fft 128, store 128"}});
+  check_stored_kernels_kept(*this, "input x: c64[512, 20020]" + filter,
+                            {tuning, {"[512] fft 20020, fft 20020, store 20020"}});
+}
+
 TEST_CASE_FIXTURE(Tunings, "stored radices that would not prune a line give way") {
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", "input x: c64[512, 32768]\noutput y = fft(x)"}));
   const Options nvidia{.limits = profile_named("nvidia")};

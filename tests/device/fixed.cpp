@@ -207,16 +207,16 @@ std::vector<Trial> turned_planes() {
   };
 }
 
+void expect_pruned(const Lowered& compiled) {
+  const auto in_parts = [](const std::string& choice) { return choice.find("each compute a part") != choice.npos; };
+  expect(std::ranges::any_of(compiled.plan.choices, in_parts), "the line is not pruned");
+}
+
 /// With so little shared memory a workgroup holds 2048 points, or 1024 in f64.
 std::vector<Trial> pruned_lines() {
   const auto pruned = [](const std::string& name, const std::string& text, const Placements& placements = {}) {
-    const auto inspect = [](const Lowered& compiled) {
-      const auto in_parts = [](const std::string& choice) {
-        return choice.find("each compute a part") != choice.npos;
-      };
-      expect(std::ranges::any_of(compiled.plan.choices, in_parts), "the line is not pruned");
-    };
-    return Trial{name, "def f(v) = fft(v, norm=\"ortho\")\n" + text, {{"shared_bytes", 4096}}, placements, inspect};
+    return Trial{
+        name, "def f(v) = fft(v, norm=\"ortho\")\n" + text, {{"shared_bytes", 4096}}, placements, expect_pruned};
   };
   const std::string x = "input x: c64[25, 4096]\n";
   return {
@@ -235,6 +235,19 @@ std::vector<Trial> pruned_lines() {
       pruned("a narrow output", x + "output y: f16 = abs(f(x))\n", {{"y", {{4099, 1}}}}),
       pruned("pitches and offsets", x + "output y = f(x)\n", {{"x", {{4103, 1}, 8}}, {"y", {{8194, 2}, 24}}}),
   };
+}
+
+std::vector<Trial> pruned_filters() {
+  const auto filter = [](const std::string& name, const std::string& text) {
+    return Trial{.name = name,
+                 .text = "input x: c64[25, 32768]\n" + text,
+                 .inspect = expect_pruned,
+                 .inspected_shared_bytes = 32768};
+  };
+  return {
+      filter("a filter that keeps its spectrum",
+             "const h: c64[32768]\noutput z = fft(x) / 181\noutput y = ifft(z * fft(h)) + x\n"),
+      filter("a bank of filters", "const h: c64[2, 32768]\noutput y = fft(ifft(x)[:, None] * h)[..., 3:20000]\n")};
 }
 
 /// Each is on one side or the other of what `find_convolutions` may rewrite.
@@ -422,6 +435,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : mirrors()) cases.push_back({"mirror: " + trial.name, trial});
   for (const Trial& trial : turned_planes()) cases.push_back({"turned: " + trial.name, trial});
   for (const Trial& trial : pruned_lines()) cases.push_back({"pruned: " + trial.name, trial});
+  for (const Trial& trial : pruned_filters()) cases.push_back({"pruned: " + trial.name, trial});
   for (const Trial& trial : padded_products()) cases.push_back({"padded product: " + trial.name, trial});
   for (const Trial& trial : regressions()) cases.push_back({"mended: " + trial.name, trial});
   for (const Trial& trial : crowded_teams()) cases.push_back({"mended: " + trial.name, trial});

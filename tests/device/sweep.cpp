@@ -289,6 +289,20 @@ std::vector<Problem> pruned_lines() {
   return all;
 }
 
+/// Filters past a tile's capacity: in one workgroup with radices of 11 or 13, and at lengths that may be pruned.
+std::vector<Problem> long_filters() {
+  std::vector<Problem> all;
+  for (const int64_t length : smooth_numbers(8193, 20480, 13)) {
+    if (largest_prime_factor(length) > 7 && (length <= 10240 || length > 16384))
+      all.emplace_back(Problem{Kind::Cyclic, length, 64}).f64 = length <= 10240;
+  }
+  for (const int64_t multiple : smooth_numbers(161, 288, 13)) {
+    all.push_back({Kind::Cyclic, 128 * multiple, 25});
+    all.emplace_back(Problem{Kind::Cyclic, 64 * multiple, 25}).f64 = true;
+  }
+  return all;
+}
+
 }  // namespace
 
 Case fourier_case(int64_t length) {
@@ -302,6 +316,7 @@ std::vector<Case> sweep_cases(uint64_t seed) {
   std::ranges::copy(mixed_filters(), std::back_inserter(problems));
   std::ranges::copy(large_batches(), std::back_inserter(problems));
   std::ranges::copy(pruned_lines(), std::back_inserter(problems));
+  std::ranges::copy(long_filters(), std::back_inserter(problems));
   std::vector<Case> cases;
   cases.reserve(problems.size());
   for (const Problem& p : problems) {

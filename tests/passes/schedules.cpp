@@ -81,6 +81,21 @@ TEST_CASE("a long filter of mixed radices leaves each thread 128 registers") {
   for (const int length : {14112, 14700, 15120, 15552}) CHECK(filter_of(length).threads <= 512);
 }
 
+TEST_CASE("a filter that outgrows a tile preloads nothing, and keeps its code short") {
+  const auto schedule = [](int length) {
+    const Plan plan = compile_checked(fmt::format("input x: c64[100, {}]\noutput y = ifft(abs2(fft(x)))", length),
+                                      options_for("nvidia"))
+                          .plan;
+    REQUIRE(plan.kernels.size() == 1);
+    return plan.pipeline->kernels.back().schedule;
+  };
+  CHECK(schedule(15552).preloads_twiddles);
+  CHECK_FALSE(schedule(19683).preloads_twiddles);
+  CHECK(schedule(19683).shared_width == 1);
+  CHECK(schedule(20000).shared_width == 2);
+  for (const int length : {18590, 18876, 19360}) CHECK(schedule(length).team > 384);
+}
+
 TEST_CASE("a filter that goes in two rounds leaves two workgroups 128 registers a thread") {
   for (const int length : {5600, 6048, 8000}) CHECK(filter_of(length).threads <= 256);
 }
