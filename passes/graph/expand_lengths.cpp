@@ -88,7 +88,7 @@ class Expander {
                              .mixed_filter = !is_double(type),
                              .shared_bytes = options_.limits.shared_bytes,
                              .vintage = options_.tuning.vintage};
-    return least_cost(filter) < (is_double(type) ? 800 : 345);
+    return least_cost(filter) < (is_double(type) ? 800 : 340);
   }
 
   /// Empty if the line is best left whole.

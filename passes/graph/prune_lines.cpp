@@ -54,22 +54,32 @@ bool is_of_complex_rows(const Node& node) {
 
 int64_t length_of(const Node& node) { return node.shape[node.as<op::Transform>()->axis]; }
 
+int64_t lines_of(const Node& node) { return element_count(node.shape) / length_of(node); }
+
 bool is_filter(const Graph& graph, const std::vector<Phase>& phases, NodeId first, NodeId second) {
   return length_of(graph[first]) == length_of(graph[second]) && graph[first].type == graph[second].type &&
          std::ranges::count(formula_of(graph, phases, graph[second].operands[0]), first) > 0;
 }
 
+/// It gains less than a lone transform. With few lines the four-step stays in the cache, and has no last wave of
+/// large workgroups to wait for.
+bool is_worth_pruning_filter(const Node& last, const Limits& limits) {
+  return lines_of(last) >= 2 * multiprocessors && length_of(last) <= 2 * longest_line(last.type, true, limits);
+}
+
 /// All the transforms of a run, if they are one or the two of a filter, of complex rows and in no loop. More do
 /// better by the four-step, whose halves share kernels.
-std::vector<NodeId> candidates(const Graph& graph, const std::vector<Phase>& phases, Vintage vintage) {
+std::vector<NodeId> candidates(const Graph& graph, const std::vector<Phase>& phases, const Options& options) {
   std::vector<NodeId> all;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (!graph[id].as<op::Transform>() || phases[id].setup) continue;
     if (phases[id].loop >= 0 || !is_of_complex_rows(graph[id])) return {};
     all.push_back(id);
   }
+  const Vintage vintage = options.tuning.vintage;
   const bool lone = vintage >= Vintage::Eleventh && all.size() == 1;
-  const bool filter = vintage >= Vintage::Twelfth && all.size() == 2 && is_filter(graph, phases, all[0], all[1]);
+  const bool filter = vintage >= Vintage::Twelfth && all.size() == 2 && is_filter(graph, phases, all[0], all[1]) &&
+                      is_worth_pruning_filter(graph[all[1]], options.limits);
   return lone || filter ? all : std::vector<NodeId>{};
 }
 
@@ -105,13 +115,13 @@ Pruning best_pruning(int64_t length, Type type, double formula, double least, co
 
 Graph prune_lines(const Graph& graph, const Options& options, Choices& choices) {
   const std::vector<Phase> phases = phases_of(graph);
-  const std::vector<NodeId> chosen = candidates(graph, phases, options.tuning.vintage);
+  const std::vector<NodeId> chosen = candidates(graph, phases, options);
   if (chosen.empty() || !has_plain_rows(graph, options) || overwrites_input(options)) return graph;
   const int64_t length = length_of(graph[chosen[0]]);
   const Type type = graph[chosen[0]].type;
   double formula = 0;
   for (const NodeId id : chosen) {
-    const int64_t lines = element_count(graph[id].shape) / length;
+    const int64_t lines = lines_of(graph[id]);
     if (lines <= few_lines || !has_small_radices(length) ||
         !would_take_two_trips(length, lines, type, options.limits))
       return graph;

@@ -166,10 +166,11 @@ class Model {
     return 1 + weights_.spills * excess(registers, available) + weights_.long_code * excess(words_, 64);
   }
 
-  /// Past this many instructions each way a kernel takes twice as long even if nothing spills, probably because it
-  /// leaves the instruction cache.
+  /// With butterflies of 11 or 13, a kernel past this many instructions each way takes twice as long even if
+  /// nothing spills. It probably leaves the instruction cache.
   double code_penalty() const {
     constexpr double most_instructions = 5300;
+    if (largest_prime_factor(length_) <= 7) return 1;
     double instructions = 0;
     for (const int radix : radices_)
       instructions += static_cast<double>(butterflies(radix) * radix) * (butterfly_cost(radix) + 12);

@@ -239,15 +239,14 @@ std::vector<Trial> pruned_lines() {
 
 std::vector<Trial> pruned_filters() {
   const auto filter = [](const std::string& name, const std::string& text) {
-    return Trial{.name = name,
-                 .text = "input x: c64[25, 32768]\n" + text,
-                 .inspect = expect_pruned,
-                 .inspected_shared_bytes = 32768};
+    return Trial{name, text, {{"shared_bytes", 8192}}, {}, expect_pruned};
   };
-  return {
-      filter("a filter that keeps its spectrum",
-             "const h: c64[32768]\noutput z = fft(x) / 181\noutput y = ifft(z * fft(h)) + x\n"),
-      filter("a bank of filters", "const h: c64[2, 32768]\noutput y = fft(ifft(x)[:, None] * h)[..., 3:20000]\n")};
+  return {filter("a filter that keeps its spectrum",
+                 "input x: c128[256, 4096]\nconst h: c128[4096]\n"
+                 "output z = fft(x)\noutput y = ifft(z * fft(h)) + x\n"),
+          filter("a bank of filters",
+                 "input x: c64[32, 8192]\nconst h: c64[8, 8192]\n"
+                 "output y = fft(ifft(x)[:, None] * h)[..., 3:5000]\n")};
 }
 
 /// Each is on one side or the other of what `find_convolutions` may rewrite.

@@ -296,9 +296,9 @@ std::vector<Problem> long_filters() {
     if (largest_prime_factor(length) > 7 && (length <= 10240 || length > 16384))
       all.emplace_back(Problem{Kind::Cyclic, length, 64}).f64 = length <= 10240;
   }
-  for (const int64_t multiple : smooth_numbers(161, 288, 13)) {
-    all.push_back({Kind::Cyclic, 128 * multiple, 25});
-    all.emplace_back(Problem{Kind::Cyclic, 64 * multiple, 25}).f64 = true;
+  for (const int64_t multiple : smooth_numbers(161, 256, 13)) {
+    all.push_back({Kind::Cyclic, 128 * multiple, 256});
+    all.emplace_back(Problem{Kind::Cyclic, 64 * multiple, 256}).f64 = true;
   }
   return all;
 }

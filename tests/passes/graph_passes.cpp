@@ -252,10 +252,10 @@ TEST_CASE("prune-lines: a lone transform of a few tiles takes one kernel") {
   CHECK(trace_of("c64[100, 32768]", "fft(x)").plan().scratch_bytes == 0);
 }
 
-TEST_CASE("prune-lines: a filter of two tiles takes two kernels") {
-  CHECK(kernels_for("c64[25, 32768]", "ifft(abs2(fft(x)))") == 2);
-  CHECK(kernels_for("c128[100, 16384]", "ifft(abs2(fft(x)))") == 2);
-  CHECK(kernels_for("c64[24, 32768]", "ifft(abs2(fft(x)))") == 3);
+TEST_CASE("prune-lines: a filter of many lines of two tiles takes two kernels") {
+  CHECK(kernels_for("c64[256, 32768]", "ifft(abs2(fft(x)))") == 2);
+  CHECK(kernels_for("c128[256, 16384]", "ifft(abs2(fft(x)))") == 2);
+  CHECK(kernels_for("c128[256, 18432]", "ifft(abs2(fft(x)))") == 3);
 }
 
 TEST_CASE("prune-lines: not where the four-step or one workgroup is as quick") {
@@ -267,11 +267,12 @@ TEST_CASE("prune-lines: not where the four-step or one workgroup is as quick") {
   CHECK_FALSE(prunes("c64[24, 32768]", "fft(x)"));
   CHECK_FALSE(prunes("c64[100, 20000]", "fft(x)"));
   CHECK_FALSE(prunes("c64[100, 131072]", "fft(x)"));
-  CHECK_FALSE(prunes("c64[100, 65536]", "ifft(abs2(fft(x)))"));
-  CHECK_FALSE(prunes("c64[100, 32768]", "fft(x * ifft(abs2(fft(x))))"));
-  CHECK_FALSE(prunes("c64[100, 32768]", "fft(x) * ifft(x)"));
-  CHECK_FALSE(prunes("c64[100, 32768]", "ifft(fft(x), 30720)"));
-  CHECK_FALSE(prunes("c64[100, 32768]", "ifft(fft(x)[:10])"));
+  CHECK_FALSE(prunes("c64[100, 32768]", "ifft(abs2(fft(x)))"));
+  CHECK_FALSE(prunes("c64[300, 65536]", "ifft(abs2(fft(x)))"));
+  CHECK_FALSE(prunes("c64[300, 32768]", "fft(x * ifft(abs2(fft(x))))"));
+  CHECK_FALSE(prunes("c64[300, 32768]", "fft(x) * ifft(x)"));
+  CHECK_FALSE(prunes("c64[300, 32768]", "ifft(fft(x), 30720)"));
+  CHECK_FALSE(prunes("c64[300, 32768]", "ifft(fft(x)[:10])"));
   CHECK_FALSE(prunes("c64[32768, 100]", "fft(x, axis=0)"));
   CHECK_FALSE(prunes("c64[32768, 100]", "fft(transpose(x))"));
   CHECK_FALSE(prunes("c64[100, 8, 32768]", "fft(sum(x, 1))"));
