@@ -56,6 +56,8 @@ int64_t longest_line(Type type, bool contiguous, const Limits& limits);
 int64_t longest_lone_line(Type type, const Limits& limits);
 /// Whether a line past `longest_line` is such a one, and there are enough of them to fill the device.
 bool fits_alone(int64_t length, int64_t lines, Type type, const Limits& limits);
+/// Whether a line of so many words takes over half of a multiprocessor's registers.
+constexpr bool outgrows_tile(int64_t words) { return 2 * words > register_words; }
 /// The registers of a thread, if a workgroup of so many has its multiprocessor to itself.
 int64_t lone_registers(int64_t threads);
 /// Whether its butterflies are all small enough to leave registers for a tile that fills a workgroup.

@@ -78,7 +78,7 @@ class Expander {
     return n % 4 == 0 || (vintage >= Vintage::Eleventh && (line.alone || easy));
   }
 
-  /// Whether a filter does in one kernel. Each precision has its own model, and so its own units.
+  /// Whether a filter is quicker in one kernel. Each precision has its own model, and so its own units.
   bool beats_four_step(int64_t n, Type type) const {
     const TeamProblem filter{.length = n,
                              .element_words = element_bytes(type) / 4,

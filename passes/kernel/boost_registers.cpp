@@ -1,6 +1,7 @@
 // A tile lives in registers, and shared memory only has to carry it between threads. It can do that a part at a
 // time: real parts and then imaginary ones, and half a line and then the other half.
 #include <algorithm>
+#include <optional>
 
 #include "compiler/arithmetic.h"
 #include "passes/costs.h"
@@ -24,6 +25,14 @@ int64_t group_count(const Kernel& kernel) {
   return groups;
 }
 
+/// Nothing unless the kernel is a mixed filter.
+std::optional<FilterFit> filter_fit(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+  if (!is_mixed_filter(kernel, pipeline, options)) return std::nullopt;
+  const Schedule& schedule = kernel.schedule;
+  const std::vector<int>& radices = schedule.radices[longest_transform(kernel) - kernel.steps.data()];
+  return fit_filter(radices, schedule.team, schedule.lines(), options.limits.shared_bytes, options.tuning.vintage);
+}
+
 class Booster {
  public:
   Booster(const Kernel& kernel, const Pipeline& pipeline, const Options& options)
@@ -31,7 +40,7 @@ class Booster {
         limits_(options.limits),
         vintage_(options.tuning.vintage),
         busy_(is_busy(kernel)),
-        mixed_filter_(is_mixed_filter(kernel, pipeline, options)),
+        filter_(filter_fit(kernel, pipeline, options)),
         length_(kernel.schedule.team) {
     for (const kernel::Step& step : kernel.steps) {
       if (!step.as<Transform>()) continue;
@@ -44,7 +53,7 @@ class Booster {
     const int64_t useful = busy_ || kernel.schedule.abreast > 2
                                ? 16
                                : std::clamp<int64_t>(streaming_words / (elements() * live_words(kernel)), 2, most);
-    const int64_t fitting = mixed_filter_ ? filter_fit().resident : fitting_groups(kernel, kernel.schedule.lines());
+    const int64_t fitting = filter_ ? filter_->resident : fitting_groups(kernel, kernel.schedule.lines());
     resident_ = std::clamp<int64_t>(fitting, 1, useful);
     // Room for workgroups that will not come is better spent on exchanges of one round.
     const int64_t coming = ceil_div(group_count(kernel), multiprocessors);
@@ -63,7 +72,7 @@ class Booster {
   int shared_width(int64_t shared_words) const {
     const int least = is_c128() ? 2 : 1;
     if (crowded_ || (busy_ && is_lone_warp())) return least;
-    if (mixed_filter_) return filter_fit().shared_width;
+    if (filter_) return filter_->shared_width;
     const int64_t padded = elements() + elements() / 16;
     // An odd length goes in thirds even a word at a time.
     const int64_t least_stretches = length_ % 2 != 0 && padded > shared_words ? 3 : 1;
@@ -82,7 +91,7 @@ class Booster {
     }
     if (registers() < 128 || is_c128() || reads_tile_twice(kernel_)) return Preload::Nothing;
     if (sparse_) return Preload::Both;
-    if (mixed_filter_ && resident_ == 1) return filter_fit().preloads ? Preload::Twiddles : Preload::Nothing;
+    if (filter_ && resident_ == 1) return filter_->preloads ? Preload::Twiddles : Preload::Nothing;
     // With nothing to fall back on, or with several transforms that each load their own line.
     if (resident_ == 1 || live_words(kernel_) > 4) return Preload::Operands;
     if (is_lone_warp()) return Preload::Twiddles;
@@ -96,12 +105,6 @@ class Booster {
   bool is_c128() const { return element_words_ == 4; }
   /// For each thread.
   int64_t registers() const { return register_words / (resident_ * round_up(kernel_.schedule.threads(), 32)); }
-
-  FilterFit filter_fit() const {
-    const Schedule& schedule = kernel_.schedule;
-    const std::vector<int>& radices = schedule.radices[longest_transform(kernel_) - kernel_.steps.data()];
-    return fit_filter(radices, schedule.team, schedule.lines(), limits_.shared_bytes, vintage_);
-  }
 
   int top_radix() const {
     int largest = 0;
@@ -123,7 +126,7 @@ class Booster {
   const Limits& limits_;
   Vintage vintage_;
   bool busy_;
-  bool mixed_filter_;
+  std::optional<FilterFit> filter_;
   int64_t length_;
   int element_words_ = 1;
   bool has_plane_ = false;

@@ -87,15 +87,12 @@ class Model {
       if (cost < best.cost) best = {cost, resident};
     }
     best.cost = best.cost * lane_penalty() * loading_penalty();
-    if (!outgrows_tile()) return best;
+    if (vintage_ < Vintage::Twelfth || !outgrows_tile(2 * length_)) return best;
     // Three stages have large butterflies. Words that go one at a time take half the rounds, and spill less.
     return {best.cost * code_penalty(), best.resident, radices_.size() <= 3 ? 1 : 2, false};
   }
 
  private:
-  /// The line takes over half of a multiprocessor's registers.
-  bool outgrows_tile() const { return vintage_ >= Vintage::Twelfth && 2 * length_ > register_words / 2; }
-
   /// A lone warp exchanges a word at a time.
   int64_t width() const { return warps_ == 1 ? 1 : 2; }
   int64_t bytes_of_position() const { return 4 * width() * lines_; }
@@ -162,7 +159,7 @@ class Model {
 
   /// For what spills even from a workgroup that is alone, and for long code.
   double register_penalty(int64_t registers) const {
-    const int64_t available = std::min(registers_of_lane / ceil_div(warps_, quarters) / 8 * 8, most_registers);
+    const int64_t available = lone_registers(lines_ * team_);
     return 1 + weights_.spills * excess(registers, available) + weights_.long_code * excess(words_, 64);
   }
 

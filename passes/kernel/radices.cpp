@@ -119,9 +119,9 @@ bool fits_twice(const TeamProblem& problem, const Radices& radices, int64_t team
   return round_up(2 * round_up(team, warp_lanes), 4 * warp_lanes) * (words + working) <= register_words;
 }
 
-/// A line that takes over half of a multiprocessor's registers leaves few to work with, and fewest to a large team.
+/// A line that outgrows a tile leaves few registers to work with, and fewest to a large team.
 double spill_penalty(const TeamProblem& problem, int64_t team, int64_t words) {
-  if (problem.vintage < Vintage::Ninth || 2 * problem.length * problem.element_words <= register_words) return 1;
+  if (problem.vintage < Vintage::Ninth || !outgrows_tile(problem.length * problem.element_words)) return 1;
   return 1 + static_cast<double>(std::max<int64_t>(words + 40 - lone_registers(team), 0)) / 25;
 }
 
