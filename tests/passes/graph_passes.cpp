@@ -232,6 +232,7 @@ TEST_CASE("expand-lengths: a line may outgrow a tile, if there are many and it s
   CHECK(kernels_for("c64[64, 19683]", "fft(x)") == 1);
   CHECK(kernels_for("c64[64, 18225]", "ifft(abs2(fft(x)))") == 1);
   CHECK(kernels_for("c64[64, 19683]", "ifft(abs2(fft(x)))") == 1);
+  CHECK(kernels_for("c64[64, 17325]", "ifft(abs2(fft(x)))") == 1);
   CHECK(kernels_for("c64[64, 17550]", "ifft(abs2(fft(x)))") == 1);
   CHECK(kernels_for("c64[64, 20020]", "fft(x)") == 1);
   CHECK(kernels_for("c64[64, 20020]", "ifft(abs2(fft(x)))") == 3);

@@ -7,10 +7,14 @@
 namespace faltung::testing {
 namespace {
 
-KernelPlan only_kernel(const std::string& text, std::string_view profile = "nvidia") {
-  const Plan plan = compile_checked(text, options_for(profile)).plan;
+Plan one_kernel_plan(const std::string& text, std::string_view profile = "nvidia") {
+  Plan plan = compile_checked(text, options_for(profile)).plan;
   REQUIRE(plan.kernels.size() == 1);
-  return plan.kernels[0];
+  return plan;
+}
+
+KernelPlan only_kernel(const std::string& text, std::string_view profile = "nvidia") {
+  return one_kernel_plan(text, profile).kernels[0];
 }
 
 KernelPlan filter_of(int length, std::string_view profile = "nvidia") {
@@ -83,10 +87,7 @@ TEST_CASE("a long filter of mixed radices leaves each thread 128 registers") {
 
 TEST_CASE("a filter that outgrows a tile preloads nothing, and keeps its code short") {
   const auto schedule = [](int length) {
-    const Plan plan = compile_checked(fmt::format("input x: c64[100, {}]\noutput y = ifft(abs2(fft(x)))", length),
-                                      options_for("nvidia"))
-                          .plan;
-    REQUIRE(plan.kernels.size() == 1);
+    const Plan plan = one_kernel_plan(fmt::format("input x: c64[100, {}]\noutput y = ifft(abs2(fft(x)))", length));
     return plan.pipeline->kernels.back().schedule;
   };
   CHECK(schedule(15552).preloads_twiddles);
