@@ -88,14 +88,20 @@ class Model {
     }
     best.cost = best.cost * lane_penalty() * loading_penalty();
     if (vintage_ < Vintage::Twelfth || !outgrows_tile(2 * length_)) return best;
-    // Three stages have large butterflies. Words that go one at a time take half the rounds, and spill less.
-    return {best.cost * code_penalty(), best.resident, radices_.size() <= 3 ? 1 : 2, false};
+    return {best.cost * code_penalty(), best.resident, outgrown_width(), false};
   }
 
  private:
   /// A lone warp exchanges a word at a time.
   int64_t width() const { return warps_ == 1 ? 1 : 2; }
   int64_t bytes_of_position() const { return 4 * width() * lines_; }
+
+  /// The large butterflies of three stages spill if whole elements take over three rounds. Words that go one at a
+  /// time take fewer.
+  int outgrown_width() const {
+    const int64_t rounds = ceil_div(length_, round_length(length_, shared_bytes_ / bytes_of_position()));
+    return radices_.size() <= 3 && rounds > 3 ? 1 : 2;
+  }
 
   /// Of one thread.
   int64_t butterflies(int radix) const { return ceil_div(length_ / radix, team_); }

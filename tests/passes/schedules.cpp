@@ -94,6 +94,8 @@ TEST_CASE("a filter that outgrows a tile preloads nothing, and keeps its code sh
   CHECK_FALSE(schedule(19683).preloads_twiddles);
   CHECK(schedule(19683).shared_width == 1);
   CHECK(schedule(20000).shared_width == 2);
+  CHECK(schedule(17248).shared_width == 1);
+  for (const int length : {16807, 17199, 17280}) CHECK(schedule(length).shared_width == 2);
   for (const int length : {18590, 18876, 19360}) CHECK(schedule(length).team > 384);
 }
 
