@@ -96,8 +96,8 @@ class Model {
   int64_t width() const { return warps_ == 1 ? 1 : 2; }
   int64_t bytes_of_position() const { return 4 * width() * lines_; }
 
-  /// The large butterflies of three stages spill if whole elements take over three rounds. Words that go one at a
-  /// time take fewer.
+  /// Single words take fewer rounds than whole elements. In three stages that mostly pays, by timings on an H200,
+  /// once whole elements would take four.
   int outgrown_width() const {
     const int64_t rounds = ceil_div(length_, round_length(length_, shared_bytes_ / bytes_of_position()));
     return radices_.size() <= 3 && rounds > 3 ? 1 : 2;
