@@ -109,14 +109,6 @@ bool has_small_radices(int64_t length) { return largest_prime_factor(length) <= 
 
 int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }
 
-int64_t round_length(int64_t length, int64_t room) {
-  const int64_t least = ceil_div(length + length / 32, std::max<int64_t>(room, 1));
-  for (int64_t rounds = least; rounds <= 2 * least; ++rounds) {
-    if (length % rounds == 0) return length / rounds;
-  }
-  return ceil_div(length, least);
-}
-
 double transform_cost(int64_t length, Type type) {
   const std::vector<int64_t> primes = prime_factors(length);
   double cost = 0;

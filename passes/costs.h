@@ -65,9 +65,6 @@ bool has_small_radices(int64_t length);
 /// The largest prime that gets a butterfly of its own.
 int64_t largest_radix(Type type);
 
-/// The stretch of a line that goes through shared memory at once, if that has room for so many of its positions.
-int64_t round_length(int64_t length, int64_t room);
-
 /// For one element of a line that one kernel transforms with butterflies.
 double transform_cost(int64_t length, Type type);
 /// The number of kernels that a transform of a length without large primes takes.

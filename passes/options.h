@@ -53,9 +53,10 @@ enum class Vintage : uint8_t {
   /// Adds turned planes, for real inverses of the caller's spectra. Shares out long columns and rows of a prime
   /// length differently.
   Tenth,
-  Eleventh,  ///< Adds `prune_lines`, and lets more lengths outgrow a tile.
-  Twelfth,   ///< Prunes filters too. Costs a filter that outgrows a tile, and schedules it to spill less.
-  Newest = Twelfth,
+  Eleventh,    ///< Adds `prune_lines`, and lets more lengths outgrow a tile.
+  Twelfth,     ///< Prunes filters too. Costs a filter that outgrows a tile, and schedules it to spill less.
+  Thirteenth,  ///< Adds `fit_row`, and prunes more filters, in runs of whole cache lines.
+  Newest = Thirteenth,
   /// Later rules spend memory on speed, which a large program may not have. See `leaner_options`.
   Leanest = Seventh,
 };

@@ -78,17 +78,19 @@ class Expander {
     return n % 4 == 0 || (vintage >= Vintage::Eleventh && (line.alone || easy));
   }
 
-  /// Whether a filter is quicker in one kernel. Each precision has its own model, and so its own units.
+  /// Whether a filter is quicker in one kernel. Each model has its own units.
   bool beats_four_step(int64_t n, Type type) const {
-    const TeamProblem filter{.length = n,
-                             .element_words = element_bytes(type) / 4,
-                             .most = options_.limits.threads,
-                             .busy = true,
-                             .along = true,
-                             .mixed_filter = !is_double(type),
-                             .shared_bytes = options_.limits.shared_bytes,
-                             .vintage = options_.tuning.vintage};
-    return least_cost(filter) < (is_double(type) ? 800 : 340);
+    TeamProblem filter{.length = n,
+                       .element_words = element_bytes(type) / 4,
+                       .most = options_.limits.threads,
+                       .busy = true,
+                       .along = true,
+                       .mixed_filter = !is_double(type),
+                       .shared_bytes = options_.limits.shared_bytes,
+                       .vintage = options_.tuning.vintage};
+    if (filter.vintage < Vintage::Thirteenth) return least_cost(filter) < (is_double(type) ? 800 : 340);
+    filter.long_row = LongRow{.length = n, .element_words = element_bytes(type) / 4, .there_and_back = true};
+    return least_cost(filter) < 14.5;
   }
 
   /// Empty if the line is best left whole.

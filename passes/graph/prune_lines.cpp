@@ -16,10 +16,18 @@ namespace faltung {
 namespace {
 
 constexpr int64_t most_parts = 4;
-/// In the units of `pruned_cost`, on a card whose memory is fast for its arithmetic.
-constexpr double four_step_cost = 560;
-/// The same for each transform of a filter, whose four-step takes three trips and not four.
-constexpr double filter_four_step_cost = 462;
+
+/// What a pruning has to meet.
+struct Bar {
+  double four_step_cost;  ///< In the units of `pruned_cost`, on a card whose memory is fast for its arithmetic.
+  int64_t grain_bytes;    ///< A run is a multiple of this.
+};
+
+/// A filter's four-step takes three trips and not four, and in f32 only runs of whole cache lines beat it.
+Bar bar_for(bool filter, Type type, Vintage vintage) {
+  if (!filter) return {560, sector_bytes};
+  return vintage < Vintage::Thirteenth || is_double(type) ? Bar{462, sector_bytes} : Bar{493, cache_line_bytes};
+}
 
 /// The nodes that a run computes on the way to `root`, back to the nearest transforms.
 std::vector<NodeId> formula_of(const Graph& graph, const std::vector<Phase>& phases, NodeId root) {
@@ -92,14 +100,15 @@ bool would_take_two_trips(int64_t length, int64_t lines, Type type, const Limits
   return length > longest_line(type, true, limits) && !fits_alone(length, lines, type, limits);
 }
 
-/// One part if no pruning costs less than `least`.
-Pruning best_pruning(int64_t length, Type type, double formula, double least, const Limits& limits) {
+/// One part if no pruning meets the bar.
+Pruning best_pruning(int64_t length, Type type, double formula, Bar bar, const Limits& limits) {
   Pruning best;
+  double least = bar.four_step_cost;
   for (int64_t parts = 2; parts <= most_parts; ++parts) {
     if (length % parts != 0 || length / parts > longest_lone_line(type, limits)) continue;
     for (const int64_t run : {8, 10, 12, 16, 20, 24}) {
       const int64_t bytes = run * element_bytes(type);
-      if (length / parts % run != 0 || bytes % sector_bytes != 0 || bytes > 2 * cache_line_bytes) continue;
+      if (length / parts % run != 0 || bytes % bar.grain_bytes != 0 || bytes > 2 * cache_line_bytes) continue;
       const TeamProblem part{.length = length / parts,
                              .element_words = element_bytes(type) / 4,
                              .most = limits.threads,
@@ -128,7 +137,7 @@ Graph prune_lines(const Graph& graph, const Options& options, Choices& choices) 
     formula += formula_cost(graph, formula_of(graph, phases, graph[id].operands[0]));
   }
   const Pruning pruning = best_pruning(length, type, formula / static_cast<double>(chosen.size()),
-                                       chosen.size() == 1 ? four_step_cost : filter_four_step_cost, options.limits);
+                                       bar_for(chosen.size() > 1, type, options.tuning.vintage), options.limits);
   if (pruning.parts == 1) return graph;
   note(choices, fmt::format("length {}: {} workgroups each compute a part, to save a trip through memory", length,
                             pruning.parts));

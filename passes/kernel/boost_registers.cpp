@@ -8,6 +8,7 @@
 #include "passes/kernel/demands.h"
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/mixed_filter.h"
+#include "passes/kernel/row_cost.h"
 #include "passes/kernel/schedule.h"
 
 namespace faltung {
@@ -25,12 +26,22 @@ int64_t group_count(const Kernel& kernel) {
   return groups;
 }
 
+const std::vector<int>& longest_radices(const Kernel& kernel) {
+  return kernel.schedule.radices[longest_transform(kernel) - kernel.steps.data()];
+}
+
+/// Nothing unless a workgroup has one long row.
+std::optional<Fit> row_fit(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+  const std::optional<LongRow> row = long_row_of(kernel, pipeline, options);
+  if (!row || kernel.schedule.lines() > 1) return std::nullopt;
+  return fit_row(*row, longest_radices(kernel), kernel.schedule.team, options.limits.shared_bytes);
+}
+
 /// Nothing unless the kernel is a mixed filter.
-std::optional<FilterFit> filter_fit(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
+std::optional<Fit> filter_fit(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
   if (!is_mixed_filter(kernel, pipeline, options)) return std::nullopt;
-  const Schedule& schedule = kernel.schedule;
-  const std::vector<int>& radices = schedule.radices[longest_transform(kernel) - kernel.steps.data()];
-  return fit_filter(radices, schedule.team, schedule.lines(), options.limits.shared_bytes, options.tuning.vintage);
+  return fit_filter(longest_radices(kernel), kernel.schedule.team, kernel.schedule.lines(),
+                    options.limits.shared_bytes, options.tuning.vintage);
 }
 
 class Booster {
@@ -126,7 +137,7 @@ class Booster {
   const Limits& limits_;
   Vintage vintage_;
   bool busy_;
-  std::optional<FilterFit> filter_;
+  std::optional<Fit> filter_;
   int64_t length_;
   int element_words_ = 1;
   bool has_plane_ = false;
@@ -136,8 +147,17 @@ class Booster {
   int64_t resident_ = 1;  ///< The workgroups that a multiprocessor is to hold.
 };
 
-void boost(Kernel& kernel, const Pipeline& pipeline, const Options& options, const Preference& preference) {
-  const Booster model(kernel, pipeline, options);
+/// Answers as a Booster does, from the fit of a long row.
+struct RowBooster {
+  Fit fit;
+  int64_t all_bytes;
+
+  int64_t shared_bytes() const { return all_bytes / fit.resident; }
+  int shared_width(int64_t /*shared_words*/) const { return fit.shared_width; }
+  Preload preload() const { return fit.preloads ? Preload::Twiddles : Preload::Nothing; }
+};
+
+void boost(Kernel& kernel, const auto& model, const Options& options, const Preference& preference) {
   Schedule& schedule = kernel.schedule;
   const int64_t bytes = preference.shared_bytes > 0 ? preference.shared_bytes : model.shared_bytes();
   schedule.shared_words = std::min(bytes, options.limits.shared_bytes) / 4;
@@ -152,7 +172,14 @@ void boost(Kernel& kernel, const Pipeline& pipeline, const Options& options, con
 
 void boost_registers(Pipeline& pipeline, const Options& options) {
   const std::vector<Preference> preferred = preferences(pipeline, options.tuning);
-  for (size_t i = 0; i < pipeline.kernels.size(); ++i) boost(pipeline.kernels[i], pipeline, options, preferred[i]);
+  for (size_t i = 0; i < pipeline.kernels.size(); ++i) {
+    Kernel& kernel = pipeline.kernels[i];
+    if (const std::optional<Fit> fit = row_fit(kernel, pipeline, options)) {
+      boost(kernel, RowBooster{*fit, options.limits.shared_bytes}, options, preferred[i]);
+    } else {
+      boost(kernel, Booster(kernel, pipeline, options), options, preferred[i]);
+    }
+  }
 }
 
 }  // namespace faltung

@@ -25,6 +25,18 @@ bool is_busy(const Kernel& kernel) {
                                [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
 }
 
+int64_t count_plain_transforms(const Kernel& kernel) {
+  const kernel::Step* longest = longest_transform(kernel);
+  int64_t count = 0;
+  for (const kernel::Step& step : kernel.steps) {
+    const auto* transform = step.as<Transform>();
+    if (transform == nullptr) continue;
+    if (transform->rows > 1 || transform->pruning.parts > 1 || step.extent != longest->extent) return 0;
+    ++count;
+  }
+  return count;
+}
+
 bool is_bare(const Kernel& kernel, const Pipeline& pipeline) {
   const kernel::Step* transform = longest_transform(kernel);
   if (transform == nullptr || kernel.steps.size() != 2 || reads_tile_twice(kernel)) return false;

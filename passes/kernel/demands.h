@@ -11,6 +11,9 @@ const kernel::Step* longest_transform(const kernel::Kernel& kernel);
 /// Whether a kernel has several transforms, and so is bound by arithmetic as much as by memory.
 bool is_busy(const kernel::Kernel& kernel);
 
+/// None unless all are of whole lines of one length: no planes, and nothing pruned.
+int64_t count_plain_transforms(const kernel::Kernel& kernel);
+
 /// Whether a kernel loads whole lines along memory, transforms them once and stores them, and touches nothing else.
 bool is_bare(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline);
 

@@ -9,6 +9,7 @@
 #include "passes/kernel/demands.h"
 #include "passes/kernel/radices.h"
 #include "passes/kernel/traffic.h"
+#include "passes/rounds.h"
 
 namespace faltung {
 namespace {
@@ -73,9 +74,9 @@ class Model {
 
   /// More workgroups hide each other's waiting, but each has less shared memory. Its exchanges then take more
   /// rounds, and those take more registers.
-  FilterFit fit() const {
+  Fit fit() const {
     const double stages = stages_cost();
-    FilterFit best{INFINITY};
+    Fit best{INFINITY};
     for (int64_t share = 1; share == 1 || share * least_shared_bytes <= shared_bytes_; ++share) {
       const int64_t stretch = round_length(length_, shared_bytes_ / share / bytes_of_position());
       const int64_t rounds = ceil_div(length_, stretch);
@@ -106,22 +107,12 @@ class Model {
   /// Of one thread.
   int64_t butterflies(int radix) const { return ceil_div(length_ / radix, team_); }
 
-  /// Between rounds a thread holds what it has fetched, and each butterfly that some thread has yet to send.
-  int64_t values_held(int sent, int fetched, int64_t stretch) const {
-    int64_t most = butterflies(fetched) * fetched;
-    for (int64_t moved = stretch; moved < length_; moved += stretch) {
-      const int64_t unsent = (butterflies(sent) - moved / (team_ * sent)) * sent;
-      most = std::max(most, unsent + butterflies(fetched) * ceil_div(moved, length_ / fetched));
-    }
-    return most;
-  }
-
   /// The fewest that the driver will give a thread. The weights are in hundredths of a register.
   int64_t registers_for(int64_t stretch) const {
     int64_t held = 0, more_butterflies = 0;
     for (size_t i = 1; i < radices_.size(); ++i) {
-      held = std::max({held, values_held(radices_[i - 1], radices_[i], stretch),
-                       values_held(radices_[i], radices_[i - 1], stretch)});
+      held = std::max({held, values_held(length_, team_, radices_[i - 1], radices_[i], stretch),
+                       values_held(length_, team_, radices_[i], radices_[i - 1], stretch)});
     }
     for (const int radix : radices_) more_butterflies += butterflies(radix) - 1;
     return ceil_div(
@@ -209,17 +200,13 @@ class Model {
 bool is_mixed_filter(const Kernel& kernel, const Pipeline& pipeline, const Options& options) {
   if (options.tuning.vintage < Vintage::Sixth || !is_busy(kernel)) return false;
   const int64_t length = longest_transform(kernel)->extent;
-  const auto is_other_tile = [&](const kernel::Step& step) {
-    const auto* transform = step.as<Transform>();
-    return transform != nullptr ? transform->rows > 1 || step.extent != length : step.as<Store>() == nullptr;
-  };
+  const auto reduces = [](const kernel::Step& step) { return step.as<Reduce>() != nullptr; };
   return length >= shortest_filter && !std::has_single_bit(static_cast<uint64_t>(length)) &&
-         std::ranges::none_of(kernel.steps, is_other_tile) && live_words(kernel) == 2 &&
-         !reads_tile_twice(kernel) && !study_traffic(kernel, pipeline).across;
+         count_plain_transforms(kernel) > 0 && std::ranges::none_of(kernel.steps, reduces) &&
+         live_words(kernel) == 2 && !reads_tile_twice(kernel) && !study_traffic(kernel, pipeline).across;
 }
 
-FilterFit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes,
-                     Vintage vintage) {
+Fit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes, Vintage vintage) {
   return Model(radices, team, lines, shared_bytes, vintage).fit();
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/kernel.h"
+#include "passes/kernel/fit.h"
 #include "passes/options.h"
 
 namespace faltung {
@@ -10,15 +11,7 @@ namespace faltung {
 /// Whether a kernel takes one such line of c64 there and back, and has no other tile.
 bool is_mixed_filter(const kernel::Kernel& kernel, const kernel::Pipeline& pipeline, const Options& options);
 
-struct FilterFit {
-  double cost = 0;       ///< To compare with others of the same length.
-  int64_t resident = 1;  ///< The workgroups among which a multiprocessor's shared memory is best divided.
-  int shared_width = 2;
-  bool preloads = true;  ///< Whether a workgroup that is alone has registers for its next twiddles.
-};
-
 /// For the radices in their order, and workgroups of so many lines with a team on each.
-FilterFit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes,
-                     Vintage vintage);
+Fit fit_filter(const std::vector<int>& radices, int team, int64_t lines, int64_t shared_bytes, Vintage vintage);
 
 }  // namespace faltung

@@ -9,6 +9,7 @@
 #include "passes/costs.h"
 #include "passes/kernel/mixed_filter.h"
 #include "passes/kernel/pruned_cost.h"
+#include "passes/kernel/row_cost.h"
 
 namespace faltung {
 namespace {
@@ -155,6 +156,8 @@ double filter_cost(const TeamProblem& problem, Radices radices, int64_t team) {
 /// The weights were fitted to the times of some 1,500 schedules of 100 lengths on an H100.
 double cost(const TeamProblem& problem, const Radices& radices, int64_t team) {
   if (problem.pruning.parts > 1) return pruned_cost(problem, radices, team);
+  if (problem.long_row)
+    return fit_row(*problem.long_row, radices, static_cast<int>(team), problem.shared_bytes).cost;
   if (problem.mixed_filter) return filter_cost(problem, radices, team);
   constexpr double exchange = 32;
   const auto length = static_cast<double>(problem.length);
@@ -185,17 +188,58 @@ Radices balanced(const TeamProblem& problem, const Radices& radices, int team) {
   return best;
 }
 
+/// Those that share out some stage with few threads idle.
+std::set<int64_t> teams_for(const TeamProblem& problem, const Radices& radices) {
+  std::set<int64_t> teams;
+  for (const int radix : radices) {
+    for (int64_t share = 1; share * radix <= std::max(64, radix); ++share) {
+      teams.insert(std::clamp(ceil_div(problem.length / radix, share), problem.least, problem.most));
+    }
+  }
+  return teams;
+}
+
+struct Choice {
+  double cost = INFINITY;
+  int64_t team = 1;
+  Radices radices;
+
+  auto operator<=>(const Choice&) const = default;
+};
+
+/// Every order is tried of the few teams and radices that do best in one.
+Choice cheapest_for_long_row(const TeamProblem& problem) {
+  constexpr size_t most_finalists = 12;
+  const int composite = problem.element_words == 2 ? largest_long_composite : largest_composite;
+  std::vector<Choice> choices;
+  for (Radices radices : factorizations(problem.length, 1, composite)) {
+    order_for_convolution(radices);
+    for (const int64_t team : teams_for(problem, radices))
+      choices.push_back({cost(problem, radices, team), team, radices});
+  }
+  std::ranges::sort(choices);
+  choices.resize(std::min(choices.size(), most_finalists));
+  Choice best = choices[0];
+  for (Choice& choice : choices) {
+    std::ranges::sort(choice.radices, std::greater());
+    do {
+      choice.cost = cost(problem, choice.radices, choice.team);
+      if (choice.cost < best.cost) best = choice;
+    } while (std::ranges::prev_permutation(choice.radices).found);
+  }
+  return best;
+}
+
 /// Its cost and its size.
 std::pair<double, int64_t> cheapest_team(const TeamProblem& problem) {
+  if (problem.long_row && problem.radices.empty()) {
+    const Choice choice = cheapest_for_long_row(problem);
+    return {choice.cost, choice.team};
+  }
   std::pair<double, int64_t> best{INFINITY, problem.most};
   for (const Radices& radices : candidates(problem)) {
-    std::set<int64_t> teams;
-    for (const int radix : radices) {
-      for (int64_t share = 1; share * radix <= std::max(64, radix); ++share) {
-        teams.insert(std::clamp(ceil_div(problem.length / radix, share), problem.least, problem.most));
-      }
-    }
-    for (const int64_t team : teams) best = std::min(best, {cost(problem, radices, team), team});
+    for (const int64_t team : teams_for(problem, radices))
+      best = std::min(best, {cost(problem, radices, team), team});
   }
   return best;
 }
@@ -222,6 +266,11 @@ int64_t values_per_thread(const std::vector<int>& radices, int team) {
 
 std::vector<int> best_radices(const TeamProblem& problem, int team) {
   if (!problem.radices.empty()) return problem.radices;
+  if (problem.long_row) {
+    TeamProblem settled = problem;
+    settled.least = settled.most = team;
+    return cheapest_for_long_row(settled).radices;
+  }
   Radices radices =
       std::ranges::min(candidates(problem), {}, [&](const Radices& other) { return cost(problem, other, team); });
   if (problem.pruning.parts > 1) return radices;

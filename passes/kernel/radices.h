@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/kernel.h"
+#include "passes/kernel/long_row.h"
 #include "passes/options.h"
 
 namespace faltung {
@@ -20,6 +21,7 @@ struct TeamProblem {
   Vintage vintage = Vintage::Newest;
   std::vector<int> radices;  ///< If they are already chosen.
   Pruning pruning;
+  std::optional<LongRow> long_row;
 };
 
 /// Instructions for one element.

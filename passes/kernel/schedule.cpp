@@ -13,6 +13,7 @@
 #include "passes/kernel/kernel_passes.h"
 #include "passes/kernel/mixed_filter.h"
 #include "passes/kernel/radices.h"
+#include "passes/kernel/row_cost.h"
 #include "passes/kernel/traffic.h"
 
 namespace faltung {
@@ -66,7 +67,8 @@ class Scheduler {
         words_(live_words(kernel)),
         stored_bytes_(bytes_stored_per_line(kernel, pipeline)),
         bare_(is_bare(kernel, pipeline)),
-        mixed_filter_(is_mixed_filter(kernel, pipeline, options)) {}
+        mixed_filter_(is_mixed_filter(kernel, pipeline, options)),
+        long_row_(long_row_of(kernel, pipeline, options)) {}
 
   Schedule run() const {
     Schedule schedule{.team = choose_team(), .order = traffic_.order};
@@ -138,7 +140,8 @@ class Scheduler {
 
   TeamProblem problem_of(const kernel::Step& step) const {
     const int64_t most = most_threads_ / element_count(fill_block(lines_abreast()));
-    const int64_t least = std::min(most, ceil_div(longest_step(kernel_), 128));
+    const int64_t least =
+        std::min(most, std::max(ceil_div(longest_step(kernel_), 128), long_row_ ? least_row_team : 1));
     // Many lines abreast leave a real transform few registers for its mirrored copy.
     const int64_t words = traffic_.across && reads_tile_twice(kernel_) ? words_ * 3 / 2 : words_;
     const Transform& transform = *step.as<Transform>();
@@ -147,6 +150,7 @@ class Scheduler {
         mixed_filter_, limits_.shared_bytes, vintage_};
     const std::vector<int>& preferred = preference_.radices;
     problem.pruning = transform.pruning;
+    problem.long_row = long_row_;
     if (suits(preferred, transform) && length_of(preferred) == step.extent) problem.radices = preferred;
     return problem;
   }
@@ -246,6 +250,7 @@ class Scheduler {
   /// In whole warps, and fewer threads if the device would otherwise lack workgroups.
   Shape choose_block(int team) const {
     if (!has_tiles()) return pointwise_block();
+    if (long_row_) return fill_block(1);
     const int64_t abreast = std::max<int64_t>(lines_abreast(), preference_.abreast);
     if (is_busy(kernel_) && !traffic_.across) return smallest_block(team, abreast);
     double wanted =
@@ -331,6 +336,7 @@ class Scheduler {
   int64_t stored_bytes_;  ///< By one line.
   bool bare_;
   bool mixed_filter_;
+  std::optional<LongRow> long_row_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "compiler/arithmetic.h"
-#include "passes/costs.h"
+#include "passes/rounds.h"
 
 namespace faltung {
 namespace {
@@ -14,6 +14,15 @@ namespace {
 using scalar::Scalar;
 
 constexpr int banks = 32;
+
+/// The stretch of each round, if no position lies beyond `reach`.
+int64_t stretch_for(const Tile& tile, const Indices& positions, int64_t reach, int64_t room) {
+  const Index stride = positions.size() > 1 ? positions[1] - positions[0] : Index(0);
+  const bool between_stages = reach == tile.length && tile.period > 0 && tile.length % tile.period == 0 &&
+                              stride.is_constant() && stride.offset() > 0 && stride.offset() % tile.period == 0;
+  return between_stages ? round_length(tile.length, room, tile.period, stride.offset())
+                        : round_length(2 * reach <= tile.length ? reach : tile.length, room);
+}
 
 }  // namespace
 
@@ -39,7 +48,7 @@ void Exchange::fetch(Tile& tile, const Indices& positions) {
     reach = std::max(reach, std::min(position.bounds().high + 1, tile.length));
   const int width = schedule_.shared_width;
   const int64_t room = schedule_.shared_words / (width * schedule_.lines());
-  const int64_t length = round_length(2 * reach <= tile.length ? reach : tile.length, room);
+  const int64_t length = stretch_for(tile, positions, reach, room);
   const Padding padding = choose_padding(tile, positions.back(), length);
   const int64_t capacity = padding.pitch * (schedule_.lines() / schedule_.abreast);
   builder_.reserve_shared(static_cast<int>(capacity * width));

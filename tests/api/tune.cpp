@@ -229,6 +229,19 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the eleventh vintage keeps its kernels")
                             {tuning, {"[512] fft 20020, fft 20020, store 20020"}});
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the twelfth vintage keeps its kernels and their teams") {
+  const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Twelfth};
+  check_stored_kernels_kept(*this, "input x: c64[512, 26880]\noutput y = ifft(abs2(fft(x)))",
+                            {tuning,
+                             {"[512, 168] fft 160, store 160", "[512, 160] fft 168, fft 168, store 168",
+                              "[512, 168] fft 160, store 160"}});
+  const Graph rows = dsl::elaborate(dsl::parse({"a.fal", "input x: c128[512, 3780]\noutput y = fft(x)"}));
+  const Options nvidia{.limits = profile_named("nvidia")};
+  store.store(key, {tuning, {"[512] fft 3780, store 3780"}});
+  CHECK(compile_tuned(rows, nvidia, store.find(key).value_or(Tuned{})).plan.kernels.at(0).threads == 756);
+  CHECK(compile(rows, nvidia).plan.kernels.at(0).threads < 756);
+}
+
 TEST_CASE_FIXTURE(Tunings, "stored radices that would not prune a line give way") {
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", "input x: c64[512, 32768]\noutput y = fft(x)"}));
   const Options nvidia{.limits = profile_named("nvidia")};

@@ -303,6 +303,22 @@ std::vector<Problem> long_filters() {
   return all;
 }
 
+/// Rows of which a multiprocessor holds three at most, in batches that offer it three, two and one.
+std::vector<Problem> long_rows() {
+  using enum Kind;
+  constexpr std::array kinds{Rfft, Fft, Irfft, Cyclic, Dct};
+  constexpr std::array batches{257, 129, 257, 3};
+  std::vector<Problem> all;
+  const auto add = [&](int64_t points, bool f64) {
+    const Kind kind = kinds[all.size() % kinds.size()];
+    const int64_t length = kind == Fft || kind == Cyclic ? points : 2 * points;
+    all.push_back({kind, length, batches[all.size() % batches.size()], 1, f64, kind == Dct ? 2 : 0});
+  };
+  for (const int64_t points : smooth_numbers(4097, 16384, 7)) add(points, false);
+  for (const int64_t points : smooth_numbers(2049, 8192, 7)) add(points, true);
+  return all;
+}
+
 }  // namespace
 
 Case fourier_case(int64_t length) {
@@ -317,6 +333,7 @@ std::vector<Case> sweep_cases(uint64_t seed) {
   std::ranges::copy(large_batches(), std::back_inserter(problems));
   std::ranges::copy(pruned_lines(), std::back_inserter(problems));
   std::ranges::copy(long_filters(), std::back_inserter(problems));
+  std::ranges::copy(long_rows(), std::back_inserter(problems));
   std::vector<Case> cases;
   cases.reserve(problems.size());
   for (const Problem& p : problems) {

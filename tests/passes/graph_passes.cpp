@@ -269,6 +269,8 @@ TEST_CASE("prune-lines: not where the four-step or one workgroup is as quick") {
   CHECK_FALSE(prunes("c64[100, 20000]", "fft(x)"));
   CHECK_FALSE(prunes("c64[100, 131072]", "fft(x)"));
   CHECK_FALSE(prunes("c64[100, 32768]", "ifft(abs2(fft(x)))"));
+  CHECK(prunes("c64[300, 26880]", "ifft(abs2(fft(x)))"));
+  CHECK_FALSE(prunes("c64[300, 30000]", "ifft(abs2(fft(x)))"));
   CHECK_FALSE(prunes("c64[300, 65536]", "ifft(abs2(fft(x)))"));
   CHECK_FALSE(prunes("c64[300, 32768]", "fft(x * ifft(abs2(fft(x))))"));
   CHECK_FALSE(prunes("c64[300, 32768]", "fft(x) * ifft(x)"));

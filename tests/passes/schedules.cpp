@@ -1,20 +1,19 @@
 // The shapes of workgroups that the cost model must keep to.
 #include <fmt/format.h>
 
+#include "compiler/arithmetic.h"
 #include "compiler/kernel.h"
+#include "passes/costs.h"
+#include "passes/kernel/demands.h"
 #include "trace.h"
 
 namespace faltung::testing {
 namespace {
 
-Plan one_kernel_plan(const std::string& text, std::string_view profile = "nvidia") {
-  Plan plan = compile_checked(text, options_for(profile)).plan;
-  REQUIRE(plan.kernels.size() == 1);
-  return plan;
-}
-
 KernelPlan only_kernel(const std::string& text, std::string_view profile = "nvidia") {
-  return one_kernel_plan(text, profile).kernels[0];
+  const Plan plan = compile_checked(text, options_for(profile)).plan;
+  REQUIRE(plan.kernels.size() == 1);
+  return plan.kernels[0];
 }
 
 KernelPlan filter_of(int length, std::string_view profile = "nvidia") {
@@ -24,6 +23,14 @@ KernelPlan filter_of(int length, std::string_view profile = "nvidia") {
 
 KernelPlan transform_of(int length) {
   return only_kernel(fmt::format("input x: c64[40000, {}]\noutput y = fft(x)", length));
+}
+
+kernel::Kernel last_kernel(const std::string& text, Vintage vintage = Vintage::Newest) {
+  Options options = options_for("nvidia");
+  options.tuning.vintage = vintage;
+  const Plan plan = compile_checked(text, options).plan;
+  REQUIRE(plan.kernels.size() == 1);
+  return plan.pipeline->kernels.back();
 }
 
 TEST_CASE("real columns leave room for a second workgroup, or else fill two sectors") {
@@ -49,7 +56,37 @@ TEST_CASE("long columns have few threads, and as many abreast as then fit") {
 }
 
 TEST_CASE("a line that fills the registers has a team that leaves it some to work with") {
-  for (const int length : {19200, 20000, 20480}) CHECK(transform_of(length).threads <= 640);
+  for (const int length : {19200, 20000, 20480}) {
+    INFO(length);
+    const std::string text = fmt::format("input x: c64[40000, {}]\noutput y = fft(x)", length);
+    CHECK(last_kernel(text, Vintage::Twelfth).schedule.threads() <= 640);
+    const kernel::Kernel kernel = last_kernel(text);
+    CHECK(lone_registers(kernel.schedule.threads()) >= words_per_thread(kernel) + 24);
+  }
+}
+
+TEST_CASE("long rows leave room for a second workgroup, unless they are too few to need one") {
+  const auto check = [](std::string_view type, int length, std::string_view result) {
+    const auto text = [&](int rows) {
+      return fmt::format("input x: {}[{}, {}]\noutput y = {}", type, rows, length, result);
+    };
+    INFO(text(10000));
+    const int64_t shared_bytes = profile_named("nvidia").shared_bytes;
+    CHECK(2 * only_kernel(text(10000)).shared_bytes <= shared_bytes);
+    const kernel::Kernel many = last_kernel(text(10000));
+    CHECK(lone_registers(2 * round_up(many.schedule.team, 32)) >= words_per_thread(many) + 24);
+    CHECK(4 * last_kernel(text(100)).schedule.shared_words == shared_bytes);
+  };
+  for (const int length : {2800, 3780, 4320}) check("c128", length, "fft(x)");
+  for (const int length : {10500, 12500}) check("f32", length, "rfft(x)");
+  for (const int length : {8640, 9600}) check("f32", length, "irfft(abs2(rfft(x)))");
+}
+
+TEST_CASE("a long filter keeps its code within the instruction cache") {
+  for (const int length : {18590, 18876, 19360, 19600}) {
+    INFO(length);
+    CHECK(filter_of(length).threads > 384);
+  }
 }
 
 TEST_CASE("a short convolution has a warp to itself, and two where a subgroup may be wider") {
@@ -85,10 +122,10 @@ TEST_CASE("a long filter of mixed radices leaves each thread 128 registers") {
   for (const int length : {14112, 14700, 15120, 15552}) CHECK(filter_of(length).threads <= 512);
 }
 
-TEST_CASE("a filter that outgrows a tile preloads nothing, and keeps its code short") {
+TEST_CASE("in the twelfth vintage a filter that outgrows a tile preloads nothing, and keeps its code short") {
   const auto schedule = [](int length) {
-    const Plan plan = one_kernel_plan(fmt::format("input x: c64[100, {}]\noutput y = ifft(abs2(fft(x)))", length));
-    return plan.pipeline->kernels.back().schedule;
+    const std::string text = fmt::format("input x: c64[100, {}]\noutput y = ifft(abs2(fft(x)))", length);
+    return last_kernel(text, Vintage::Twelfth).schedule;
   };
   CHECK(schedule(15552).preloads_twiddles);
   CHECK_FALSE(schedule(19683).preloads_twiddles);
