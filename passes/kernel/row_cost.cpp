@@ -97,16 +97,18 @@ class Model {
     work.stretch = std::max(work.stretch, stretch);
   }
 
-  /// The fewest that the driver will give a thread. A mirror doubles the results of the last stage.
+  /// The fewest that the driver will give a thread, and never much less than it holds. A mirror doubles the results
+  /// of the last stage.
   double registers(const Work& work) const {
     const double last = words(radices_.back());
-    double exchanging = 0.556 * static_cast<double>(work.held * row_.element_words) + 0.184 * words() +
-                        0.484 * last + 0.568 * static_cast<double>(work.straddling) + 5.56;
+    const auto held = static_cast<double>(work.held * row_.element_words);
+    double exchanging =
+        0.556 * held + 0.184 * words() + 0.484 * last + 0.568 * static_cast<double>(work.straddling) + 5.56;
     for (const int radix : radices_) {
       if (row_.loads_much && is_ragged(radix)) exchanging += 0.167 * static_cast<double>(values(radix));
     }
     const double filtering = !row_.there_and_back ? 0 : is_ragged(radices_.back()) ? 36.7 : 15.4;
-    return row_.mirrors ? std::max(exchanging, 2.12 * last + filtering) : exchanging;
+    return std::max({0.97 * held, exchanging, row_.mirrors ? 2.12 * last + filtering : 0});
   }
 
   double available(int64_t resident) const {
