@@ -8,7 +8,7 @@
 namespace faltung {
 
 int64_t round_length(int64_t length, int64_t room) {
-  const int64_t least = ceil_div(length + length / 32, std::max<int64_t>(room, 1));
+  const int64_t least = ceil_div(with_gaps(length), std::max<int64_t>(room, 1));
   for (int64_t rounds = least; rounds <= 2 * least; ++rounds) {
     if (length % rounds == 0) return length / rounds;
   }

@@ -5,6 +5,9 @@
 
 namespace faltung {
 
+/// The room that so many positions take, with the gaps that spread them over the banks.
+constexpr int64_t with_gaps(int64_t positions) { return positions + positions / 32; }
+
 /// The stretch, if shared memory has room for so many positions. The rounds are equal where they can be.
 int64_t round_length(int64_t length, int64_t room);
 

@@ -41,8 +41,7 @@ bool is_modelled(const Kernel& kernel, const Pipeline& pipeline, const kernel::S
   const int64_t transforms = count_plain_transforms(kernel);
   const auto is_longer = [&](const kernel::Step& step) { return step.extent > first.extent + 1; };
   if (transforms == 0 || transforms > 2 || !has_small_radices(first.extent) ||
-      live_words(kernel) != element_words || words_loaded(kernel, first) > int64_t{3} * element_words ||
-      std::ranges::any_of(kernel.steps, is_longer))
+      live_words(kernel) != element_words || std::ranges::any_of(kernel.steps, is_longer))
     return false;
   const Traffic traffic = study_traffic(kernel, pipeline);
   return !traffic.across && (!traffic.staged || outgrows_tile(first.extent * element_words));
@@ -59,11 +58,13 @@ std::optional<LongRow> long_row_of(const Kernel& kernel, const Pipeline& pipelin
   const int64_t too_short = rows > multiprocessors ? short_row_words : paired_row_words;
   if (first->extent * element_words <= too_short || !is_modelled(kernel, pipeline, *first, element_words))
     return std::nullopt;
+  const int64_t loaded = words_loaded(kernel, *first), most_loaded = int64_t{3} * element_words;
+  if (loaded > most_loaded) return std::nullopt;
   const LongRow row{.length = first->extent,
                     .element_words = element_words,
                     .there_and_back = is_busy(kernel),
                     .mirrors = reads_tile_twice(kernel),
-                    .loads_much = words_loaded(kernel, *first) == int64_t{3} * element_words,
+                    .loads_much = loaded == most_loaded,
                     .most_resident = std::min(ceil_div(rows, multiprocessors), most_resident)};
   return gains(row) ? std::optional(row) : std::nullopt;
 }

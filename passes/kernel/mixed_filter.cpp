@@ -130,9 +130,7 @@ class Model {
     return std::clamp<int64_t>(warps / warps_, 1, most_resident);
   }
   /// and those that have room in shared memory.
-  int64_t sharing(int64_t stretch) const {
-    return shared_bytes_ / ((stretch + stretch / 32) * bytes_of_position());
-  }
+  int64_t sharing(int64_t stretch) const { return shared_bytes_ / (with_gaps(stretch) * bytes_of_position()); }
 
   /// For one element. Idle threads compute too, and need guards. A small team reads memory in scraps.
   double stages_cost() const {

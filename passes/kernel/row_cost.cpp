@@ -37,7 +37,7 @@ class Model {
     for (int64_t share = 1; share == 1 || (share <= row_.most_resident && words() < available(share)); ++share) {
       for (int width = 2; width >= row_.element_words / 2; --width) {
         const Work work = work_in(shared_bytes / share / 4 / width, width);
-        const int64_t sharing = shared_bytes / ((work.stretch + work.stretch / 32) * 4 * width);
+        const int64_t sharing = shared_bytes / (with_gaps(work.stretch) * 4 * width);
         const double cost = expected_time(work, std::min(sharing, row_.most_resident));
         if (cost < best.cost) best = {cost, share, width, preloads(work)};
       }
@@ -87,6 +87,7 @@ class Model {
       if (moved % (int64_t{team_} * sent) != 0) stores += sent;
       if (moved % stride != 0) ++straddling;
     }
+    // The size of `twiddles_of`, which is too slow for a search.
     const int twiddles = fetched % 2 != 0 ? fetched - 1 : fetched / 2 + fetched / (fetched & -fetched) - 1;
     work.instructions += 2.8 * static_cast<double>(twiddles * butterflies(fetched)) +
                          1.9 * static_cast<double>(stores * parts) + 16 * static_cast<double>(straddling * parts);

@@ -10,10 +10,14 @@
 namespace faltung::testing {
 namespace {
 
-KernelPlan only_kernel(const std::string& text, std::string_view profile = "nvidia") {
-  const Plan plan = compile_checked(text, options_for(profile)).plan;
+Plan one_kernel_plan(const std::string& text, const Options& options) {
+  Plan plan = compile_checked(text, options).plan;
   REQUIRE(plan.kernels.size() == 1);
-  return plan.kernels[0];
+  return plan;
+}
+
+KernelPlan only_kernel(const std::string& text, std::string_view profile = "nvidia") {
+  return one_kernel_plan(text, options_for(profile)).kernels[0];
 }
 
 KernelPlan filter_of(int length, std::string_view profile = "nvidia") {
@@ -28,9 +32,7 @@ KernelPlan transform_of(int length) {
 kernel::Kernel last_kernel(const std::string& text, Vintage vintage = Vintage::Newest) {
   Options options = options_for("nvidia");
   options.tuning.vintage = vintage;
-  const Plan plan = compile_checked(text, options).plan;
-  REQUIRE(plan.kernels.size() == 1);
-  return plan.pipeline->kernels.back();
+  return one_kernel_plan(text, options).pipeline->kernels.back();
 }
 
 TEST_CASE("real columns leave room for a second workgroup, or else fill two sectors") {
