@@ -56,7 +56,8 @@ enum class Vintage : uint8_t {
   Eleventh,    ///< Adds `prune_lines`, and lets more lengths outgrow a tile.
   Twelfth,     ///< Prunes filters too. Costs a filter that outgrows a tile, and schedules it to spill less.
   Thirteenth,  ///< Adds `fit_row`, and prunes more filters, in runs of whole cache lines.
-  Newest = Thirteenth,
+  Fourteenth,  ///< Packs cosine transforms of types 2 and 3 itself, and stores interleaved halves in runs.
+  Newest = Fourteenth,
   /// Later rules spend memory on speed, which a large program may not have. See `leaner_options`.
   Leanest = Seventh,
 };

@@ -286,7 +286,7 @@ Kernel write_tiled(Context& context, const Group& group) {
     // Axes unrolled since the sink was added give it more parts than it had then.
     constexpr int64_t most_parts = 64;
     const kernel::Tensor& tensor = context.grouping.pipeline.tensors[sink.tensor];
-    if (const auto parts = cover(tensor, *sink.tie, group.space, most_parts, context.options.tuning.vintage)) {
+    if (const auto parts = cover(tensor, *sink.tie, group.space, most_parts, context.options)) {
       writer.write(sink, *parts);
     } else {
       context.misfits.insert(sink.tie->tiles.begin(), sink.tie->tiles.end());

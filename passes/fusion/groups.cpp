@@ -357,8 +357,7 @@ class Grouper {
 
   bool can_store(const Tie& tie, const kernel::Tensor& tensor) {
     const LineSpace& space = roster_[tie.group].space;
-    return cover(tensor, tie, space, most_store_parts * space.unrolled_count(), options_.tuning.vintage)
-        .has_value();
+    return cover(tensor, tie, space, most_store_parts * space.unrolled_count(), options_).has_value();
   }
 
   kernel::Tensor temporary_for(NodeId id) const {

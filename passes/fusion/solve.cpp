@@ -10,10 +10,6 @@ namespace {
 
 using Term = Index::Term;
 
-bool is_affine(const Index& index) {
-  return std::ranges::all_of(index.terms(), [](const Term& term) { return term.atom->kind == AtomKind::Variable; });
-}
-
 Unknown unknown_of(const Term& term) { return {static_cast<int>(term.atom->number), term.atom->bounds.size()}; }
 
 /// An atom of the given kind that divides an affine index.
@@ -181,6 +177,10 @@ class Solver {
 };
 
 }  // namespace
+
+bool is_affine(const Index& index) {
+  return std::ranges::all_of(index.terms(), [](const Term& term) { return term.atom->kind == AtomKind::Variable; });
+}
 
 Index Solution::apply(Index index) const {
   for (const auto& [id, value] : steps) {

@@ -34,6 +34,9 @@ struct Solution {
   int64_t free_count() const;
 };
 
+/// Whether it is a constant plus multiples of variables.
+bool is_affine(const Index& index);
+
 /// Handles slices, flips, shifts, reshapes and their compositions. Nothing for any other index function.
 std::optional<Solution> solve(const Shape& shape, std::vector<Equation> equations);
 

@@ -1,6 +1,7 @@
 #include "passes/fusion/tie.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/array.h"
 #include "passes/kernel/accesses.h"
@@ -39,15 +40,18 @@ void define_digits(Solution& solution, const std::vector<Unknown>& unknowns, con
   for (size_t i = 0; i < unknowns.size(); ++i) solution.define(unknowns[i].id, digits[i]);
 }
 
+/// The part whose free variables are the digits of `number`, unless it is empty.
+void add_part(Cover& cover, const Solution& solution, int64_t number) {
+  Solution part = solution;
+  define_digits(part, solution.free, number);
+  part.guard = part.apply(part.guard);
+  if (!never(part.guard)) cover.parts.push_back(std::move(part));
+}
+
 /// One part for each value of the free variables.
 Cover unroll(const Solution& solution, int64_t extent) {
   Cover result{extent, {}};
-  for (int64_t i = 0; i < solution.free_count(); ++i) {
-    Solution part = solution;
-    define_digits(part, solution.free, i);
-    part.guard = part.apply(part.guard);
-    if (!never(part.guard)) result.parts.push_back(std::move(part));
-  }
+  for (int64_t i = 0; i < solution.free_count(); ++i) add_part(result, solution, i);
   return result;
 }
 
@@ -60,10 +64,10 @@ int64_t stride_of(Unknown unknown, const Index& address) {
   return unknown.extent > 2 ? std::min(first, std::abs(at(2) - at(1))) : first;
 }
 
-/// Plain order is worth an exchange only for about as many elements as the tile has. With `in_pairs`, two
-/// neighbours that are the parts of one of its numbers stay with one thread.
+/// Plain order is worth an exchange only for about as many elements as the tile has. If it has two for each of the
+/// tile's numbers, `paired_run` neighbours stay with one thread.
 std::optional<Cover> cover_in_order(const Solution& solution, const Shape& shape, const Tie& tie,
-                                    int64_t most_parts, bool in_pairs) {
+                                    int64_t most_parts, int64_t paired_run) {
   const Indices uniform = solution.apply(tie.uniform);
   std::vector<Unknown> along = solution.free;
   std::erase_if(along, [&](Unknown unknown) { return any_depends(uniform, unknown.id); });
@@ -72,13 +76,15 @@ std::optional<Cover> cover_in_order(const Solution& solution, const Shape& shape
   int64_t extent = 1;
   for (const Unknown unknown : along) extent *= unknown.extent;
   if (extent > 4 * tie.length + 4) return std::nullopt;
-  const int64_t run = in_pairs && extent == 2 * tie.length ? 2 : 1;
+  const int64_t run = extent == 2 * tie.length ? paired_run : 1;
   Cover result{extent / run, {}};
-  for (int64_t i = 0; i < run; ++i) {
-    Solution part = solution;
-    define_digits(part, along, kernel::position(result.extent) * run + i);
-    if (run * part.free_count() > most_parts) return std::nullopt;
-    std::ranges::move(unroll(part, result.extent).parts, std::back_inserter(result.parts));
+  std::vector<Solution> neighbours(run, solution);
+  for (int64_t i = 0; i < run; ++i) define_digits(neighbours[i], along, kernel::position(result.extent) * run + i);
+  const int64_t runs = neighbours[0].free_count();
+  if (run * runs > most_parts) return std::nullopt;
+  // Stores join only if no other tile is computed between them.
+  for (int64_t number = 0; number < runs; ++number) {
+    for (const Solution& neighbour : neighbours) add_part(result, neighbour, number);
   }
   return result;
 }
@@ -92,15 +98,49 @@ bool scatters(const Solution& solution, const Shape& shape, int64_t length) {
   return last.depends_on(kernel::position_id) && span.is_constant() && std::abs(span.offset()) < sector - 1;
 }
 
+bool holds_words(const kernel::Tensor& tensor) {
+  return (tensor.storage == Storage::F32 || tensor.storage == Storage::F64) && !tensor.image &&
+         !tensor.shape.empty();
+}
+
 /// Whether each number of the tile is two reals of a row, and the next number lies in another row, as in a turned
 /// plane.
 bool holds_pairs_across(const Solution& solution, const kernel::Tensor& tensor) {
-  const Shape& shape = tensor.shape;
-  const bool words = tensor.storage == Storage::F32 || tensor.storage == Storage::F64;
-  if (!words || tensor.image || shape.empty() || solution.free_count() != 2) return false;
-  const Index last = solution.apply(coordinates_of(shape).back());
+  if (!holds_words(tensor) || solution.free_count() != 2) return false;
+  const Index last = solution.apply(coordinates_of(tensor.shape).back());
   return last.depends_on(kernel::position_id) && last.depends_on(solution.free.back().id) &&
          last.substitute(kernel::position_id, 1) == last.substitute(kernel::position_id, 0);
+}
+
+/// How many elements of a row one store can take, once the caller has placed the tensor.
+int64_t widest_store(const kernel::Tensor& tensor, const Options& options) {
+  const int64_t bytes = stored_bytes(tensor);
+  const auto placed = options.placements.find(tensor.name);
+  if (tensor.role != Role::Output || placed == options.placements.end()) return 16 / bytes;
+  const std::vector<int64_t>& strides = placed->second.strides;
+  if (!strides.empty() && strides.back() != 1) return 1;
+  int64_t elements = 16 / bytes;
+  const auto is_off_grid = [&](int64_t step) { return step % elements != 0; };
+  // The last stride is one of those counted.
+  while (is_off_grid(placed->second.offset_bytes / bytes) || std::ranges::count_if(strides, is_off_grid) > 1)
+    elements /= 2;
+  return elements;
+}
+
+/// How many neighbours along a row make each read of the tile a plain one, where the row takes turns between the
+/// tile's two ends, as that of a cosine transform does. One element at a time would fetch every number twice.
+int64_t interleaving_run(const kernel::Tensor& tensor, const Tie& tie, const Options& options) {
+  const int last = static_cast<int>(tensor.shape.size()) - 1;
+  if (!holds_words(tensor) || tie.position->variables() != std::vector{last}) return 1;
+  // A run of several stores fills a part of a sector with each, which pays only where the line would spill.
+  constexpr int64_t spilling_length = 5120;
+  const int64_t longest = tie.length > spilling_length ? 4 : widest_store(tensor, options);
+  for (int64_t run = 1; run <= longest && tensor.shape[last] % run == 0; run *= 2) {
+    const Index first = kernel::position(tensor.shape[last] / run) * run;
+    const auto is_plain = [&](int64_t i) { return is_affine(tie.position->substitute(last, first + i)); };
+    if (std::ranges::all_of(std::views::iota(int64_t{0}, run), is_plain)) return run;
+  }
+  return 1;
 }
 
 /// Whether neighbouring positions store side by side, or else neighbouring lines with the positions far apart.
@@ -169,29 +209,32 @@ void Tie::absorb(const Tie& other) {
 bool Tie::uses(int axis) const { return any_depends(line, axis) || any_depends(uniform, axis); }
 
 std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space, int64_t most_parts,
-                           Vintage vintage) {
+                           const Options& options) {
+  const Vintage vintage = options.tuning.vintage;
   const Shape shape = stored_shape(tensor);
   std::vector<Equation> equations = line_equations(tie, space);
   std::optional<Cover> from_registers;
-  bool in_pairs = false;
+  int64_t run = 1;
   if (tie.position) {
     equations.push_back(position_equation(*tie.position, tie.length));
     const auto solution = solve(shape, equations);
     if (solution && solution->free_count() <= most_parts &&
         !any_depends(solution->apply(tie.uniform), kernel::position_id)) {
       from_registers = unroll(*solution, tie.length);
-      in_pairs = vintage >= Vintage::Tenth && holds_pairs_across(*solution, tensor);
-      if (!in_pairs && !scatters(*solution, shape, tie.length)) return from_registers;
+      if (vintage >= Vintage::Tenth && holds_pairs_across(*solution, tensor)) run = 2;
+      if (run == 1 && !scatters(*solution, shape, tie.length)) return from_registers;
     }
     // Threads take whole words of a narrow type only in plain order.
     if (!solution && vintage >= Vintage::Ninth && !tensor.image && stored_bytes(tensor) >= 4) {
       if (auto mirrored = cover_by_cases(shape, tie, equations, most_parts)) return mirrored;
     }
+    if (!solution && vintage >= Vintage::Fourteenth) run = interleaving_run(tensor, tie, options);
     equations.pop_back();
   }
   const auto solution = solve(shape, equations);
-  const auto in_order = solution ? cover_in_order(*solution, shape, tie, most_parts, in_pairs) : std::nullopt;
-  return in_order ? in_order : from_registers;
+  if (!solution) return from_registers;
+  if (auto in_order = cover_in_order(*solution, shape, tie, most_parts, run)) return in_order;
+  return from_registers || run == 1 ? from_registers : cover_in_order(*solution, shape, tie, most_parts, 1);
 }
 
 Cover cover_axis(int64_t extent, const std::optional<Index>& position, int64_t length) {

@@ -45,7 +45,7 @@ struct Cover {
 /// Covers what a store to `tensor` takes of a tied array, if possible with each element at the position that it
 /// reads, so that nothing is exchanged.
 std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space, int64_t most_parts,
-                           Vintage vintage);
+                           const Options& options);
 
 /// Covers one axis with each index at the `position` (over variable 0) of a tile of `length`, or else in plain
 /// order.

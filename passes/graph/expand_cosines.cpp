@@ -1,6 +1,9 @@
 // Types 2 and 3 follow Makhoul: with the even samples in order and then the odd ones backwards, a cosine transform
 // is a real Fourier transform of the same length and a quarter-sample phase.
+#include <numbers>
+
 #include "passes/costs.h"
+#include "passes/graph/four_step.h"
 #include "passes/graph/graph_passes.h"
 #include "passes/graph/rewrite.h"
 
@@ -55,6 +58,59 @@ Array cosine3(Array x, int axis) {
   return undeal(transform(turn(half, axis, -1, 0, 4 * n), Basis::RealInverse, axis, n), axis, n);
 }
 
+/// Types 2 and 3 of a length n = 2m, with the phase and the unpacking of the real transform as one step: bin k of a
+/// spectrum of m points, times one factor, plus the conjugate of bin -k, times another. Coefficients k and n - k
+/// make one complex number, and so do the two that lack a partner, 0 and m.
+class PackedCosine {
+ public:
+  PackedCosine(Array x, int axis) : x_(x), axis_(axis), m_(x.extent(axis) / 2) {}
+
+  Array type2() const {
+    const Array dealt = deal(x_, axis_);
+    const Array z = complex(window(dealt, axis_, 0, m_, 2), window(dealt, axis_, 1, m_, 2));
+    const Array own = factor(1, std::identity(), (1 + half_root2) * std::complex(1.0, -1.0));
+    const Array other = factor(-1, std::identity(), (1 - half_root2) * std::complex(1.0, 1.0));
+    const Array pairs = mix(transform(z, Basis::Forward, axis_), own, other);
+    const Array both = reindex(pairs, axis_, 2 * m_, [&](const Index& k) { return min(k, 2 * m_ - k) % m_; });
+    return where(mask_along(x_, axis_, m_), real(both), -imag(both));
+  }
+
+  Array type3() const {
+    const Array partners = reindex(x_, axis_, m_, [&](const Index& k) { return -k % m_ + m_; });
+    const Array own = conj(factor(1, std::identity(), (0.5 + half_root2) * std::complex(1.0, -1.0)));
+    const auto backwards = [&](const Index& k) { return m_ - k; };
+    const Array other = factor(-1, backwards, (0.5 - half_root2) * std::complex(1.0, 1.0));
+    const Array z = transform(mix(complex(window(x_, axis_, 0, m_), -partners), own, other), Basis::Inverse, axis_);
+    const Array both = reindex(z, axis_, 2 * m_, [](const Index& j) { return j / 2; });
+    return undeal(where(evens(both, axis_), real(both), imag(both)), axis_, 2 * m_);
+  }
+
+ private:
+  static constexpr double half_root2 = std::numbers::sqrt2 / 2;
+
+  /// t + sign t w at `bin(k)`, for the phase t and the real transform's twiddle w. Bin 0 takes `first`.
+  Array factor(int sign, const std::function<Index(const Index&)>& bin, std::complex<double> first) const {
+    const Array phase = roots(x_, m_, 8 * m_, bin);
+    const Array twiddled = roots(x_, m_, 8 * m_, [&](const Index& k) { return bin(k) * 5 + sign * 2 * m_; });
+    return where(mask_along(phase, 0, 1), literal(*x_.graph, first, phase.type()), phase + twiddled);
+  }
+
+  Array mix(Array z, Array own, Array other) const {
+    const Array mirrored = reindex(z, axis_, m_, [&](const Index& k) { return -k % m_; });
+    return z * along(z, axis_, own) + conj(mirrored) * along(z, axis_, other);
+  }
+
+  Array x_;
+  int axis_;
+  int64_t m_;
+};
+
+/// A longer line does better as a real transform, which has a four-step of its own.
+bool packs(Array x, int axis, const Options& options) {
+  return options.tuning.vintage >= Vintage::Fourteenth && x.extent(axis) % 2 == 0 &&
+         !would_split_real(x, axis, options);
+}
+
 Array cosine4(Array x, int axis) {
   const int64_t n = x.extent(axis);
   if (n % 2 != 0) {
@@ -86,14 +142,20 @@ Graph expand_cosines(const Graph& graph, const Options& options) {
                       follows_other_axis(graph, graph[id]);
     const Array x = cuts ? stored(y.operand(0)) : y.operand(0);
     const int axis = transform->axis;
+    const auto type2 = [&](Array v) {
+      return packs(v, axis, options) ? PackedCosine(v, axis).type2() : cosine2(v, axis);
+    };
+    const auto type3 = [&](Array v) {
+      return packs(v, axis, options) ? PackedCosine(v, axis).type3() : cosine3(v, axis);
+    };
     switch (transform->basis) {
       case Basis::Cosine1: return cosine1(x, axis);
-      case Basis::Cosine2: return cosine2(x, axis);
-      case Basis::Cosine3: return cosine3(x, axis);
+      case Basis::Cosine2: return type2(x);
+      case Basis::Cosine3: return type3(x);
       case Basis::Cosine4: return cosine4(x, axis);
       case Basis::Sine1: return sine1(x, axis);
-      case Basis::Sine2: return flip(cosine2(alternate(x, axis), axis), axis);
-      case Basis::Sine3: return alternate(cosine3(flip(x, axis), axis), axis);
+      case Basis::Sine2: return flip(type2(alternate(x, axis)), axis);
+      case Basis::Sine3: return alternate(type3(flip(x, axis)), axis);
       case Basis::Sine4: return alternate(cosine4(flip(x, axis), axis), axis);
       default: return y;
     }

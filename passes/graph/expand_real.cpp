@@ -169,19 +169,11 @@ bool comes_out_transposed(Array x, const op::Transform& transform, const Options
          x.extent(transform.axis) / 2 > longest_line(x.type(), true, options.limits);
 }
 
-/// Whether `expand_lengths` would split the complex transform underneath.
-bool would_split(Array x, int axis, const Options& options) {
-  const int64_t n = x.extent(axis), m = n % 2 == 0 ? n / 2 : n;
-  const bool contiguous = is_contiguous(x.shape(), axis);
-  return m > longest_line(x.type(), contiguous, options.limits) ||
-         !reason_to_split(m, element_count(x.shape()) / n, x.type(), contiguous, m < n, options).empty();
-}
-
 /// For a real four-step, if its halves are short enough to store two sectors abreast. Odd columns do twice the
 /// arithmetic.
 std::optional<int64_t> real_first_factor(Array x, int axis, const Options& options) {
   const int64_t n = x.extent(axis), longest = longest_line(x.type(), false, options.limits) / 2;
-  if (options.tuning.vintage < Vintage::Ninth || !would_split(x, axis, options) ||
+  if (options.tuning.vintage < Vintage::Ninth || !would_split_real(x, axis, options) ||
       largest_prime_factor(n) > largest_radix(x.type()))
     return std::nullopt;
   // Each short line stores all over the long one.

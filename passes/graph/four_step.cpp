@@ -73,6 +73,13 @@ std::string_view reason_to_split(int64_t length, int64_t lines, Type type, bool 
   return vintage >= Vintage::Eighth && crowds ? "too few real columns fit a workgroup" : "";
 }
 
+bool would_split_real(Array x, int axis, const Options& options) {
+  const int64_t n = x.extent(axis), m = n % 2 == 0 ? n / 2 : n;
+  const bool contiguous = is_contiguous(x.shape(), axis);
+  return m > longest_line(x.type(), contiguous, options.limits) ||
+         !reason_to_split(m, element_count(x.shape()) / n, x.type(), contiguous, m < n, options).empty();
+}
+
 std::string four_step_choice(int64_t n, int64_t n1, std::string_view reason) {
   return fmt::format("length {}: four-step as {} x {}, since {}", n, n1, n / n1, reason);
 }

@@ -20,6 +20,9 @@ Array real_four_step(Array x, int axis, int64_t n1, const RealDft& real_dft);
 std::string_view reason_to_split(int64_t length, int64_t lines, Type type, bool contiguous, bool pairs,
                                  const Options& options);
 
+/// Whether `expand_lengths` would split the complex transform under a real one of x.
+bool would_split_real(Array x, int axis, const Options& options);
+
 constexpr std::string_view too_long = "a line does not fit a workgroup";
 
 /// A line for the plan.

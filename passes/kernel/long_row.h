@@ -13,7 +13,7 @@ struct LongRow {
   int element_words = 2;
   bool there_and_back = false;
   bool mirrors = false;       ///< Its spectrum is read from both ends, as a real transform's is.
-  bool loads_much = false;    ///< Each point is made from three loads, as a real inverse's is.
+  bool loads_much = false;    ///< Each point is made from three loads or more, as a real inverse's is.
   int64_t most_resident = 1;  ///< Few rows leave no more for a multiprocessor.
 };
 

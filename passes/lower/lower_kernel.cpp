@@ -4,28 +4,12 @@
 
 #include "passes/kernel/accesses.h"
 #include "passes/lower/context.h"
+#include "passes/lower/slots.h"
 
 namespace faltung {
 namespace {
 
 using namespace kernel;
-
-/// The layout of a tile that the step reads in order, so that nothing is exchanged. Otherwise the plain one.
-std::vector<Slot> slots_for(Lowering& lowering, const kernel::Step& step) {
-  for (const int id : lowering.kernel.reachable(step.values)) {
-    const auto* read = lowering.kernel.expressions[id].as<Read>();
-    if (read == nullptr || step.extent == 1 || read->position != position(step.extent)) continue;
-    if (lowering.tiles[read->step].length == step.extent) return lowering.tiles[read->step].slots;
-  }
-  return lowering.team.deal(step.extent);
-}
-
-/// One thread holds all of a single butterfly. Its team takes turns to store it, so as to fill sectors.
-std::vector<Slot> slots_to_store(Lowering& lowering, const kernel::Step& step) {
-  std::vector<Slot> slots = slots_for(lowering, step);
-  const bool with_one_thread = lowering.team.size() > 1 && slots[0].position.is_constant();
-  return with_one_thread ? lowering.team.deal(step.extent) : slots;
-}
 
 /// A thread of a kernel without tiles has a run or a block of elements, and the batch may end inside one. This
 /// turns the conditions that say so into ones on a pushed size.

@@ -242,6 +242,15 @@ TEST_CASE_FIXTURE(Tunings, "a tuning of the twelfth vintage keeps its kernels an
   CHECK(compile(rows, nvidia).plan.kernels.at(0).threads < 756);
 }
 
+TEST_CASE_FIXTURE(Tunings, "a tuning of the thirteenth vintage keeps its cosine transforms and their teams") {
+  const Tuning tuning{.kernels = {{0, {.preload = Preload::Nothing}}}, .vintage = Vintage::Thirteenth};
+  const Plan plan = check_stored_kernels_kept(*this, "input x: f32[2048, 16384]\noutput y = idct(x)",
+                                              {tuning, {"[2048] fft 8192, store 16384"}});
+  CHECK(plan.kernels.at(0).threads == 256);
+  check_stored_kernels_kept(*this, "input x: f32[512, 1000]\noutput y = dct(x, 4)",
+                            {tuning, {"[512] fft 500, store 1000"}});
+}
+
 TEST_CASE_FIXTURE(Tunings, "stored radices that would not prune a line give way") {
   const Graph program = dsl::elaborate(dsl::parse({"a.fal", "input x: c64[512, 32768]\noutput y = fft(x)"}));
   const Options nvidia{.limits = profile_named("nvidia")};

@@ -22,6 +22,8 @@ add_test(NAME split_planes COMMAND faltung-verify large --validate --match plane
 # A software driver takes seconds over a kernel, so the wider slices are simulated.
 add_test(NAME fixed_simulated COMMAND faltung-verify fixed --simulate)
 add_test(NAME sweep_simulated COMMAND faltung-verify sweep --simulate --count 300 --largest 12000)
+add_test(NAME cosines_simulated COMMAND faltung-verify sweep --simulate --match dct --largest 40000)
+add_test(NAME sines_simulated COMMAND faltung-verify sweep --simulate --match dst --largest 40000)
 add_test(NAME random_simulated COMMAND faltung-verify random --simulate --count 700 --most-work 2000000)
 add_test(NAME volumes_simulated COMMAND faltung-verify volumes --simulate --count 300 --most-work 8000000)
 add_test(NAME images_simulated COMMAND faltung-verify images --simulate --count 300)

@@ -407,6 +407,22 @@ std::vector<Trial> regressions() {
   };
 }
 
+/// Rows that take turns between the two ends of a tile, and are stored in runs.
+std::vector<Trial> interleavings() {
+  const std::string x = "input x: f32[3, 1, 500]\nv = idct(x, norm=\"ortho\")\n";
+  return {
+      {"with operands", x + "const g: f32[501]\noutput y = v * g[1:] + x[..., ::-1]\n"},
+      {"backwards", x + "output y = v[..., ::-1]\noutput z = dst(x, 4, norm=\"ortho\")\n"},
+      {"after a reduction", x + "output y = v / max(abs(v), -1, True)\n"},
+      {"in place", x + "output y = v\n", {}, {{"y", {.replaces = "x"}}}},
+      {"off the grid",
+       "input x: f32[2, 10500]\noutput y = idct(x, norm=\"ortho\")\n",
+       {},
+       {{"y", {.strides = {10503, 1}, .offset_bytes = 12}}}},
+      {"of three filters", "input x: f32[3, 1, 500]\nconst g: f32[3, 500]\noutput y = idct(dct(x) * g)\n"},
+  };
+}
+
 /// Short of registers, NVIDIA's driver 580 divides a thread's number again for each stage. Given the division
 /// itself, it got the remainders wrong.
 std::vector<Trial> crowded_teams() {
@@ -432,6 +448,7 @@ std::vector<Case> fixed_cases() {
   for (const Trial& trial : stencils()) cases.push_back({"stencil: " + trial.name, trial});
   for (const Trial& trial : shares()) cases.push_back({"share: " + trial.name, trial});
   for (const Trial& trial : mirrors()) cases.push_back({"mirror: " + trial.name, trial});
+  for (const Trial& trial : interleavings()) cases.push_back({"interleaving: " + trial.name, trial});
   for (const Trial& trial : turned_planes()) cases.push_back({"turned: " + trial.name, trial});
   for (const Trial& trial : pruned_lines()) cases.push_back({"pruned: " + trial.name, trial});
   for (const Trial& trial : pruned_filters()) cases.push_back({"pruned: " + trial.name, trial});

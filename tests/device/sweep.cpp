@@ -319,6 +319,22 @@ std::vector<Problem> long_rows() {
   return all;
 }
 
+/// Cosine and sine transforms of even lengths, which pair their coefficients: every kind at the short ones, along
+/// rows and down columns, and a kind in turn at those that fit a workgroup.
+std::vector<Problem> even_cosines() {
+  std::vector<Problem> all;
+  const auto add = [&](int64_t half, int64_t batch, int64_t width, bool f64) {
+    const int kind = static_cast<int>(all.size() % 7);
+    all.push_back(
+        {kind < 4 ? Kind::Dct : Kind::Dst, 2 * half, batch, width, f64, std::array{2, 3, 4, 3, 2, 3, 4}[kind]});
+  };
+  for (int64_t i = 0; i < int64_t{7} * 36; ++i) add(1 + i / 7, 5, i % 5 == 0 ? 9 : 1, i % 4 == 0);
+  for (const int64_t half : smooth_numbers(37, 16384, 7)) add(half, half > 4096 ? 257 : 33, 1, false);
+  for (const int64_t half : smooth_numbers(37, 8192, 5)) add(half, half > 2048 ? 257 : 33, 1, true);
+  for (const int64_t half : smooth_numbers(37, 1350, 5)) add(half, 2, 37, false);
+  return all;
+}
+
 }  // namespace
 
 Case fourier_case(int64_t length) {
@@ -334,6 +350,7 @@ std::vector<Case> sweep_cases(uint64_t seed) {
   std::ranges::copy(pruned_lines(), std::back_inserter(problems));
   std::ranges::copy(long_filters(), std::back_inserter(problems));
   std::ranges::copy(long_rows(), std::back_inserter(problems));
+  std::ranges::copy(even_cosines(), std::back_inserter(problems));
   std::vector<Case> cases;
   cases.reserve(problems.size());
   for (const Problem& p : problems) {

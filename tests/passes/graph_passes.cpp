@@ -219,9 +219,44 @@ TEST_CASE("fuse: a cosine transform is stored case by case only where that fills
   };
   CHECK(stores("f32[100, 1024]", "dct(x)") == 2);
   CHECK(stores("f32[1024, 100]", "idct(x, axis=0)") == 4);
-  CHECK(stores("f32[100, 1024]", "idct(x)") == 1);
+  CHECK(has(trace_of("f32[100, 1026]", "idct(x)").after("fuse"), "y[l0, p] ="));
   CHECK(stores("f32[100, 10]", "dct(x)") == 1);
   CHECK(kernels_for("f32[2, 4194304]", "idct(x)") == 3);
+}
+
+TEST_CASE("expand-cosines: types 2 and 3 of an even length load two factors a point") {
+  for (const char* result : {"dct(x)", "idct(x)", "dst(x)", "idst(x)"}) {
+    const std::string kernel = trace_of("f32[100, 1000]", result).after("fuse");
+    INFO(kernel);
+    CHECK(occurrences(kernel, "= table") == 2);
+  }
+}
+
+TEST_CASE("fuse: the interleaved halves of a cosine transform are stored 16 bytes or a number at a time") {
+  const auto stored_words = [](const char* x, const char* result) {
+    return line_with(trace_of(x, result).after("lower"), " y: ");
+  };
+  // With last radices that are even and odd, and that leave threads idle or do not.
+  for (const char* x : {"f32[100, 1024]", "f32[100, 1080]", "f32[100, 1920]", "f32[100, 3000]"}) {
+    INFO(x);
+    CHECK(has(stored_words(x, "idct(x)"), "width 4"));
+    CHECK(has(stored_words(x, "dct(x, 4)"), "width 2"));
+  }
+  CHECK(has(trace_of("f64[100, 1024]", "idct(x)").after("fuse"), "y[l0, p] ="));
+  CHECK(has(trace_of("f64[100, 14000]", "idct(x)").after("fuse"), "y[l0, 4*p + 3] ="));
+  CHECK(has(stored_words("f32[100, 1, 256]", "idct(dct(x) ** arange(1, 4)[:, None])"), "width 4"));
+}
+
+TEST_CASE("fuse: a short row that cannot take a run in one store is stored an element at a time") {
+  const auto has_runs = [](const Placement& placement) {
+    Options options = options_for();
+    options.placements["y"] = placement;
+    return has(Trace("input x: f32[100, 1024]\noutput y = idct(x)", options).after("fuse"), "y[l0, 4*p]");
+  };
+  CHECK(has_runs({.strides = {1028, 1}, .offset_bytes = 16}));
+  CHECK_FALSE(has_runs({.strides = {1026, 1}}));
+  CHECK_FALSE(has_runs({.strides = {2048, 2}}));
+  CHECK_FALSE(has_runs({.offset_bytes = 4}));
 }
 
 TEST_CASE("expand-lengths: a line may outgrow a tile, if there are many and it shares with one other transform") {

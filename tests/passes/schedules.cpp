@@ -81,6 +81,7 @@ TEST_CASE("long rows leave room for a second workgroup, unless they are too few 
   };
   for (const int length : {2800, 3780, 4320}) check("c128", length, "fft(x)");
   for (const int length : {10500, 12500}) check("f32", length, "rfft(x)");
+  for (const int length : {9000, 13440}) check("f32", length, "idct(x)");
   for (const int length : {8640, 9600}) check("f32", length, "irfft(abs2(rfft(x)))");
 }
 
