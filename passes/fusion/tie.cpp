@@ -133,8 +133,9 @@ int64_t interleaving_run(const kernel::Tensor& tensor, const Tie& tie, const Opt
   const int last = static_cast<int>(tensor.shape.size()) - 1;
   if (!holds_words(tensor) || tie.position->variables() != std::vector{last}) return 1;
   // A run of several stores fills a part of a sector with each, which pays only where the line would spill.
-  constexpr int64_t spilling_length = 5120;
-  const int64_t longest = tie.length > spilling_length ? 4 : widest_store(tensor, options);
+  constexpr int64_t spilling_bytes = 80 << 10;
+  const int64_t longest =
+      2 * tie.length * stored_bytes(tensor) > spilling_bytes ? 4 : widest_store(tensor, options);
   for (int64_t run = 1; run <= longest && tensor.shape[last] % run == 0; run *= 2) {
     const Index first = kernel::position(tensor.shape[last] / run) * run;
     const auto is_plain = [&](int64_t i) { return is_affine(tie.position->substitute(last, first + i)); };

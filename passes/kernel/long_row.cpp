@@ -47,15 +47,13 @@ bool is_modelled(const Kernel& kernel, const Pipeline& pipeline, const kernel::S
   return !traffic.across && (!traffic.staged || outgrows_tile(first.extent * element_words));
 }
 
-/// A point may take the three loads of a real inverse, or the four of an inverse cosine transform, which has a
-/// mirror. A filter between two cosine transforms has eight in the middle.
-bool has_modelled_loads(const Kernel& kernel, const kernel::Step& first, int64_t element_words, Vintage vintage) {
-  const int64_t loaded = words_loaded(kernel, first);
-  if (vintage < Vintage::Fourteenth || !reads_tile_twice(kernel)) return loaded <= 3 * element_words;
-  const auto loads_eight = [&](const kernel::Step& step) {
-    return step.as<Transform>() && words_loaded(kernel, step) >= 8 * element_words;
+/// Its last steps take the two halves of a tile together.
+bool ends_in_inverse_cosine(const Kernel& kernel, const kernel::Step& first, Vintage vintage) {
+  const auto stores_half = [&](const kernel::Step& step) {
+    return step.as<Store>() && 2 * step.extent == first.extent;
   };
-  return loaded <= (is_busy(kernel) ? 3 : 4) * element_words && std::ranges::none_of(kernel.steps, loads_eight);
+  return vintage >= Vintage::Fourteenth && reads_tile_twice(kernel) &&
+         std::ranges::any_of(kernel.steps, stores_half);
 }
 
 }  // namespace
@@ -69,15 +67,17 @@ std::optional<LongRow> long_row_of(const Kernel& kernel, const Pipeline& pipelin
   const int64_t too_short = rows > multiprocessors ? short_row_words : paired_row_words;
   if (first->extent * element_words <= too_short || !is_modelled(kernel, pipeline, *first, element_words))
     return std::nullopt;
-  if (!has_modelled_loads(kernel, *first, element_words, options.tuning.vintage)) return std::nullopt;
+  // An inverse cosine transform has one load more than a real inverse. After another transform it has far more.
+  const bool cosine = ends_in_inverse_cosine(kernel, *first, options.tuning.vintage);
   const int64_t loaded = words_loaded(kernel, *first), real_inverse = int64_t{3} * element_words;
+  if (loaded > real_inverse + (cosine ? element_words : 0) || (cosine && is_busy(kernel))) return std::nullopt;
   const LongRow row{.length = first->extent,
                     .element_words = element_words,
                     .there_and_back = is_busy(kernel),
                     .mirrors = reads_tile_twice(kernel),
                     .loads_much = loaded >= real_inverse,
                     .most_resident = std::min(ceil_div(rows, multiprocessors), most_resident)};
-  return gains(row) || loaded > real_inverse ? std::optional(row) : std::nullopt;
+  return cosine || gains(row) ? std::optional(row) : std::nullopt;
 }
 
 }  // namespace faltung

@@ -416,9 +416,9 @@ std::vector<Trial> interleavings() {
       {"after a reduction", x + "output y = v / max(abs(v), -1, True)\n"},
       {"in place", x + "output y = v\n", {}, {{"y", {.replaces = "x"}}}},
       {"off the grid",
-       "input x: f32[2, 10500]\noutput y = idct(x, norm=\"ortho\")\n",
+       "input x: f32[25, 21000]\noutput y = idct(x, norm=\"ortho\")\n",
        {},
-       {{"y", {.strides = {10503, 1}, .offset_bytes = 12}}}},
+       {{"y", {.strides = {21003, 1}, .offset_bytes = 12}}}},
       {"of three filters", "input x: f32[3, 1, 500]\nconst g: f32[3, 500]\noutput y = idct(dct(x) * g)\n"},
   };
 }

@@ -85,6 +85,14 @@ TEST_CASE("long rows leave room for a second workgroup, unless they are too few 
   for (const int length : {8640, 9600}) check("f32", length, "irfft(abs2(rfft(x)))");
 }
 
+TEST_CASE("the loads of a cosine transform change the schedule of no other long row") {
+  for (const char* result : {"rfft((x - g[0]) * g[1] + g[2])", "irfft((rfft(x) * h[0] + h[1]) * h[2] + h[3])"}) {
+    const std::string text = fmt::format(
+        "input x: f32[2000, 21600]\ninput g: f32[3, 21600]\ninput h: c64[4, 10801]\noutput y = {}", result);
+    CHECK(last_kernel(text).schedule.radices == last_kernel(text, Vintage::Thirteenth).schedule.radices);
+  }
+}
+
 TEST_CASE("a long filter keeps its code within the instruction cache") {
   for (const int length : {18590, 18876, 19360, 19600}) {
     INFO(length);
