@@ -66,8 +66,7 @@ class PackedCosine {
   PackedCosine(Array x, int axis) : x_(x), axis_(axis), m_(x.extent(axis) / 2) {}
 
   Array type2() const {
-    const Array dealt = deal(x_, axis_);
-    const Array z = complex(window(dealt, axis_, 0, m_, 2), window(dealt, axis_, 1, m_, 2));
+    const Array z = pair_up(deal(x_, axis_), axis_);
     const Array own = factor(1, std::identity(), (1 + half_root2) * std::complex(1.0, -1.0));
     const Array other = factor(-1, std::identity(), (1 - half_root2) * std::complex(1.0, 1.0));
     const Array pairs = mix(transform(z, Basis::Forward, axis_), own, other);
@@ -81,8 +80,7 @@ class PackedCosine {
     const auto backwards = [&](const Index& k) { return m_ - k; };
     const Array other = factor(-1, backwards, (0.5 - half_root2) * std::complex(1.0, 1.0));
     const Array z = transform(mix(complex(window(x_, axis_, 0, m_), -partners), own, other), Basis::Inverse, axis_);
-    const Array both = reindex(z, axis_, 2 * m_, [](const Index& j) { return j / 2; });
-    return undeal(where(evens(both, axis_), real(both), imag(both)), axis_, 2 * m_);
+    return undeal(unpair(z, axis_), axis_, 2 * m_);
   }
 
  private:

@@ -87,16 +87,11 @@ class RealTransform {
     return turned_ && rows > 1 ? transposed(plane(transposed(z), columns)) : plane(z, rows);
   }
 
-  Array packed_spectrum(Array x) const {
-    const Array z = complex(window(x, axis_, 0, m_ * rows_, 2), window(x, axis_, 1, m_ * rows_, 2));
-    return complex_transform(z, Basis::Forward, rows_);
-  }
+  Array packed_spectrum(Array x) const { return complex_transform(pair_up(x, axis_), Basis::Forward, rows_); }
 
   Array unpacked_signal(Array spectrum) const {
     const Array z = complex_transform(spectrum, Basis::Inverse, rows_ > 1 ? m_ : 1);
-    const Array pairs = reindex(z, axis_, 2 * m_ * rows_, [](const Index& j) { return j / 2; });
-    const Array even = mask_along(pairs, axis_, 1, [](const Index& j) { return j % 2; });
-    return scale(where(even, real(pairs), imag(pairs)), 2);
+    return scale(unpair(z, axis_), 2);
   }
 
   int axis_;

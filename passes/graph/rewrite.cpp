@@ -68,6 +68,17 @@ Array mask_along(Array x, int axis, int64_t extent, const std::function<Index(co
   return mask(*x.graph, x.shape(), {index(coordinates_of(x.shape())[axis]), extent});
 }
 
+Array pair_up(Array x, int axis) {
+  const int64_t pairs = x.extent(axis) / 2;
+  return complex(window(x, axis, 0, pairs, 2), window(x, axis, 1, pairs, 2));
+}
+
+Array unpair(Array z, int axis) {
+  const Array pairs = reindex(z, axis, 2 * z.extent(axis), [](const Index& j) { return j / 2; });
+  const Array even = mask_along(pairs, axis, 1, [](const Index& j) { return j % 2; });
+  return where(even, real(pairs), imag(pairs));
+}
+
 Array split_axis(Array x, int axis, int64_t first, int64_t second,
                  const std::function<Index(const Index&, const Index&)>& source) {
   Shape shape = with_extent(x.shape(), axis, second);

@@ -29,6 +29,11 @@ Array roots(Array x, int64_t count, int64_t period, const std::function<Index(co
 Array mask_along(Array x, int axis, int64_t extent,
                  const std::function<Index(const Index&)>& index = std::identity());
 
+/// The reals along an axis of even length, two to a complex number,
+Array pair_up(Array x, int axis);
+/// and back.
+Array unpair(Array z, int axis);
+
 /// Replaces axis `axis` by two of the given extents: element [a, b] is x[source(a, b)], or zero where that is
 /// outside.
 Array split_axis(Array x, int axis, int64_t first, int64_t second,

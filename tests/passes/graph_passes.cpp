@@ -219,6 +219,7 @@ TEST_CASE("fuse: a cosine transform is stored case by case only where that fills
   };
   CHECK(stores("f32[100, 1024]", "dct(x)") == 2);
   CHECK(stores("f32[1024, 100]", "idct(x, axis=0)") == 4);
+  CHECK(stores("f32[100, 1026]", "idct(x)") == 1);
   CHECK(has(trace_of("f32[100, 1026]", "idct(x)").after("fuse"), "y[l0, p] ="));
   CHECK(stores("f32[100, 10]", "dct(x)") == 1);
   CHECK(kernels_for("f32[2, 4194304]", "idct(x)") == 3);
