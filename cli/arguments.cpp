@@ -84,8 +84,10 @@ void add_commands(CLI::App& app, Invocation& invocation) {
   explain.add_option("--after", invocation.after, "Print the IR after this pass, or after all")
       ->type_name("PASS")
       ->excludes(json, dot);
-  add_command(app, invocation, Command::Bench, "bench", "Time a program on random data")
-      .add_flag("--json", invocation.json, "Print JSON");
+  CLI::App& bench = add_command(app, invocation, Command::Bench, "bench", "Time a program on random data");
+  bench.add_flag("--json", invocation.json, "Print JSON");
+  bench.add_option("--warm-up", invocation.warm_up_ms, "Run for so long before the timing, not 700 milliseconds")
+      ->type_name("MS");
   add_command(app, invocation, Command::Tune, "tune", "Find a program's fastest schedules on a device")
       .add_option("-o,--output", invocation.folder, "Also export the winner to this folder, as SPIR-V")
       ->type_name("DIR");

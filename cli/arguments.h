@@ -29,6 +29,8 @@ struct Invocation {
   std::optional<int> rate;   ///< Of the sounds to write.
   bool overwrite = false;    ///< An output may replace the input that it is made from.
 
+  std::optional<double> warm_up_ms;  ///< Before each timing.
+
   bool json = false;
   bool dot = false;
   std::optional<std::string> after;  ///< The pass whose IR to print.

@@ -30,6 +30,12 @@ void randomise_unbound_inputs(const Job& job, Runner& runner) {
   }
 }
 
+TimingOptions timing_for(const Invocation& invocation) {
+  const double warm_up_ms = invocation.warm_up_ms.value_or(TimingOptions().warm_up_ms);
+  if (!(warm_up_ms >= 0 && warm_up_ms <= 60'000)) throw Error(Fault::Usage, "--warm-up takes 0 to 60000");
+  return {.warm_up_ms = warm_up_ms};
+}
+
 BenchReport time_program(Job& job, const Invocation& invocation, const Device& device, const Console& console) {
   const Stopwatch compiling;
   const Graph graph = elaborate(job);
@@ -51,7 +57,7 @@ BenchReport time_program(Job& job, const Invocation& invocation, const Device& d
   Runner runner(executable);
   upload(job, runner, console);
   randomise_unbound_inputs(job, runner);
-  report.timing = runner.time();
+  report.timing = runner.time(timing_for(invocation));
   report.kernels = time_kernels(runner, compiled.plan, {.warm_up_ms = 0});
   return report;
 }
@@ -72,7 +78,8 @@ void bench(const Invocation& invocation, const Console& console) {
   read_inputs(job);
   const Device device = open_device(invocation, console);
   BenchReport report = time_program(job, invocation, device, console);
-  report.copy_bandwidth = copy_bandwidth(device, device.is_software() ? beyond_any_cache / 32 : beyond_any_cache);
+  report.copy_bandwidth = copy_bandwidth(device, device.is_software() ? beyond_any_cache / 32 : beyond_any_cache,
+                                         timing_for(invocation));
   require_silence(device);
   console.out << (invocation.json ? to_json(report) : to_text(report));
 }
