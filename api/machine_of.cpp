@@ -21,6 +21,7 @@ Machine machine_of(const Device& device) {
   const backend::Driver& driver = driver_of(device);
   Machine machine =
       machine_of(driver.hardware(), device.is_software() ? Machine() : machine_for_gpu(device.info().name));
+  machine.backend = device.backend();
   machine.quirks.fast_math = driver.has_fast_math();
   machine.quirks.spends_on_negation = device.backend() == Backend::Vulkan;
   machine.quirks.lacks_float_atomics = device.backend() != Backend::Cuda;

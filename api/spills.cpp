@@ -11,10 +11,6 @@
 namespace faltung {
 namespace {
 
-/// Of one thread. So little stays in the nearest cache: on an H100, schedules that were rid of 8 bytes took up to a
-/// quarter longer.
-constexpr int64_t harmless_bytes = 64;
-
 /// By dispatch of a run.
 std::vector<int64_t> spills_of(const Executable& executable) {
   const LoadedProgram& loaded = *executable.state().loaded;
@@ -33,8 +29,9 @@ bool lighten(Findings& findings, const Plan& plan, const std::vector<int64_t>& s
   const size_t known = findings.kernels.size();
   for (size_t i = 0; i < spills.size(); ++i) {
     const kernel::Kernel& kernel = plan.sequence->kernels[plan.kernels.at(i).kernel];
-    const std::optional<Pins> pins =
-        spills[i] > harmless_bytes && kernel.place >= 0 ? lighter(kernel, options) : std::nullopt;
+    const std::optional<Pins> pins = spills[i] > options.machine.harmless_spill_bytes && kernel.place >= 0
+                                         ? lighter(kernel, options)
+                                         : std::nullopt;
     if (pins)
       findings.kernels.insert({signature_of(kernel, *plan.sequence), {{element_count(kernel.lines), *pins}}});
   }
@@ -47,7 +44,8 @@ Executable veto_spills(const Executable& executable, const Options& options, Fin
                        int64_t memory_bytes, const std::function<Plan()>& plan_of,
                        const std::function<Program(const Findings&)>& compile) {
   const std::vector<int64_t> spills = spills_of(executable);
-  const bool harmless = std::ranges::all_of(spills, [](int64_t bytes) { return bytes <= harmless_bytes; });
+  const bool harmless =
+      std::ranges::all_of(spills, [&](int64_t bytes) { return bytes <= options.machine.harmless_spill_bytes; });
   if (harmless || findings.by_outline || !lighten(findings, plan_of(), spills, options)) return executable;
   Program program = compile(findings);
   if (bytes_needed(program) > memory_bytes) return executable;

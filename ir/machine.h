@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/arithmetic.h"
+#include "faltung/backend.hpp"
 #include "ir/quirks.h"
 
 namespace faltung {
@@ -20,6 +21,8 @@ struct Machine {
   int64_t registers = 65536;       ///< The words of a core.
   int64_t thread_registers = 255;  ///< The most that a thread gets,
   int64_t register_step = 8;       ///< in multiples of this.
+  /// So much that a thread spills stays in the nearest cache, and costs less than a schedule that spills nothing.
+  int64_t harmless_spill_bytes = 64;
   /// The shared memory of all a core's workgroups, or 0 if that is as much as one of them may declare. An H100 has
   /// 228 KiB, but its Vulkan driver lets them have only 48.
   int64_t shared_bytes = 0;
@@ -29,13 +32,16 @@ struct Machine {
 
   int64_t sector_bytes = 32;  ///< The least that memory moves.
   int64_t cache_line_bytes = 128;
+  int64_t core_cache_bytes = 256 << 10;  ///< Shared memory is a part of it.
   int64_t cache_bytes = 50 << 20;
   int64_t code_cache_bytes = 128 << 10;
 
   double bytes_per_second = 3e12;
   double instructions_per_second = 21e12;  ///< Of all threads together, as a transform sustains.
   double launch_seconds = 2.857e-6;        ///< What one more dispatch adds.
+  double double_cost = 2;                  ///< The instructions in f32 that issue in the time of one in f64.
 
+  Backend backend = Backend::Vulkan;  ///< Its compiler allots the registers.
   Quirks quirks;
 
   /// The instructions that issue in the time of one byte to or from memory,

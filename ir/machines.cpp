@@ -22,7 +22,8 @@ constexpr Machine rdna{.cores = 60,
                        .cache_bytes = 128 << 20,
                        .code_cache_bytes = 32 << 10,
                        .bytes_per_second = 512e9,
-                       .instructions_per_second = sustained(16.2e12)};
+                       .instructions_per_second = sustained(16.2e12),
+                       .double_cost = 16};
 
 /// An M1.
 constexpr Machine apple{.cores = 8,

@@ -6,8 +6,8 @@ faltung_layers(
   cost
   rewrite
   "plan rewrite cost"
-  "fuse rewrite"
+  "fuse rewrite cost"
   "schedule fuse cost"
-  "memory rewrite fuse"
+  "memory rewrite fuse cost"
   "lower memory"
   split)
