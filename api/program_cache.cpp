@@ -26,7 +26,7 @@ auto fields(Is<Binding> auto& x) { auto& [a, b, c] = x; return std::tie(a, b, c)
 auto fields(Is<Dispatch> auto& x) { auto& [a, b, c] = x; return std::tie(a, b[0], b[1], b[2], c); }
 auto fields(Is<Count> auto& x) { auto& [a, b] = x; return std::tie(a, b); }
 auto fields(Is<Repeat> auto& x) { auto& [a, b] = x; return std::tie(a, b); }
-auto fields(const Quirks& x) { auto& [a, b, c, d, e, f, g] = x; return std::tie(a, b, c, d, e, f, g); }
+auto fields(const Quirks& x) { auto& [a, b, c, d, e, f, g, h] = x; return std::tie(a, b, c, d, e, f, g, h); }
 auto fields(Is<Program> auto& x) { auto& [a, b, c, d, e, f, g, check_params] = x; return std::tie(a, b, c, d, e, f, g); }
 auto fields(const Limits& x) { auto& [a, b, c, d, e, f, g, h, i, j] = x; return std::tie(a, b, c, d, e, f, g, h, i, j); }
 auto fields(const Machine& x) {

@@ -92,12 +92,16 @@ std::string describe(const Graph& graph, const Node& node) {
                         fmt::format("axis {}{}{}{}", transform.axis, plane,
                                     transform.transposing ? ", transposing" : "", pruned));
           },
-          [&](const op::Reduce& reduce) { return call(name_of(reduce.reduction), axes(reduce.axes)); },
+          [&](const op::Reduce& reduce) {
+            return call(name_of(reduce.reduction), axes(reduce.axes)) + (reduce.looped ? " in a loop" : "");
+          },
           [&](const op::Convolve& convolve) {
             constexpr std::array methods{"", ", direct", ", by transforms"};
             return call("convolve", axes(convolve.axes) + methods[static_cast<size_t>(convolve.method)]);
           },
-          [&](const op::Stored&) { return call("stored"); },
+          [&](const op::Stored& x) {
+            return x.held_along < 0 ? call("stored") : call("held", axes({x.held_along}));
+          },
           [&](const op::Carried& carried) { return call("carried", fmt::format("loop {}", carried.loop)); },
           [&](const op::Loop& loop) {
             const Count count = loop.count;

@@ -160,6 +160,8 @@ struct Transform {
 struct Reduce {
   Reduction reduction;
   std::vector<int> axes;
+  /// The terms come from different lines of a transform, which one team is to do in turn. The result is the same.
+  bool looped = false;
   bool operator==(const Reduce&) const = default;
 };
 
@@ -175,6 +177,7 @@ struct Convolve {
 
 /// Its operand, held in memory instead of being recomputed by each user.
 struct Stored {
+  int held_along = -1;  ///< If it is an axis, a team may hold each line along it instead, as a fragment.
   bool operator==(const Stored&) const = default;
 };
 

@@ -72,15 +72,17 @@ Tensor make_tensor(std::string name, Role role, Storage storage, Shape shape) {
 }
 
 Index Tensor::address(const Indices& at) const {
-  Index place = offset;
+  Index place = offset, item = 0;
   for (const auto& [axis, divisor, extent, stride] : layout) {
     const Index digit = at[axis] / divisor;
-    place = place + (divisor * extent >= shape[axis] ? digit : digit % extent) * stride;
+    Index& sum = axis < batch_axes ? item : place;
+    sum = sum + (divisor * extent >= shape[axis] ? digit : digit % extent) * stride;
   }
-  return place;
+  return batch_axes > 0 ? place + item % ring_elements : place;
 }
 
 int64_t Tensor::bytes() const {
+  if (batch_axes > 0) return ring_elements * bytes_of(storage);
   int64_t last = offset;
   for (const Digit& digit : layout) last += (digit.extent - 1) * std::max<int64_t>(digit.stride, 0);
   return (last + 1) * bytes_of(storage);
@@ -128,6 +130,12 @@ Statement Sequence::add(Kernel kernel) {
 int Sequence::owner(int tensor) const {
   while (tensors[tensor].shares >= 0) tensor = tensors[tensor].shares;
   return tensor;
+}
+
+const Ring* Sequence::ring_of(int kernel) const {
+  const auto has = [&](const Ring& ring) { return std::ranges::count(ring.kernels, kernel) > 0; };
+  const auto ring = std::ranges::find_if(rings, has);
+  return ring == rings.end() ? nullptr : &*ring;
 }
 
 std::vector<int> kernels_in(const std::vector<Statement>& statements) {

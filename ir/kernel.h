@@ -5,6 +5,9 @@
 // reduction is a *fragment*, which stays in the registers of the line's threads. Later steps read it at any
 // position: from the register where the thread already holds it, else by an exchange through shared memory.
 //
+// A kernel may do its steps several times over for each line, in *trips*. Running and Previous carry values from
+// one trip to the next in registers, which is how results of different transforms are added up.
+//
 // The steps say what is computed. The Schedule says by which threads.
 #pragma once
 
@@ -12,11 +15,12 @@
 
 namespace faltung::kernel {
 
-/// The variables of a kernel's indices: the position, one for each axis of the lines, and one for each Bound and
-/// Counter.
+/// The variables of a kernel's indices: the position, one for each axis of the lines, the trip, and one for each
+/// Bound and Counter.
 constexpr int position_id = 64;
 constexpr int line_id(int axis) { return position_id + 1 + axis; }
-constexpr int value_id(int expression) { return 128 + expression; }
+constexpr int trip_id = 127;
+constexpr int value_id(int expression) { return trip_id + 1 + expression; }
 
 /// Adds (coordinate[axis] / divisor % extent) * stride to an element's place.
 struct Digit {
@@ -44,6 +48,9 @@ struct Tensor {
   /// For a storage image, whose axes are rows, columns and perhaps channels. Its storage is U8 if its values count
   /// to 255, and otherwise F32. Its layout only guides the schedule.
   std::optional<ImageFormat> image;
+  /// A temporary of a Ring has room for only so many elements, and its first `batch_axes` axes wrap round in them.
+  int64_t ring_elements = 0;
+  int batch_axes = 0;
 
   /// In elements from the buffer's start.
   Index address(const Indices& at) const;
@@ -97,8 +104,19 @@ struct Sum {
   bool operator==(const Sum&) const = default;
 };
 
-using Operation =
-    std::variant<Literal, op::Param, op::Coordinate, op::Root, op::Map, Test, Load, Read, Bound, Counter, Sum>;
+/// The reduction of its operand at this position, over this trip and all before it. It is in no Sum.
+struct Running {
+  Reduction reduction;
+  bool operator==(const Running&) const = default;
+};
+
+/// Its operand at this position in the trip before, or zero in the first. It is in no Sum.
+struct Previous {
+  bool operator==(const Previous&) const = default;
+};
+
+using Operation = std::variant<Literal, op::Param, op::Coordinate, op::Root, op::Map, Test, Load, Read, Bound,
+                               Counter, Sum, Running, Previous>;
 
 /// The indices that an operation holds.
 Indices indices_of(const Operation& operation);
@@ -129,6 +147,9 @@ struct Reduce {
   Reduction reduction;
 };
 
+/// Makes a fragment of the values as they are, so that each is computed once however often it is read.
+struct Hold {};
+
 /// A texel is stored whole: the step of a store to an image has a value for each channel, and `at` names the first.
 struct Store {
   int tensor;
@@ -141,7 +162,7 @@ struct Store {
 };
 
 struct Step {
-  std::variant<Transform, Reduce, Store> action;
+  std::variant<Transform, Reduce, Hold, Store> action;
   int64_t extent = 1;  ///< The number of positions.
   std::vector<int> values;
 
@@ -184,6 +205,7 @@ struct Kernel {
   std::vector<Step> steps;
   Schedule schedule;
   int place = -1;  ///< Among the kernels of a run, as a tuning counts them. Negative in setup, and for a late copy.
+  int64_t trips = 1;
 
   Index line(int axis) const { return Index::variable(line_id(axis), {0, lines[axis] - 1}); }
   /// The expressions that `roots` use, themselves included, ascending.
@@ -191,6 +213,19 @@ struct Kernel {
 };
 
 inline Index position(int64_t extent) { return Index::variable(position_id, {0, extent - 1}); }
+inline Index trip(int64_t trips) { return Index::variable(trip_id, {0, trips - 1}); }
+
+/// Kernels that follow one another, as the *phases* of one dispatch. Each works through the items of a batch, `lag`
+/// items behind the one before, so that the temporaries between them are still in the cache when they are read.
+struct Ring {
+  std::vector<int> kernels;
+  int64_t items = 1;  ///< In each kernel's order of workgroups, an item's come together.
+  int64_t lag = 1;
+  int64_t slots = 1;  ///< The items that the temporaries have room for.
+  /// A tensor of I32s that starts as zeros: the workgroups that have started, and then by phase and item those that
+  /// have ended.
+  int counters = -1;
+};
 
 /// A kernel, or a loop if `kernel` is negative.
 struct Statement {
@@ -210,12 +245,15 @@ struct Sequence {
   std::vector<Kernel> kernels;
   std::vector<Statement> setup;
   std::vector<Statement> run;
+  std::vector<Ring> rings;
 
   int add(Tensor tensor);
   /// Returns a statement that runs the kernel.
   Statement add(Kernel kernel);
   /// The tensor that owns the memory.
   int owner(int tensor) const;
+  /// Null if the kernel is in none.
+  const Ring* ring_of(int kernel) const;
 };
 
 /// The kernels in the order in which they first run.

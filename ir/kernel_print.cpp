@@ -8,6 +8,7 @@ namespace {
 
 std::string variable_name(int id) {
   if (id == position_id) return "p";
+  if (id == trip_id) return "t";
   return id < value_id(0) ? fmt::format("l{}", id - line_id(0)) : fmt::format("%{}", id - value_id(0));
 }
 
@@ -37,6 +38,10 @@ std::string describe(const Sequence& sequence, const Expression& expression) {
           [&](const Bound& bound) { return fmt::format("clamp({}, {})", operands, bound.extent); },
           [](const Counter& counter) { return fmt::format("counter({})", counter.extent); },
           [&](const Sum&) { return fmt::format("sum({})", operands); },
+          [&](const Running& running) {
+            return fmt::format("running {}({})", name_of(running.reduction), operands);
+          },
+          [&](const Previous&) { return fmt::format("previous({})", operands); },
       },
       expression.operation);
 }
@@ -58,6 +63,7 @@ std::string describe(const Sequence& sequence, const Kernel& kernel, int index) 
           [&](const Reduce& reduce) {
             return fmt::format("fragment{} = {}({})", index, name_of(reduce.reduction), values);
           },
+          [&](const Hold&) { return fmt::format("fragment{} = {}", index, values); },
           [&](const Store& store) {
             return fmt::format("{}{} {} {}{}", sequence.tensors[store.tensor].name,
                                to_string(store.at, variable_name), store.combine ? name_of(*store.combine) : "=",
@@ -95,8 +101,11 @@ void print(const Sequence& sequence, const std::vector<Statement>& statements, c
            std::string& text) {
   for (const auto& [kernel, count, body, until] : statements) {
     if (kernel >= 0) {
-      text += fmt::format("{}kernel {} for l < {}\n", indent, kernel,
-                          faltung::to_string(sequence.kernels[kernel].lines));
+      text +=
+          fmt::format("{}kernel {} for l < {}", indent, kernel, faltung::to_string(sequence.kernels[kernel].lines));
+      if (const int64_t trips = sequence.kernels[kernel].trips; trips > 1) text += fmt::format(", t < {}", trips);
+      if (const Ring* ring = sequence.ring_of(kernel)) text += fmt::format(", in a ring of {}", ring->slots);
+      text += "\n";
       print(sequence, sequence.kernels[kernel], indent + "  ", text);
     } else {
       text += indent + "repeat " +

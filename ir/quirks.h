@@ -24,6 +24,8 @@ struct Quirks {
   bool spends_on_negation = false;
   /// It has no atomic sum of floats that we use, so `expand_scatters` adds in fixed point.
   bool lacks_float_atomics = true;
+  /// A workgroup cannot wait for another that has started, so `form_rings` leaves kernels apart.
+  bool lacks_waiting = true;
 
   bool operator==(const Quirks&) const = default;
 };

@@ -101,7 +101,7 @@ std::string_view name_of(Op op) {
       "udiv", "urem", "umin", "uless", "and", "or", "xor", "not", "shl", "shr", "sar",
       "less", "less_equal", "equal", "not_equal", "select", "convert", "bitcast", "join", "low", "high", "unhalf",
       "texel", "load", "extract", "store", "atomic_and", "atomic_or", "atomic_max", "atomic_add_float",
-      "atomic_add_long", "barrier", "exit",
+      "atomic_add_long", "ticket", "signal", "await", "barrier", "exit",
       "loop", "phi", "next", "end"};
   // clang-format on
   static_assert(names.size() == static_cast<size_t>(Op::End) + 1);

@@ -68,11 +68,18 @@ enum class Op : uint8_t {
   AtomicAddFloat,  // (predicate, index, word), as F32s. Only PTX takes it.
   AtomicAddLong,   // (predicate, index, low, high), to the I64 that starts at an even index. Its two words may
                    // change one after the other.
+  // Workgroups wait for one another by these three, which only PTX takes. Like a Barrier, each is for all the threads
+  // of a workgroup, which give it the same operands. Its predicate is true.
+  Ticket,     // (predicate, index): adds 1 to the word, and gives the I32 that it held.
+  Signal,     // (predicate, index): adds 1 to the word, once the workgroup's accesses are done.
+  Await,      // (predicate, index, count): waits until the word has reached the count. Later accesses come after
+              // those that were signalled.
   Barrier,    // Waits for the workgroup, and orders its shared memory, and the slots that `number` names.
   Exit,       // (predicate): ends the thread. The predicate is the same for all the threads of a dispatch.
 
   // A loop is: Loop, its Phis, the body, a Next for each Phi, End. It runs at least once, unless it has a
-  // predicate that is false. Such a loop holds no barrier, and its Phis then keep their first values.
+  // predicate that is false. Its Phis then keep their first values. If it holds a barrier, the predicate is the
+  // same for all the threads of a workgroup.
   Loop,  // () or (predicate). Counts from 0 to `number` - 1.
   Phi,   // (first value). After the loop it holds its last Next. No other value of the loop is used after it.
   Next,  // (phi, value)

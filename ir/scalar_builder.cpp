@@ -155,6 +155,18 @@ void Builder::add_long(int slot, Scalar predicate, Scalar index, Scalar low, Sca
     write({Op::AtomicAddLong, Kind::Void, 1, false, slot, {use(predicate), use(index), use(low), use(high)}});
 }
 
+Scalar Builder::ticket(int slot, Scalar index) {
+  return append({Op::Ticket, Kind::I32, 1, false, slot, {boolean(true).value, use(index)}});
+}
+
+void Builder::signal(int slot, Scalar index) {
+  write({Op::Signal, Kind::Void, 1, false, slot, {boolean(true).value, use(index)}});
+}
+
+void Builder::await(int slot, Scalar index, Scalar count) {
+  write({Op::Await, Kind::Void, 1, false, slot, {boolean(true).value, use(index), use(count)}});
+}
+
 void Builder::exit(Scalar predicate) { append({.op = Op::Exit, .operands = {use(predicate)}}); }
 
 void Builder::write(const Instruction& instruction) {
@@ -174,6 +186,13 @@ Builder::Loop Builder::begin_loop(int64_t count, std::span<const Scalar> first, 
     loop.carried.push_back(append({.op = Op::Phi, .kind = x.kind(), .operands = {use(x)}}));
   open_loops_.push_back(loop.counter.value.id);
   return loop;
+}
+
+Scalar Builder::carry(Loop& loop, Scalar first) {
+  ensure(first.constant() && open_loops_.back() == loop.counter.value.id, "a loop cannot start to carry a value");
+  loop.carried.push_back(append({.op = Op::Phi, .kind = first.kind(), .operands = {first.value}}));
+  late_phis_.emplace_back(loop.counter.value, loop.carried.back().value);
+  return loop.carried.back();
 }
 
 void Builder::end_loop(const Loop& loop, std::span<const Scalar> next) {

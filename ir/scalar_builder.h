@@ -65,6 +65,9 @@ class Builder {
   void store(int memory, Scalar predicate, Scalar index, std::span<const Scalar> words);
   void atomic(Op op, int slot, Scalar predicate, Scalar index, Scalar word);
   void add_long(int slot, Scalar predicate, Scalar index, Scalar low, Scalar high);
+  Scalar ticket(int slot, Scalar index);
+  void signal(int slot, Scalar index);
+  void await(int slot, Scalar index, Scalar count);
   void barrier();
   void exit(Scalar predicate);
   void reserve_shared(int words);
@@ -74,6 +77,8 @@ class Builder {
     std::vector<Scalar> carried;  ///< After end_loop, the final values.
   };
   Loop begin_loop(int64_t count, std::span<const Scalar> first, std::optional<Scalar> predicate = {});
+  /// Has the innermost loop, which is `loop`, carry one more value, which starts as a constant.
+  Scalar carry(Loop& loop, Scalar first);
   void end_loop(const Loop& loop, std::span<const Scalar> next);
 
   /// Any instruction, just as it is.
@@ -124,6 +129,7 @@ class Builder {
   size_t interned_ = 0;
   std::vector<int> last_write_;  ///< By slot.
   std::vector<int> open_loops_;
+  std::vector<std::pair<Value, Value>> late_phis_;  ///< Each after its Loop.
   uint32_t sequence_ = 0;
 };
 

@@ -225,6 +225,11 @@ Code narrow_accesses(Code& code) {
   });
 }
 
+/// Moves a value to `place`, unless it comes before that.
+void move_up(std::vector<Value>& order, Value value, std::vector<Value>::iterator place) {
+  if (const auto old = std::find(place, order.end(), value); old != order.end()) std::rotate(place, old, old + 1);
+}
+
 }  // namespace
 
 void Builder::keep_in_order(const Marks& live) {
@@ -235,6 +240,11 @@ void Builder::keep_in_order(const Marks& live) {
   for (auto first = order.begin(), end = first; first != order.end(); first = end) {
     while (end != order.end() && facts_[end->id].rank.sequence == facts_[first->id].rank.sequence) ++end;
     std::sort(first, end, [&](Value a, Value b) { return precedes(a, b); });
+  }
+  for (const auto& [loop, phi] : late_phis_) {
+    if (live[phi.id] == 0) continue;
+    move_up(order, (*this)[phi].operands[0], std::ranges::find(order, loop));
+    move_up(order, phi, std::ranges::find(order, loop) + 1);
   }
   std::vector<Instruction> kept;
   kept.reserve(order.size());

@@ -70,7 +70,8 @@ Kind ternary_kind(Op op, Kind a, Kind b, Kind c) {
 
 class Verifier {
  public:
-  explicit Verifier(const Code& code) : code_(code), expired_(code.instructions.size()) {}
+  explicit Verifier(const Code& code)
+      : code_(code), expired_(code.instructions.size()), by_thread_(code.instructions.size()) {}
 
   void verify() {
     ensure(code_.threads >= 1, "a kernel has no threads");
@@ -78,6 +79,8 @@ class Verifier {
     for (const Instruction& instruction : code_.instructions) {
       verify_operands(instruction);
       verify(instruction);
+      by_thread_[id_] = instruction.op == Op::Thread || instruction.op == Op::Load || instruction.op == Op::Phi ||
+                        std::ranges::any_of(instruction.operands, [&](Value x) { return by_thread_[x.id]; });
       ++id_;
     }
     ensure(loops_.empty(), "a loop has no end");
@@ -127,7 +130,7 @@ class Verifier {
     if (op >= Op::Loop) return verify_loop_part(instruction);
     if (is_access(op)) return verify_access(instruction);
     if (op == Op::Barrier) {
-      const auto runs = [&](const OpenLoop& loop) { return code_.instructions[loop.id].operands.empty(); };
+      const auto runs = [&](const OpenLoop& loop) { return !by_thread_[loop.id]; };
       require(std::ranges::all_of(loops_, runs), "is in a loop that some threads may skip");
       return require_signature(instruction, Kind::Void, {});
     }
@@ -168,10 +171,11 @@ class Verifier {
     if (op == Op::Load) {
       require_signature(instruction, Kind::Words, {index});
     } else {
-      std::vector<Kind> operands(op == Op::AtomicAddLong ? 4 : 2 + width, Kind::I32);
+      const int words = op == Op::AtomicAddLong ? 2 : op == Op::Ticket || op == Op::Signal ? 0 : width;
+      std::vector<Kind> operands(2 + words, Kind::I32);
       operands[0] = Kind::Bool;
       operands[1] = index;
-      require_signature(instruction, Kind::Void, operands);
+      require_signature(instruction, op == Op::Ticket ? Kind::I32 : Kind::Void, operands);
     }
     if (instruction.number == shared_memory) {
       require(op <= Op::Store, "is an atomic in shared memory");
@@ -220,6 +224,7 @@ class Verifier {
 
   const Code& code_;
   std::vector<bool> expired_;
+  std::vector<bool> by_thread_;  ///< It may differ among the threads of a workgroup.
   std::vector<OpenLoop> loops_;
   int id_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "passes/accesses.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/arithmetic.h"
@@ -80,6 +81,19 @@ bool is_compute_bound(const Kernel& kernel) {
                                [](const kernel::Step& step) { return step.as<Transform>() != nullptr; }) > 1;
 }
 
+int64_t carried_words(const Kernel& kernel) {
+  std::map<int, int64_t> extents;
+  for (const kernel::Step& step : kernel.steps) {
+    for (const int id : kernel.reachable(step.values)) {
+      if (kernel.expressions[id].as<Running>() || kernel.expressions[id].as<Previous>()) extents[id] = step.extent;
+    }
+  }
+  int64_t words = 0;
+  for (const auto& [id, extent] : extents)
+    words += extent * ceil_div(bytes_of(storage_of(kernel.expressions[id].type)), 4);
+  return words;
+}
+
 bool depends_on_data(const Access& access) {
   return std::ranges::any_of(access.at, [](const Index& index) {
     return !index.is_constant() && index.variables().back() >= value_id(0);
@@ -112,6 +126,7 @@ bool stores_over_own_loads(const Kernel& kernel, const Sequence& sequence, int l
   std::erase_if(accesses,
                 [&](const Access& access) { return access.tensor != (access.store != nullptr ? stored : loaded); });
   if (std::ranges::all_of(accesses, [](const Access& access) { return access.store != nullptr; })) return true;
+  if (kernel.trips > 1) return false;
   const Tensor& a = sequence.tensors[loaded];
   const Tensor& b = sequence.tensors[stored];
   if (a.image) {

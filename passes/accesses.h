@@ -13,6 +13,9 @@ const kernel::Step* longest_transform(const kernel::Kernel& kernel);
 /// Whether a kernel has several transforms, and so is bound by arithmetic as much as by memory.
 bool is_compute_bound(const kernel::Kernel& kernel);
 
+/// The words that the team of a line keeps in registers from one trip to the next.
+int64_t carried_words(const kernel::Kernel& kernel);
+
 /// A Load or a Store.
 struct Access {
   int tensor;

@@ -20,6 +20,8 @@ std::string name_of(const Expression& expression, const Sequence& sequence) {
         map->function == Function::Cast || map->function == Function::Complex || map->function == Function::Where;
     return plumbing ? "" : std::string(name_of(map->function));
   }
+  if (const auto* running = expression.as<Running>()) return fmt::format("running {}", name_of(running->reduction));
+  if (expression.as<Previous>()) return "carry";
   return expression.as<Sum>() ? "sum" : expression.as<op::Root>() ? "twiddle" : "";
 }
 
@@ -27,6 +29,7 @@ std::string name_of(const kernel::Step& step, const Sequence& sequence) {
   if (const auto* store = step.as<Store>()) return "store " + sequence.tensors[store->tensor].name;
   if (const auto* reduce = step.as<Reduce>())
     return fmt::format("{} of {}", name_of(reduce->reduction), step.extent);
+  if (step.as<Hold>()) return fmt::format("hold {}", step.extent);
   const auto& [inverse, rows, pruning, part] = *step.as<Transform>();
   const std::string size =
       rows > 1 ? fmt::format("{} x {}", rows, step.extent / rows) : std::to_string(step.extent * pruning.parts);
@@ -87,7 +90,7 @@ KernelPlan describe(const Kernel& kernel, const Sequence& sequence, const std::v
                   .lines = kernel.schedule.lines()};
   std::ranges::copy_if(kernel.schedule.radices, std::back_inserter(plan.radices),
                        [](const auto& radices) { return !radices.empty(); });
-  double count = 1;
+  auto count = static_cast<double>(kernel.trips);
   for (const Interval range : lines) count *= static_cast<double>(range.size());
   plan.shared_bytes = 4 * static_cast<int64_t>(code.shared_words);
   plan.bytes_read = bytes_moved(kernel, sequence, count, false);
