@@ -162,6 +162,7 @@ struct Reduce {
   std::vector<int> axes;
   /// The terms come from different lines of a transform, which one team is to do in turn. The result is the same.
   bool looped = false;
+  bool serial = false;  ///< Each result of this sum is added up by one thread, in a loop.
   bool operator==(const Reduce&) const = default;
 };
 

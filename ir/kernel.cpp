@@ -117,6 +117,13 @@ std::vector<int> Kernel::reachable(const std::vector<int>& roots) const {
   return ids;
 }
 
+const ProductTile* Kernel::product_tile() const {
+  for (const Expression& expression : expressions) {
+    if (const auto* product = expression.as<Product>()) return &product->tile;
+  }
+  return nullptr;
+}
+
 int Sequence::add(Tensor tensor) {
   tensors.push_back(std::move(tensor));
   return static_cast<int>(tensors.size()) - 1;

@@ -11,6 +11,8 @@
 // The steps say what is computed. The Schedule says by which threads.
 #pragma once
 
+#include <array>
+
 #include "ir/graph.h"
 
 namespace faltung::kernel {
@@ -104,6 +106,28 @@ struct Sum {
   bool operator==(const Sum&) const = default;
 };
 
+/// How a team shares out a tile of a batch of matrix products. The arrays are by side: rows, then columns.
+struct ProductTile {
+  int64_t items = 1;  ///< Of the batch. A thread works on one.
+  std::array<int64_t, 2> threads{1, 1};
+  std::array<int64_t, 2> each{1, 1};  ///< A thread's rows and columns,
+  int64_t run = 1;                    ///< so many of which are neighbours.
+  int64_t terms = 1;                  ///< So many pass through shared memory at a time.
+  int64_t buffers = 1;                ///< With two, the next terms go there while these are in use.
+
+  int64_t team() const { return items * threads[0] * threads[1]; }
+  int64_t extent(int side) const { return threads[side] * each[side]; }
+  bool operator==(const ProductTile&) const = default;
+};
+
+/// A Sum of the product of two factors, where the line is a tile of the result. The team computes each factor's
+/// values once between them. The operands are the Counters of the term, the item, the row and the column, and then
+/// the factor that the column does not change and the one that the row does not.
+struct Product {
+  ProductTile tile;
+  bool operator==(const Product&) const = default;
+};
+
 /// The reduction of its operand at this position, over this trip and all before it. It is in no Sum.
 struct Running {
   Reduction reduction;
@@ -116,7 +140,7 @@ struct Previous {
 };
 
 using Operation = std::variant<Literal, op::Param, op::Coordinate, op::Root, op::Map, Test, Load, Read, Bound,
-                               Counter, Sum, Running, Previous>;
+                               Counter, Sum, Product, Running, Previous>;
 
 /// The indices that an operation holds.
 Indices indices_of(const Operation& operation);
@@ -210,6 +234,8 @@ struct Kernel {
   Index line(int axis) const { return Index::variable(line_id(axis), {0, lines[axis] - 1}); }
   /// The expressions that `roots` use, themselves included, ascending.
   std::vector<int> reachable(const std::vector<int>& roots) const;
+  /// Null unless it has a Product. It then has only stores, and one schedule: a workgroup is that tile's team.
+  const ProductTile* product_tile() const;
 };
 
 inline Index position(int64_t extent) { return Index::variable(position_id, {0, extent - 1}); }

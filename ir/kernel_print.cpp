@@ -38,6 +38,11 @@ std::string describe(const Sequence& sequence, const Expression& expression) {
           [&](const Bound& bound) { return fmt::format("clamp({}, {})", operands, bound.extent); },
           [](const Counter& counter) { return fmt::format("counter({})", counter.extent); },
           [&](const Sum&) { return fmt::format("sum({})", operands); },
+          [&](const Product& product) {
+            const ProductTile& tile = product.tile;
+            return fmt::format("product({}) in {} tiles of {} x {}, {} x {} a thread, {} terms at a time", operands,
+                               tile.items, tile.extent(0), tile.extent(1), tile.each[0], tile.each[1], tile.terms);
+          },
           [&](const Running& running) {
             return fmt::format("running {}({})", name_of(running.reduction), operands);
           },

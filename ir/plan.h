@@ -40,8 +40,9 @@ struct Plan {
   std::vector<KernelPlan> setup_kernels;
   std::vector<KernelPlan> kernels;
   int64_t scratch_bytes = 0;
-  int64_t setup_bytes = 0;           ///< Setup's results and the tables.
-  std::vector<std::string> choices;  ///< Each algorithm that a cost model chose, and why.
+  int64_t setup_bytes = 0;            ///< Setup's results and the tables.
+  std::vector<std::string> choices;   ///< Each algorithm that a cost model chose, and why.
+  std::vector<std::string> warnings;  ///< Each line that takes far more time or memory than the arrays suggest.
   std::vector<ConvolutionSite> convolutions;
   std::string tuning;  ///< How much of a stored tuning applied. Empty if none was for this program.
   /// The kernels as they were lowered, without the values of their tables.

@@ -12,6 +12,9 @@ constexpr int64_t least_shared_bytes = 4400;
 /// An innermost axis this short is taken for interleaved channels.
 constexpr int64_t most_channels = 4;
 
+/// What it costs to read a value from the nearest cache or from shared memory.
+constexpr double load_instructions = 6;
+
 /// Reductions up to this length are written out term by term.
 constexpr int64_t short_reduction = 32;
 /// One thread adds up no more terms in a loop, to keep rounding errors small.
