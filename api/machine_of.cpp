@@ -25,6 +25,7 @@ Machine machine_of(const Device& device) {
   machine.quirks.fast_math = driver.has_fast_math();
   machine.quirks.spends_on_negation = device.backend() == Backend::Vulkan;
   machine.quirks.lacks_float_atomics = device.backend() != Backend::Cuda;
+  machine.quirks.lacks_waiting = !driver.hardware().waits;
   return machine;
 }
 

@@ -40,13 +40,16 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("regroup-axes", regroup_axes(graph, options, choices));
   after("trim-transforms", trim_transforms(graph));
   if (!options.savings.no_rotation) after("rotate-loops", rotate_loops(graph));
-  after("split-reductions", split_reductions(graph, options));
   after("prune-lines", prune_lines(graph, options, choices));
   // Each expansion leaves transforms of the kinds that the next ones take.
   after("expand-cosines", expand_cosines(graph, options));
   after("expand-real", expand_real(graph, options, choices));
   after("expand-lengths", expand_lengths(graph, options, choices));
   check_twiddles(graph);
+  // The lines that kernels will have are now known.
+  after("accumulate-lines", accumulate_lines(graph, options));
+  after("split-reductions", split_reductions(graph, options));
+  after("hold-lines", hold_lines(graph));
   after("split-gathers", split_gathers(graph, options.limits));
   after("fold-tables", fold(graph));
   after("hoist-setup", hoist_setup(graph, options));
@@ -86,6 +89,7 @@ Lowered plan_and_lower(Graph graph, Options options) {
   run("follow-layouts", follow_layouts);
   run("boost-registers", boost_registers);
   run("alternate-directions", alternate_directions);
+  run("form-rings", form_rings);
   std::vector<Buffer> buffers = allocate_buffers(sequence, options);
   inspect("allocate", sequence, options);
   // Its second names for memory would mislead the allocator.

@@ -70,7 +70,8 @@ enum class Op : uint8_t {
                    // change one after the other.
   // Workgroups wait for one another by these three, which only PTX takes. Like a Barrier, each is for all the threads
   // of a workgroup, which give it the same operands. Its predicate is true.
-  Ticket,     // (predicate, index): adds 1 to the word, and gives the I32 that it held.
+  Ticket,     // (predicate, index): adds 1 to the word, and gives the I32 that it held. It uses shared memory, so an
+              // Await comes between it and any other use of that.
   Signal,     // (predicate, index): adds 1 to the word, once the workgroup's accesses are done.
   Await,      // (predicate, index, count): waits until the word has reached the count. Later accesses come after
               // those that were signalled.

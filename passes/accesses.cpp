@@ -121,6 +121,11 @@ int64_t slope(const Index& index, int id) {
   return std::ranges::min({step_from(first), step_from(second)}, {}, [](int64_t step) { return std::abs(step); });
 }
 
+bool are_congruent(const Tensor& a, const Tensor& b) {
+  return a.shape == b.shape && a.layout == b.layout && a.offset == b.offset && a.ring_elements == b.ring_elements &&
+         bytes_of(a.storage) == bytes_of(b.storage);
+}
+
 bool stores_over_own_loads(const Kernel& kernel, const Sequence& sequence, int loaded, int stored) {
   std::vector<Access> accesses = accesses_of(kernel);
   std::erase_if(accesses,
@@ -133,9 +138,8 @@ bool stores_over_own_loads(const Kernel& kernel, const Sequence& sequence, int l
     // A texel is overwritten whole, so it does not matter which of its channels is loaded.
     for (Access& access : accesses) access.at.resize(2);
   }
-  const bool congruent = a.image || b.image ? sequence.owner(loaded) == sequence.owner(stored)
-                                            : a.shape == b.shape && a.layout == b.layout && a.offset == b.offset &&
-                                                  bytes_of(a.storage) == bytes_of(b.storage);
+  const bool congruent =
+      a.image || b.image ? sequence.owner(loaded) == sequence.owner(stored) : are_congruent(a, b);
   return congruent && (share_line_coordinates(kernel, accesses) || loads_what_it_stores(kernel, accesses));
 }
 

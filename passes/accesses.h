@@ -33,6 +33,9 @@ bool depends_on_data(const Access& access);
 /// How much an index grows, at a typical point, when a variable grows by one.
 int64_t slope(const Index& index, int id);
 
+/// Whether equal coordinates are the same bytes of two buffers.
+bool are_congruent(const kernel::Tensor& a, const kernel::Tensor& b);
+
 /// Whether each line stores only where no other line loads, so that the two tensors can be one.
 bool stores_over_own_loads(const kernel::Kernel& kernel, const kernel::Sequence& sequence, int loaded, int stored);
 

@@ -138,6 +138,7 @@ bool is_large_product(const Graph& graph, const Node& node) {
 }
 
 bool is_serial_reduction(const Graph& graph, const Node& node) {
+  if (node.as<op::Reduce>()->looped) return false;
   const int64_t length = element_count(graph[node.operands[0]].shape) / element_count(node.shape);
   return length <= short_reduction || (length <= longest_serial_sum && is_large_product(graph, node));
 }

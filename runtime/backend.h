@@ -128,6 +128,7 @@ struct Hardware {
   int64_t cores = 0;
   int64_t resident_groups = 0;  ///< The most on a core.
   int64_t cache_bytes = 0;
+  bool waits = false;  ///< A workgroup can wait for another that has started.
 };
 
 /// An open device, for any number of threads. What it makes keeps the device open. Failures are device Errors.

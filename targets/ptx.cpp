@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "targets/addresses.h"
@@ -18,8 +19,10 @@ using scalar::Kind;
 using scalar::Op;
 using scalar::Value;
 
-/// The oldest that today's drivers still compile, for any later GPU.
-constexpr std::string_view header = ".version 6.0\n.target sm_50\n.address_size 64\n";
+/// The oldest that today's drivers still compile, for any later GPU. Acquiring and releasing came with Volta.
+std::string header(bool waits) {
+  return fmt::format(".version 6.0\n.target sm_{}\n.address_size 64\n", waits ? 70 : 50);
+}
 
 bool is_wide(Kind kind) { return kind == Kind::I64 || kind == Kind::F64; }
 char register_class(Kind kind) { return kind == Kind::Bool ? 'p' : is_wide(kind) ? 'd' : 'r'; }
@@ -27,7 +30,10 @@ char register_class(Kind kind) { return kind == Kind::Bool ? 'p' : is_wide(kind)
 class Printer {
  public:
   Printer(const scalar::Code& code, std::span<const Parameter> params)
-      : code_(code), params_(params), needed_(needed_with_split_indices(code)) {}
+      : code_(code),
+        params_(params),
+        needed_(needed_with_split_indices(code)),
+        waits_(std::ranges::count(code.instructions, Op::Await, &Instruction::op) > 0) {}
 
   std::string print() && {
     begin_kernel();
@@ -75,7 +81,7 @@ class Printer {
 
   void begin_kernel() {
     const bool shares = code_.shared_words > 0;
-    text_ = fmt::format("{}\n{}.visible .entry {}({})\n.reqntid {}, 1, 1\n", header,
+    text_ = fmt::format("{}\n{}.visible .entry {}({})\n.reqntid {}, 1, 1\n", header(waits_),
                         shares ? ".extern .shared .align 16 .b8 tile[];\n\n" : "", code_.name,
                         fmt::join(arguments(), ","), code_.threads);
     // Left alone, the driver may take a few more registers than let that many workgroups in.
@@ -136,6 +142,9 @@ class Printer {
       case Op::AtomicAddFloat:
       case Op::AtomicAddLong:
       case Op::AtomicOr: return access(value);
+      case Op::Ticket: return take_ticket(value);
+      case Op::Signal: return signal(value);
+      case Op::Await: return await(value);
       case Op::Barrier: return line("bar.sync 0;");  // It orders every memory.
       case Op::Exit: return line("@{} ret;", text(instruction.operands[0]));
       case Op::Loop: return begin_loop(value);
@@ -198,7 +207,10 @@ class Printer {
     std::vector<std::string> words(access.width);
     for (int i = 0; i < access.width; ++i) words[i] = loads ? word(value, i) : text(access.operands[2 + i]);
     const std::string data = access.width == 1 ? words[0] : fmt::format("{{{}}}", fmt::join(words, ", "));
-    const std::string_view space = shared ? "shared" : code_.slots[access.number].written ? "global" : "global.nc";
+    const std::string_view space = shared                                ? "shared"
+                                   : !code_.slots[access.number].written ? "global.nc"
+                                   : waits_                              ? "global.cg"
+                                                                         : "global";
     const std::string_view vector = access.width == 1 ? "" : access.width == 2 ? ".v2" : ".v4";
     const std::string place = address(value);
     if (loads) return line("ld.{}{}.b32 {}, {};", space, vector, data, place);
@@ -217,6 +229,41 @@ class Printer {
          : access.op == Op::AtomicOr ? "or.b32"
                                      : "max.u32",
          place, data);
+  }
+
+  /// Sets %more in the one thread that acts for its workgroup.
+  void elect() {
+    line("mov.u32 %other, %tid.x;");
+    line("setp.eq.u32 %more, %other, 0;");
+  }
+
+  /// It goes round by the first word of shared memory, which is not yet in use.
+  void take_ticket(Value value) {
+    const std::string place = address(value);
+    elect();
+    line("@%more atom.relaxed.gpu.global.add.u32 {}, {}, 1;", text(value), place);
+    line("@%more st.shared.b32 [%tile], {};", text(value));
+    line("bar.sync 0;");
+    line("ld.shared.b32 {}, [%tile];", text(value));
+  }
+
+  void signal(Value value) {
+    const std::string place = address(value);
+    line("bar.sync 0;");
+    elect();
+    line("@%more red.release.gpu.global.add.u32 {}, 1;", place);
+  }
+
+  void await(Value value) {
+    const std::string place = address(value);
+    elect();
+    line("@!%more bra ready{};", value.id);
+    label("wait", value);
+    line("ld.acquire.gpu.global.u32 %other, {};", place);
+    line("setp.lt.u32 %more, %other, {};", text(at(value).operands[2]));
+    line("@%more bra wait{};", value.id);
+    label("ready", value);
+    line("bar.sync 0;");
   }
 
   void begin_loop(Value loop) {
@@ -246,6 +293,7 @@ class Printer {
   const scalar::Code& code_;
   std::span<const Parameter> params_;
   std::vector<bool> needed_;  ///< By value.
+  bool waits_;                ///< Then what it writes is for other cores, and would only crowd this one's cache.
   std::vector<Value> loops_;
   std::string text_;
 };

@@ -32,10 +32,15 @@ struct Context {
   const Options& options;
   std::vector<bool> written;  ///< By group: whether it runs before the one at hand.
   std::set<NodeId> misfits;
+  int group = -1;  ///< The one at hand.
 };
 
 /// A value and, for ArgMax, its label.
 using Term = std::vector<int>;
+
+bool depends_on_values(const Index& index) {
+  return !index.is_constant() && index.variables().back() >= kernel::value_id(0);
+}
 
 class KernelWriter {
  public:
@@ -117,10 +122,16 @@ class KernelWriter {
               return read_fragment(id, transform.axis, scope.solution.apply(at));
             },
             [&](const op::Reduce& reduce) {
-              if (is_serial_reduction(graph_, node)) return reduce_serially(scope, node, reduce, at);
+              const auto looping = context_.grouping.loopings.find(id);
+              if (looping != context_.grouping.loopings.end() && looping->second.tie.group == context_.group)
+                return reduce_over_trips(scope, id, looping->second, at);
+              if (is_done_by_thread(graph_, node)) return reduce_serially(scope, node, reduce, at);
               return read_fragment(id, reduce.axes[0], scope.solution.apply(at));
             },
-            [&](const op::Stored&) { return pull(scope, node.operands[0], at); },
+            [&](const op::Stored& stored) {
+              if (!context_.grouping.joins[id]) return pull(scope, node.operands[0], at);
+              return read_fragment(id, stored.held_along, scope.solution.apply(at));
+            },
             [](const auto&) -> int { throw Bug("fusion met a node that earlier passes should have removed"); },
         },
         node.operation);
@@ -194,6 +205,33 @@ class KernelWriter {
     return pairwise(reduce.reduction, terms).back();
   }
 
+  /// Each term of a window is pulled for the result that is due so many trips later, which makes it a term of this
+  /// trip's line.
+  int reduce_over_trips(Scope& scope, NodeId id, const Looping& looping, Indices at) {
+    const Node& node = graph_[id];
+    const Reduction reduction = node.as<op::Reduce>()->reduction;
+    const int axis = node.as<op::Reduce>()->axes[0];
+    const Index trip = kernel::trip(kernel_.trips);
+    if (looping.delays.empty()) {
+      at[axis] = trip;
+      return add_.add(kernel::Running{reduction}, {pull(scope, node.operands[0], at)}, node.type);
+    }
+    if (std::ranges::any_of(at, depends_on_values))
+      context_.misfits.insert(looping.tie.fragments.begin(), looping.tie.fragments.end());
+    std::optional<int> total;
+    for (int64_t delay = looping.loop.lead; delay >= 0; --delay) {
+      Solution later = scope.solution;
+      for (auto& [variable, value] : later.steps) value = value.substitute(kernel::trip_id, trip + delay);
+      Indices place = at;
+      for (Index& index : place) index = index.substitute(kernel::trip_id, trip + delay);
+      place[axis] = std::ranges::find(looping.delays, delay) - looping.delays.begin();
+      Scope then{later};
+      const int term = pull(then, node.operands[0], place);
+      total = total ? pairwise(reduction, {{add_.add(kernel::Previous{}, {*total}, node.type)}, {term}})[0] : term;
+    }
+    return *total;
+  }
+
   Term pairwise(Reduction reduction, const std::vector<Term>& terms) {
     const auto apply = [&](Function function, Type type, std::vector<int> operands) {
       return add_.map(function, std::move(operands), type);
@@ -208,8 +246,7 @@ class KernelWriter {
     const Pruning pruning = pruning_of(graph_[id]);
     at[axis] = pruning.part_of(bin);
     const auto varies = [](const Index& index) {
-      return index.depends_on(kernel::position_id) ||
-             (!index.is_constant() && index.variables().back() >= kernel::value_id(0));
+      return index.depends_on(kernel::position_id) || depends_on_values(index);
     };
     if (std::ranges::any_of(at, varies)) {
       context_.misfits.insert(id);
@@ -217,7 +254,9 @@ class KernelWriter {
     }
     auto fragment = fragments_.find({id, at});
     if (fragment == fragments_.end()) {
-      kernel::Step step = graph_[id].as<op::Transform>() ? transform_step(id, at) : reduce_step(id, axis, at);
+      kernel::Step step = graph_[id].as<op::Transform>() ? transform_step(id, at)
+                          : graph_[id].as<op::Reduce>()  ? reduce_step(id, axis, at)
+                                                         : hold_step(id, axis, at);
       kernel_.steps.push_back(std::move(step));
       fragment = fragments_.emplace(std::pair(id, at), kernel_.steps.size() - 1).first;
     }
@@ -239,6 +278,14 @@ class KernelWriter {
       step.values.push_back(pull(scope, node.operands[0], at));
     }
     return step;
+  }
+
+  kernel::Step hold_step(NodeId id, int axis, Indices at) {
+    const int64_t length = graph_[id].shape[axis];
+    at[axis] = kernel::position(length);
+    const Solution none;
+    Scope scope{none};
+    return {kernel::Hold{}, length, {pull(scope, graph_[id].operands[0], at)}};
   }
 
   kernel::Step reduce_step(NodeId id, int axis, Indices at) {
@@ -321,6 +368,10 @@ Kernel write_scatter(Context& context, const Group& group) {
 
 Kernel write_tied(Context& context, const Group& group) {
   Kernel kernel{group.space.spread()};
+  if (const std::optional<LineLoop>& loop = group.space.loop) {
+    kernel.lines = loop->spread(kernel.lines);
+    kernel.trips = loop->trips;
+  }
   KernelWriter writer(context, kernel);
   for (const Sink& sink : group.sinks) {
     // Axes unrolled since the sink was added give it more parts than it had then.
@@ -343,6 +394,7 @@ void write_kernels(Context& context, std::vector<kernel::Statement>& statements)
     write_kernels(context, statement.body);
     if (statement.kernel < 0) continue;
     const Group& group = context.grouping.groups[statement.kernel];
+    context.group = statement.kernel;
     Kernel kernel = group.sinks[0].scatters ? write_scatter(context, group)
                     : group.sinks[0].tie    ? write_tied(context, group)
                                             : write_pointwise(context, group);

@@ -67,8 +67,9 @@ class Grouper {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       needs_[id] = derive(id);
       for (auto [output, end] = outputs.equal_range(id); output != end; ++output) add_output(id, output->second);
-      if (graph_[id].as<op::Stored>() || apart.contains(id)) keep_in_memory(id);
+      if ((graph_[id].as<op::Stored>() && held_axis(graph_[id]) < 0) || apart.contains(id)) keep_in_memory(id);
     }
+    for (auto& [id, looping] : result_.loopings) looping.tie.group = roster_.find(looping.tie.group);
     std::move(roster_).finish(result_);
     return std::move(result_);
   }
@@ -91,8 +92,14 @@ class Grouper {
             [&](const op::Scatter&) { return derive_scatter(id); },
             [&](const op::Transform& transform) { return derive_fragment(id, transform.axis); },
             [&](const op::Reduce& reduce) {
-              return is_serial_reduction(graph_, node) ? derive_serial(id, reduce.axes[0])
-                                                       : derive_fragment(id, reduce.axes[0]);
+              if (const std::optional<Needs> needs = derive_looping(id)) return *needs;
+              return is_done_by_thread(graph_, node) ? derive_serial(id, reduce.axes[0])
+                                                     : derive_fragment(id, reduce.axes[0]);
+            },
+            [&](const op::Stored& stored) {
+              const Needs needs = combine(id, plain_uses(node));
+              const bool holds = stored.held_along >= 0 && needs.tie && can_join(id, stored.held_along, *needs.tie);
+              return holds ? derive_fragment(id, stored.held_along) : needs;
             },
             [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
             [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
@@ -151,6 +158,43 @@ class Grouper {
     return needs;
   }
 
+  /// Nothing unless the reduction can take its terms from the trips of a loop.
+  std::optional<Needs> derive_looping(NodeId id) {
+    const NodeId terms = graph_[id].operands[0];
+    const bool may_loop = graph_[id].as<op::Reduce>()->looped || is_short_reduction(graph_, graph_[id]);
+    if (!may_loop || !needs_[terms].tie || phases_[terms] != phases_[id]) return std::nullopt;
+    Needs needs = needs_[terms];
+    Roster::Entry& group = roster_[needs.tie->group];
+    const std::optional<Looping> looping = plan_looping(graph_, id, *needs.tie, group.space, options_);
+    if (!looping || group.space.loop.value_or(looping->loop) != looping->loop || has_pieces(component_of(id)))
+      return std::nullopt;
+    LineSpace space = group.space;
+    space.loop = looping->loop;
+    const int64_t carried = group.carried_bytes + looping->carried_bytes;
+    if (!fits_registers(needs.tie->fragments, space.unrolled_count(), carried) ||
+        !cover(temporary_for(id), looping->tie, space, most_store_parts * space.unrolled_count(), options_))
+      return std::nullopt;
+    group.space = space;
+    group.carried_bytes = carried;
+    result_.loopings.emplace(id, *looping);
+    needs.tie = looping->tie;
+    return needs;
+  }
+
+  /// Whether an array that a kernel of the component may touch could lie in several pieces. The trips of one line
+  /// might then run through more of them than a kernel binds.
+  bool has_pieces(NodeId component) const {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      const bool is_near = component_of(id) == component || phases_[id].setup;
+      if (is_near && !node.as<op::View>() && !node.as<op::Map>() && pieces_in(id) > 1) return true;
+    }
+    return std::ranges::any_of(graph_.outputs, [&](const Output& output) {
+      return component_of(output.value) == component &&
+             pieces_of(result_.sequence, output.port, options_).size() > 1;
+    });
+  }
+
   Needs derive_serial(NodeId id, int axis) {
     const Node& node = graph_[id];
     const int64_t length = graph_[node.operands[0]].shape[axis];
@@ -186,6 +230,7 @@ class Grouper {
       lines.push_back(index.bounds().size());
     }
     if (!reduces) tie.position = pruning.place_of(bin);
+    if (needs.tie) tie.carry = needs.tie->carry;
     tie.line = needs.tie ? needs.tie->line : tie.uniform;
     tie.group = needs.tie ? needs.tie->group
                 : reduces ? roster_.join_or_open(phases_[id], component_of(id), lines, shape[axis])
@@ -201,7 +246,8 @@ class Grouper {
     const auto copies = fragments_to_join(graph_[graph_[id].operands[0]].shape, axis, tie, group.space);
     if (!copies || *copies > most_unrolled_lines || group.fragments >= most_fragments) return false;
     // A third transform of a line that fills the registers would spill.
-    return fits_registers({id}, *copies) || (group.fragments == 1 && is_single_line({id}, *copies));
+    return fits_registers({id}, *copies, group.carried_bytes) ||
+           (group.fragments == 1 && !group.space.loop && is_single_line({id}, *copies));
   }
 
   /// A line may have all of a workgroup to itself, and be longer than `fits_registers` allows.
@@ -209,8 +255,8 @@ class Grouper {
     return fragments.size() == 1 && copies == 1;
   }
 
-  bool fits_registers(const std::vector<NodeId>& fragments, int64_t copies) const {
-    int64_t bytes = 0;
+  bool fits_registers(const std::vector<NodeId>& fragments, int64_t copies, int64_t carried_bytes) const {
+    int64_t bytes = carried_bytes;
     for (const NodeId id : fragments) {
       const auto* transform = graph_[id].as<op::Transform>();
       if (transform != nullptr)
@@ -257,6 +303,12 @@ class Grouper {
     return !needs.tie || roster_.may_follow(needs.tie->group, needs.after) ? needs : detached_operands(id);
   }
 
+  /// A total is carried once for each place at which it is read, so it keeps to one.
+  static bool meet_in_one_trip(const Tie& a, const Tie& b) {
+    if (a.carry != Carry::Total && b.carry != Carry::Total) return true;
+    return a.carry == b.carry && a.line == b.line && a.position && a.position == b.position;
+  }
+
   /// Makes `tie` cover `other` too, by merging their kernels and unrolling the short axes on which they differ.
   bool unite(Tie& tie, const Tie& other) {
     Roster::Entry& group = roster_[tie.group];
@@ -264,7 +316,9 @@ class Grouper {
     const bool merges = &group != &second;
     const bool alike = group.order < 0 && second.order < 0 && group.space.extents == second.space.extents;
     if (merges && (!alike || group.fragments + second.fragments > most_fragments)) return false;
+    if (!meet_in_one_trip(tie, other)) return false;
     LineSpace space = group.space;
+    if (!space.loop) space.loop = second.space.loop;
     for (size_t axis = 0; axis < space.extents.size(); ++axis) {
       space.unrolled[axis] =
           space.unrolled[axis] || second.space.unrolled[axis] || tie.line[axis] != other.line[axis];
@@ -272,8 +326,11 @@ class Grouper {
     Tie both = tie;
     both.absorb(other);
     const int64_t copies = space.unrolled_count();
+    const int64_t carried = (group.carried_bytes + (merges ? second.carried_bytes : 0));
+    if (space.loop && (space.unrolled[space.loop->axis] || second.space.loop.value_or(*space.loop) != *space.loop))
+      return false;
     if (copies > most_unrolled_lines ||
-        !(fits_registers(both.fragments, copies) || is_single_line(both.fragments, copies)))
+        !(fits_registers(both.fragments, copies, carried) || is_single_line(both.fragments, copies)))
       return false;
     if (merges) roster_.merge(tie.group, other.group);
     group.space = space;

@@ -1,9 +1,10 @@
 // Decides which values share a kernel, and which go through memory.
 #pragma once
 
+#include <map>
 #include <set>
 
-#include "passes/fuse/tie.h"
+#include "passes/fuse/loops.h"
 #include "passes/options.h"
 #include "passes/rewrite/phases.h"
 
@@ -33,8 +34,10 @@ struct Grouping {
     int tensor = -1;
     int group = -1;  ///< That stores it. Negative for a port or a loop's variable, which is always in memory.
   };
-  std::vector<Home> homes;                ///< By node.
-  std::vector<std::optional<Tie>> joins;  ///< By node: the tie of a reduction's operand, if the two share a kernel.
+  std::vector<Home> homes;  ///< By node.
+  /// By node: the tie of the operand of a reduction or a held line, if the two share a kernel.
+  std::vector<std::optional<Tie>> joins;
+  std::map<NodeId, Looping> loopings;  ///< Their ties name the groups as they end up.
 };
 
 /// `apart` has the transforms and reductions whose users must read them from memory.

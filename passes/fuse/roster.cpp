@@ -16,7 +16,8 @@ int Roster::join_or_open(Phase phase, NodeId component, const Shape& lines, int6
     const Entry& entry = entries_[group];
     const bool alike = entry.component == component && entry.reduction == reduction &&
                        (reduction > 0 || entry.fragments == 0) && entry.space.spread() == lines;
-    if (alike && entry.space.extents == lines && entry.fragments + std::ssize(entry.sinks) < most_members)
+    if (alike && entry.space.extents == lines && !entry.space.loop &&
+        entry.fragments + std::ssize(entry.sinks) < most_members)
       return group;
   }
   const int group = open(phase, component, lines);
@@ -35,6 +36,7 @@ void Roster::merge(int into, int group) {
   open_[gone.phase].erase(find(group));
   kept.sinks.insert(kept.sinks.end(), gone.sinks.begin(), gone.sinks.end());
   kept.fragments += gone.fragments;
+  kept.carried_bytes += gone.carried_bytes;
   if (kept.reduction != gone.reduction) kept.reduction = 0;
   gone.sinks.clear();
   gone.merged_into = find(into);

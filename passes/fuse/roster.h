@@ -16,7 +16,8 @@ class Roster {
   struct Entry : Group {
     int fragments = 0;      ///< The transforms and reductions in it.
     int64_t reduction = 0;  ///< The length of its reductions, while it has no transform.
-    int order = -1;         ///< Negative while it is open.
+    int64_t carried_bytes = 0;
+    int order = -1;  ///< Negative while it is open.
     int merged_into = -1;
     NodeId component = -1;
   };

@@ -22,9 +22,13 @@ bool any_depends(const Indices& indices, int id) {
 std::vector<Equation> line_equations(const Tie& tie, const LineSpace& space) {
   std::vector<Equation> equations;
   for (int axis = 0; axis < std::ssize(space.extents); ++axis) {
-    const int64_t extent = space.extents[axis];
-    const Index target = Index::variable(kernel::line_id(axis), {0, extent - 1});
-    if (!space.unrolled[axis]) equations.push_back({tie.line[axis], target, extent});
+    const bool loops = space.loop && space.loop->axis == axis;
+    const int64_t extent = loops ? space.loop->runs : space.extents[axis];
+    if (loops && tie.carry != Carry::Total) {
+      equations.push_back({tie.line[axis], space.loop->line(), space.loop->reach()});
+    } else if (!space.unrolled[axis]) {
+      equations.push_back({tie.line[axis], Index::variable(kernel::line_id(axis), {0, extent - 1}), extent});
+    }
   }
   return equations;
 }
@@ -173,46 +177,8 @@ std::optional<Cover> cover_by_cases(const Shape& shape, const Tie& tie, const st
   return result.parts.empty() ? std::nullopt : std::optional(result);
 }
 
-}  // namespace
-
-Shape LineSpace::spread() const {
-  Shape shape = extents;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (unrolled[axis]) shape[axis] = 1;
-  }
-  return shape;
-}
-
-Tie Tie::through(const Indices& at) const {
-  Tie result{group, substitute(line, at), {}, std::nullopt, length, fragments};
-  for (const Index& index : substitute(uniform, at)) {
-    if (!index.is_constant()) insert_new(result.uniform, index);
-  }
-  if (position) result.position = position->substitute(at);
-  if (position && result.position->is_constant()) result.position.reset();
-  return result;
-}
-
-void Tie::absorb(const Tie& other) {
-  for (const Index& index : other.uniform) insert_new(uniform, index);
-  // Of several positions, the best to follow is on the latest fragment, and there the plainest.
-  const auto merit = [](const Tie& tie) {
-    const bool rises =
-        tie.position && tie.position->substitute([one = Index(1)](int) { return &one; }).offset() < tie.length / 2;
-    return std::tuple(tie.position.has_value(), std::ranges::max(tie.fragments), rises,
-                      -tie.position.value_or(0).complexity());
-  };
-  if (merit(other) > merit(*this)) {
-    position = other.position;
-    length = other.length;
-  }
-  for (const NodeId fragment : other.fragments) insert_new(fragments, fragment);
-}
-
-bool Tie::uses(int axis) const { return any_depends(line, axis) || any_depends(uniform, axis); }
-
-std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space, int64_t most_parts,
-                           const Options& options) {
+std::optional<Cover> cover_lines(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space,
+                                 int64_t most_parts, const Options& options) {
   const Shape shape = stored_shape(tensor);
   std::vector<Equation> equations = line_equations(tie, space);
   std::optional<Cover> from_registers;
@@ -239,6 +205,59 @@ std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const L
   return from_registers || run == 1 ? from_registers : cover_in_order(*solution, shape, tie, most_parts, 1);
 }
 
+}  // namespace
+
+Index LineLoop::line() const {
+  const Index run = Index::variable(kernel::line_id(axis), {0, runs - 1}), trip = kernel::trip(trips);
+  return lead > 0 ? run * (trips - lead) + trip - lead : trip * runs + run;
+}
+
+Shape LineSpace::spread() const {
+  Shape shape = extents;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (unrolled[axis]) shape[axis] = 1;
+  }
+  return shape;
+}
+
+Tie Tie::through(const Indices& at) const {
+  Tie result{group, substitute(line, at), {}, std::nullopt, length, fragments, carry};
+  for (const Index& index : substitute(uniform, at)) {
+    if (!index.is_constant()) insert_new(result.uniform, index);
+  }
+  if (position) result.position = position->substitute(at);
+  if (position && result.position->is_constant()) result.position.reset();
+  return result;
+}
+
+void Tie::absorb(const Tie& other) {
+  for (const Index& index : other.uniform) insert_new(uniform, index);
+  // Of several positions, the best to follow is on the latest fragment, and there the plainest.
+  const auto merit = [](const Tie& tie) {
+    const bool rises =
+        tie.position && tie.position->substitute([one = Index(1)](int) { return &one; }).offset() < tie.length / 2;
+    return std::tuple(tie.position.has_value(), std::ranges::max(tie.fragments), rises,
+                      -tie.position.value_or(0).complexity());
+  };
+  if (merit(other) > merit(*this)) {
+    position = other.position;
+    length = other.length;
+  }
+  for (const NodeId fragment : other.fragments) insert_new(fragments, fragment);
+  carry = std::max(carry, other.carry);
+}
+
+bool Tie::uses(int axis) const { return any_depends(line, axis) || any_depends(uniform, axis); }
+
+std::optional<Cover> cover(const kernel::Tensor& tensor, const Tie& tie, const LineSpace& space, int64_t most_parts,
+                           const Options& options) {
+  std::optional<Cover> result = cover_lines(tensor, tie, space, most_parts, options);
+  if (!result || !space.loop) return result;
+  const int64_t trips = space.loop->trips, first = tie.carry == Carry::Total ? trips - 1 : space.loop->lead;
+  for (Solution& part : result->parts) require(part.guard, {kernel::trip(trips) - first, trips - first});
+  return result;
+}
+
 Cover cover_axis(int64_t extent, const std::optional<Index>& position, int64_t length) {
   const auto solution = position ? solve({extent}, {position_equation(*position, length)}) : std::nullopt;
   if (solution && solution->free_count() <= 4) return unroll(*solution, length);
@@ -246,7 +265,7 @@ Cover cover_axis(int64_t extent, const std::optional<Index>& position, int64_t l
 }
 
 std::optional<int64_t> fragments_to_join(const Shape& shape, int axis, const Tie& tie, const LineSpace& space) {
-  if (tie.uses(axis)) return std::nullopt;
+  if (tie.uses(axis) || tie.carry == Carry::Total) return std::nullopt;
   const Shape lines = with_extent(shape, axis, 1);
   const auto solution = solve(lines, line_equations(tie, space));
   if (!solution || element_count(lines) * 3 / solution->free_count() < element_count(space.spread()) * 2)

@@ -4,6 +4,7 @@
 #include "passes/lower/exchange.h"
 #include "passes/lower/memory.h"
 #include "passes/lower/tables.h"
+#include "passes/lower/trips.h"
 
 namespace faltung {
 
@@ -14,6 +15,7 @@ struct Lowering {
   scalar::Builder& builder;
   IndexCode& indices;
   Memory& memory;
+  Trips& trips;
   Team& team;
   Exchange& exchange;
   scalar::Scalar disguise;          ///< A zero to add to an address that the driver should not know again.
@@ -32,7 +34,7 @@ using Known = std::map<int, std::vector<Number>>;
 Index at_point(const Index& index, const Point& point);
 std::vector<Number> evaluate_at(Lowering& lowering, int expression, std::vector<Point> points, Known known = {});
 
-/// An index of the kernel for this thread's line, still over the position.
+/// An index of the kernel for this thread's line and this trip, still over the position.
 Index on_line(const Lowering& lowering, const Index& index);
 Indices on_line(const Lowering& lowering, Indices indices);
 

@@ -62,7 +62,7 @@ std::vector<std::string> summarize(const Kernel& kernel, const Sequence& sequenc
 int64_t bytes_moved(const Kernel& kernel, const Sequence& sequence, double lines, bool stored) {
   std::map<int, double> elements;
   for (const Access& access : accesses_of(kernel)) {
-    if ((access.store != nullptr) != stored) continue;
+    if ((access.store != nullptr) != stored || sequence.tensors[access.tensor].ring_elements > 0) continue;
     const bool folded = access.store == nullptr && !kernel.expressions[access.expression].operands.empty();
     double reach = 1;
     for (size_t axis = 0; axis < access.at.size(); ++axis) {
@@ -95,6 +95,23 @@ KernelPlan describe(const Kernel& kernel, const Sequence& sequence, const std::v
   plan.shared_bytes = 4 * static_cast<int64_t>(code.shared_words);
   plan.bytes_read = bytes_moved(kernel, sequence, count, false);
   plan.bytes_written = bytes_moved(kernel, sequence, count, true);
+  return plan;
+}
+
+KernelPlan describe_ring(const Ring& ring, std::span<const KernelPlan> phases, const scalar::Code& code,
+                         int64_t groups) {
+  KernelPlan plan = phases[0];
+  for (const KernelPlan& phase : phases.subspan(1)) {
+    plan.fused.push_back(fmt::format("ring of {}", ring.slots));
+    std::ranges::copy(phase.fused, std::back_inserter(plan.fused));
+    std::ranges::copy(phase.radices, std::back_inserter(plan.radices));
+    plan.bytes_read += phase.bytes_read;
+    plan.bytes_written += phase.bytes_written;
+  }
+  plan.lines *= code.threads / plan.threads;
+  plan.threads = code.threads;
+  plan.groups = groups;
+  plan.shared_bytes = 4 * static_cast<int64_t>(code.shared_words);
   return plan;
 }
 

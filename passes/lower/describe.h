@@ -15,4 +15,8 @@ std::string name_of(const kernel::Step& step, const kernel::Sequence& sequence);
 KernelPlan describe(const kernel::Kernel& kernel, const kernel::Sequence& sequence,
                     const std::vector<Interval>& lines, const scalar::Code& code);
 
+/// One plan for the dispatch of a ring, from those of its phases.
+KernelPlan describe_ring(const kernel::Ring& ring, std::span<const KernelPlan> phases, const scalar::Code& code,
+                         int64_t groups);
+
 }  // namespace faltung

@@ -36,7 +36,7 @@ std::vector<Number> Exchange::read(Fragment& fragment, const Indices& positions)
       fragment.known[position] = constant(builder_, 0, fragment.type);
     if (!fragment.known.contains(position) && listed.insert(position).second) missing.push_back(position);
   }
-  if (!missing.empty()) fetch(fragment, missing);
+  if (!missing.empty() && !(fragment.held && fetch_held(fragment, missing))) fetch(fragment, missing);
   std::vector<Number> values;
   values.reserve(positions.size());
   for (const Index& position : positions) values.push_back(fragment.known.at(position));
@@ -46,6 +46,7 @@ std::vector<Number> Exchange::read(Fragment& fragment, const Indices& positions)
 // Each round moves `shared_width` words of each element in one stretch of the line. Where the stretches line up
 // with the registers, as they do between the stages of a transform, no thread needs a predicate or a choice.
 void Exchange::fetch(Fragment& fragment, const Indices& positions) {
+  resident_ = nullptr;
   int64_t reach = 0;
   for (const Index& position : positions)
     reach = std::max(reach, std::min(position.bounds().high + 1, fragment.length));
@@ -90,6 +91,38 @@ void Exchange::fetch(Fragment& fragment, const Indices& positions) {
   const size_t words = to_words(fragment.known.begin()->second).size();
   for (size_t i = 0; i < positions.size(); ++i)
     fragment.known[positions[i]] = from_words(std::span(received[i]).first(words), fragment.type);
+}
+
+// Each `shared_width` words of the elements have a layer of their own.
+bool Exchange::fetch_held(Fragment& fragment, const Indices& positions) {
+  const int width = schedule_.shared_width;
+  const Padding padding{.pitch = (fragment.length | 1) * schedule_.abreast};
+  const int64_t layer = padding.pitch * (schedule_.lines() / schedule_.abreast);
+  const int64_t words = std::ssize(to_words(fragment.known.begin()->second)), layers = ceil_div(words, width);
+  if (layers * layer * width > most_words_) return false;
+  if (std::exchange(resident_, &fragment) != &fragment) {
+    builder_.reserve_shared(static_cast<int>(layers * layer * width));
+    if (std::exchange(used_, true)) builder_.barrier();
+    for (const auto& [position, active] : fragment.slots) {
+      std::vector<Scalar> sent = to_words(fragment.known.at(position));
+      sent.resize(layers * width, builder_.integer(0));
+      for (int64_t i = 0; i < layers; ++i) {
+        const Scalar index = indices_.wrapped(place(position, padding) + i * layer);
+        builder_.store(scalar::shared_memory, indices_.test(active), index,
+                       std::span(sent).subspan(i * width, width));
+      }
+    }
+    builder_.barrier();
+  }
+  for (const Index& position : positions) {
+    std::vector<Scalar> received;
+    for (int64_t i = 0; i < layers; ++i) {
+      const Scalar index = indices_.inside(place(position, padding) + i * layer, layers * layer);
+      std::ranges::copy(builder_.load(scalar::shared_memory, index, width), std::back_inserter(received));
+    }
+    fragment.known[position] = from_words(std::span(received).first(words), fragment.type);
+  }
+  return true;
 }
 
 Index Exchange::place(const Index& element, const Padding& padding) const {

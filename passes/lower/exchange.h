@@ -13,12 +13,20 @@ struct Fragment {
   std::vector<Slot> slots;        ///< Their active positions cover the line once.
   std::map<Index, Number> known;  ///< The values at the slots' positions, and at any fetched since.
   int64_t period = 0;             ///< If not 0, neighbouring threads hold runs of positions this far apart.
+  bool held = false;              ///< It is read many times, so it stays in shared memory while it can.
 };
 
 class Exchange {
  public:
-  Exchange(scalar::Builder& builder, IndexCode& indices, const Team& team, const kernel::Schedule& schedule)
-      : builder_(builder), indices_(indices), team_(team), schedule_(schedule) {}
+  /// A held fragment may take up to `most_words` of shared memory, whatever the schedule says.
+  Exchange(scalar::Builder& builder, IndexCode& indices, const Team& team, const kernel::Kernel& kernel,
+           int64_t most_words)
+      : builder_(builder),
+        indices_(indices),
+        team_(team),
+        schedule_(kernel.schedule),
+        most_words_(most_words),
+        used_(kernel.trips > 1) {}
 
   /// The values at the positions: from the thread's own registers if it has them, else through shared memory.
   /// Outside the line they are arbitrary.
@@ -33,6 +41,8 @@ class Exchange {
   };
 
   void fetch(Fragment& fragment, const Indices& positions);
+  /// False if there is no room for all of it.
+  bool fetch_held(Fragment& fragment, const Indices& positions);
   Padding choose_padding(const Fragment& fragment, const Index& read, int64_t length) const;
   int64_t conflicts(const std::vector<int64_t>& positions, const Padding& padding) const;
   std::vector<int64_t> positions_by_thread(const Index& position, int64_t length) const;
@@ -42,7 +52,9 @@ class Exchange {
   IndexCode& indices_;
   const Team& team_;
   const kernel::Schedule& schedule_;
-  bool used_ = false;
+  int64_t most_words_;
+  bool used_;
+  const Fragment* resident_ = nullptr;  ///< What shared memory holds.
 };
 
 }  // namespace faltung

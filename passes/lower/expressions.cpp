@@ -10,6 +10,7 @@
 #include "passes/lower/elementary.h"
 #include "passes/lower/pointwise.h"
 #include "passes/lower/sum.h"
+#include "passes/reduction.h"
 
 namespace faltung {
 namespace {
@@ -48,6 +49,7 @@ class Evaluator {
   std::vector<Number> compute(int id, const Expression& expression, const Subset& subset) {
     const Type type = expression.type;
     if (expression.as<Sum>()) return sum_of(expression, subset);
+    if (expression.as<Running>() || expression.as<Previous>()) return carry(id, expression, subset);
     if (expression.operation == kernel::Operation(op::Map{Function::Where})) return choose(expression, subset);
     for (const int operand : expression.operands) need(operand, subset);
     const auto each = [&](const auto& value_at) {
@@ -159,6 +161,26 @@ class Evaluator {
     return values;
   }
 
+  std::vector<Number> carry(int id, const Expression& expression, const Subset& subset) {
+    const auto place = [&](int i) { return points_[i].at(position_id); };
+    Subset fresh = subset;
+    std::erase_if(fresh, [&](int i) { return lowering_.trips.find(id, place(i)) != nullptr; });
+    need(expression.operands[0], fresh);
+    const auto* running = expression.as<Running>();
+    const Type type = expression.type;
+    const Number first = constant(builder_, running != nullptr ? identity_of(running->reduction, type) : 0, type);
+    std::vector<Number> values;
+    for (const int i : subset) {
+      values.push_back(lowering_.trips.carry(id, place(i), first, [&](const Number& before) {
+        const Number& now = values_[expression.operands[0]][i];
+        if (running == nullptr) return std::pair(before, now);
+        const Number total = lower_function(combiner_of(running->reduction, type), type, std::array{before, now});
+        return std::pair(total, total);
+      }));
+    }
+    return values;
+  }
+
   std::vector<Number> sum_of(const Expression& sum, const Subset& subset) {
     std::vector<Point> points;
     for (const int i : subset) points.push_back(points_[i]);
@@ -198,6 +220,7 @@ std::vector<Number> evaluate_at(Lowering& lowering, int expression, std::vector<
 Index on_line(const Lowering& lowering, const Index& index) {
   const Indices& line = lowering.team.line();
   return index.substitute([&](int id) {
+    if (id == trip_id) return &lowering.trips.trip();
     return id >= line_id(0) && id < line_id(static_cast<int>(line.size())) ? &line[id - line_id(0)] : nullptr;
   });
 }

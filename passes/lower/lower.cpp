@@ -8,6 +8,7 @@
 #include "base/arithmetic.h"
 #include "passes/lower/describe.h"
 #include "passes/lower/lower_kernel.h"
+#include "passes/lower/ring.h"
 #include "passes/lower/team.h"
 #include "passes/memory/footprint.h"
 #include "program/image.h"
@@ -203,6 +204,30 @@ class Dispatcher {
   int gate_;  ///< The kernel that sets a gate is not behind it.
 };
 
+/// Joins the last dispatches, which are a ring's phases.
+void close_ring(const kernel::Ring& ring, const Sequence& sequence, const Options& options,
+                std::vector<Step>& steps, std::vector<KernelPlan>& plans, Lowered& result) {
+  const size_t count = ring.kernels.size(), first = result.code.size() - count;
+  std::vector<LoweredPhase> phases;
+  for (const Step& step : std::span(steps).last(count)) {
+    const auto& [shader, groups, bindings] = std::get<Dispatch>(step);
+    ensure(plans.end()[std::ssize(phases) - std::ssize(ring.kernels)].kernel == ring.kernels[phases.size()] &&
+               groups[1] * groups[2] == 1,
+           "a phase of a ring is not one dispatch along one axis");
+    phases.push_back({{std::move(result.code[shader]), bindings}, groups[0]});
+  }
+  auto [joined, groups] = join_phases(ring, phases, sequence.tensors[ring.counters], options);
+  const KernelPlan plan = describe_ring(ring, std::span(plans).last(count), joined.code, groups);
+  plans.resize(plans.size() - count);
+  plans.push_back(plan);
+  steps.resize(steps.size() - count);
+  steps.emplace_back(Dispatch{static_cast<int>(first), {static_cast<uint32_t>(groups), 1, 1}, joined.bindings});
+  result.program.shaders.resize(first);
+  result.program.shaders.push_back(scalar::describe(joined.code));
+  result.code.resize(first);
+  result.code.push_back(std::move(joined.code));
+}
+
 int64_t bytes_with_role(const std::vector<Buffer>& buffers, Role role) {
   int64_t bytes = 0;
   for (const Buffer& buffer : buffers)
@@ -223,6 +248,8 @@ Lowered lower(const Sequence& sequence, std::vector<Buffer> buffers, const Optio
         const size_t first = plans.size();
         Dispatcher(sequence.kernels[number], gate, sequence, options, tables, result).run(steps, plans, depth);
         for (KernelPlan& plan : std::span(plans).subspan(first)) plan.kernel = number;
+        if (const kernel::Ring* ring = sequence.ring_of(number); ring != nullptr && ring->kernels.back() == number)
+          close_ring(*ring, sequence, options, steps, plans, result);
       } else if (!body.empty()) {
         steps.emplace_back(Repeat{count, self(self, body, plans, depth + 1, until >= 0 ? until : gate)});
       }

@@ -66,11 +66,10 @@ void lower_scatter(Lowering& lowering, const kernel::Step& step) {
   }
 }
 
-void lower_store(Lowering& lowering, const kernel::Step& step) {
+/// The registers that a step stores, each with all the conditions under which it does.
+std::vector<Slot> stored_slots(Lowering& lowering, const kernel::Step& step) {
   const Store& store = *step.as<Store>();
-  if (store.combine) return lower_scatter(lowering, step);
   const Tensor& tensor = lowering.sequence.tensors[store.tensor];
-  const Indices place = on_line(lowering, place_in(tensor, store.at));
   // An exchange costs less than atomics, so each thread takes whole words of a narrow type.
   const int64_t per_word = 4 / stored_bytes(tensor);
   const bool packs = per_word > 1 && slope(tensor.address(store.at), position_id) == 1;
@@ -85,6 +84,13 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
     }
   }
   std::erase_if(slots, [](const Slot& slot) { return never(slot.active); });
+  return slots;
+}
+
+void store_slots(Lowering& lowering, const kernel::Step& step, const std::vector<Slot>& slots) {
+  const Store& store = *step.as<Store>();
+  const Tensor& tensor = lowering.sequence.tensors[store.tensor];
+  const Indices place = on_line(lowering, place_in(tensor, store.at));
   const std::vector<std::vector<Number>> columns = evaluate(lowering, step.values, positions_of(slots));
   const Type type = lowering.kernel.expressions[step.values[0]].type;
   for (size_t i = 0; i < slots.size(); ++i) {
@@ -94,6 +100,35 @@ void lower_store(Lowering& lowering, const kernel::Step& step) {
     for (size_t k = 0; k < values.size(); ++k) values[k] = columns[k][i];
     lowering.memory.store(tensor, here, slots[i].active, values, type);
   }
+}
+
+/// The Runnings that a step uses.
+std::vector<int> totals_of(const Kernel& kernel, const kernel::Step& step) {
+  std::vector<int> totals = kernel.reachable(step.values);
+  std::erase_if(totals, [&](int id) { return !kernel.expressions[id].as<Running>(); });
+  return totals;
+}
+
+/// The stores of totals, by step, once the totals have this trip's terms. All else that they do waits for the last
+/// trip.
+void store_totals(Lowering& lowering, const std::map<int, std::vector<Slot>>& stores) {
+  if (stores.empty()) return;
+  const scalar::Scalar is_last = lowering.indices.test({{lowering.trips.trip() - (lowering.kernel.trips - 1), 1}});
+  const scalar::Builder::Loop branch = lowering.builder.begin_loop(1, {}, is_last);
+  for (const auto& [index, slots] : stores) store_slots(lowering, lowering.kernel.steps[index], slots);
+  lowering.memory.flush();
+  lowering.builder.end_loop(branch, {});
+}
+
+Fragment lower_hold(Lowering& lowering, const kernel::Step& step) {
+  Fragment fragment{.type = lowering.kernel.expressions[step.values[0]].type,
+                    .length = step.extent,
+                    .slots = slots_for(lowering, step),
+                    .held = true};
+  const Indices positions = positions_of(fragment.slots);
+  const std::vector<Number> values = evaluate(lowering, step.values, positions)[0];
+  for (size_t i = 0; i < values.size(); ++i) fragment.known[positions[i]] = values[i];
+  return fragment;
 }
 
 /// Whether a step loads memory that the kernel overwrites.
@@ -112,6 +147,7 @@ bool loads_overwritten(const Lowering& lowering, const kernel::Step& step) {
 void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
   const bool in_place = works_in_place(lowering.kernel);
   bool loads_in_flight = false;
+  std::map<int, std::vector<Slot>> of_totals;
   for (const int index : steps) {
     const kernel::Step& step = lowering.kernel.steps[index];
     if (!step.as<Store>() && !in_place) lowering.memory.flush();
@@ -119,14 +155,21 @@ void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
       lowering.fragments[index] = lower_transform(lowering, index);
     } else if (step.as<Reduce>()) {
       lowering.fragments[index] = lower_reduction(lowering, step, slots_for(lowering, step));
+    } else if (step.as<Hold>()) {
+      lowering.fragments[index] = lower_hold(lowering, step);
+    } else if (step.as<Store>()->combine) {
+      lower_scatter(lowering, step);
+    } else if (const std::vector<int> totals = totals_of(lowering.kernel, step); !totals.empty()) {
+      evaluate(lowering, totals, positions_of(of_totals[index] = stored_slots(lowering, step)));
     } else {
-      lower_store(lowering, step);
+      store_slots(lowering, step, stored_slots(lowering, step));
     }
     const bool ends_past_barrier = step.as<Transform>() && lowering.kernel.schedule.radices[index].size() > 1;
     loads_in_flight = !ends_past_barrier && (loads_in_flight || (in_place && loads_overwritten(lowering, step)));
   }
   if (loads_in_flight && lowering.team.size() > 1) lowering.builder.barrier();
   lowering.memory.flush();
+  store_totals(lowering, of_totals);
 }
 
 /// The lines along axis 0 that make one item of a batch, or 0 if that axis does not run through the outermost one
@@ -148,11 +191,11 @@ int64_t room_for_sizes(const Kernel& kernel) {
 }
 
 /// As many as a core's shared memory was divided among, and as leave each thread some registers.
-int resident_groups(const Schedule& schedule, const Options& options) {
+int resident_groups(const Schedule& schedule, int64_t shared_words, const Options& options) {
   constexpr int64_t least_registers = 32;
   const Machine& machine = options.machine;
   const int64_t by_registers = machine.registers / least_registers / round_up(schedule.threads(), machine.lanes);
-  const int64_t by_memory = core_shared_bytes(options) / (4 * schedule.shared_words);
+  const int64_t by_memory = core_shared_bytes(options) / (4 * std::max(schedule.shared_words, shared_words));
   return static_cast<int>(std::max<int64_t>(std::min({by_memory, by_registers, machine.resident_groups}), 1));
 }
 
@@ -205,16 +248,27 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
     const scalar::Scalar stopped = memory.load(sequence.tensors[share.gate], 0).re;
     builder.exit(builder.apply(scalar::Op::NotEqual, {stopped, builder.integer(0)}));
   }
-  Exchange exchange(builder, indices, team, kernel.schedule);
-  Lowering lowering{sequence, kernel, tables,   builder,  indices,
-                    memory,   team,   exchange, disguise, std::vector<Fragment>(kernel.steps.size())};
+  Trips trips(builder, indices, kernel.trips);
+  Exchange exchange(builder, indices, team, kernel, options.limits.shared_bytes / 4);
+  Lowering lowering{sequence,
+                    kernel,
+                    tables,
+                    builder,
+                    indices,
+                    memory,
+                    trips,
+                    team,
+                    exchange,
+                    disguise,
+                    std::vector<Fragment>(kernel.steps.size())};
   lower_steps(lowering, steps_for(kernel, share.stores));
+  trips.end();
   scalar::Code code = emulate_wide_types(expand_wraps(std::move(builder).finish()), options.limits);
   LoweredKernel lowered{work_around(options.machine.quirks, std::move(code), layers), {}};
   lowered.bindings = compact_slots(lowered.code, memory.bindings());
   // Only a transform's schedule has counted registers.
   if (transforms && lowered.code.shared_words > 0)
-    lowered.code.resident_groups = resident_groups(kernel.schedule, options);
+    lowered.code.resident_groups = resident_groups(kernel.schedule, lowered.code.shared_words, options);
   return lowered;
 }
 

@@ -24,6 +24,15 @@ class Lifetimes {
   Interval operator[](int tensor) const { return spans_[tensor]; }
   int64_t moment(int kernel) const { return moments_[kernel]; }
 
+  /// All the phases of a ring run at once.
+  void stretch_over(const Ring& ring) {
+    const Interval all{moment(ring.kernels.front()), moment(ring.kernels.back())};
+    spans_[ring.counters].high = all.high;
+    for (Interval& span : spans_) {
+      if (span.overlaps(all)) span = {std::min(span.low, all.low), std::max(span.high, all.high)};
+    }
+  }
+
  private:
   void walk(const std::vector<Statement>& statements) {
     for (const Statement& statement : statements) {
@@ -58,7 +67,9 @@ void work_in_place(Sequence& sequence, int number, const Lifetimes& lifetimes) {
   std::vector<int> dying;
   for (const Access& access : accesses_of(kernel)) {
     const bool ends = sequence.tensors[access.tensor].role == Role::Scratch && lifetimes[access.tensor].high == now;
-    if (access.store == nullptr && ends) dying.push_back(access.tensor);
+    // An earlier phase of a ring may still be reading any other tensor, for a later item.
+    const bool is_done = sequence.ring_of(number) == nullptr || sequence.tensors[access.tensor].ring_elements > 0;
+    if (access.store == nullptr && ends && is_done) dying.push_back(access.tensor);
   }
   for (kernel::Step& step : kernel.steps) {
     auto* store = std::get_if<Store>(&step.action);
@@ -110,10 +121,11 @@ void share_scratch(Sequence& sequence, const Lifetimes& lifetimes, const Limits&
 }  // namespace
 
 std::vector<Buffer> allocate_buffers(Sequence& sequence, const Options& options) {
-  const Lifetimes lifetimes(sequence);
+  Lifetimes lifetimes(sequence);
   for (int number = 0; number < std::ssize(sequence.kernels); ++number) {
     if (runs_once(sequence.kernels[number], sequence, options)) work_in_place(sequence, number, lifetimes);
   }
+  for (const Ring& ring : sequence.rings) lifetimes.stretch_over(ring);
   std::vector<Buffer> buffers;
   for (int id = 0; id < std::ssize(sequence.tensors); ++id) {
     Tensor& tensor = sequence.tensors[id];

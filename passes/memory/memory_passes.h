@@ -28,6 +28,9 @@ void protect_overwrites(kernel::Sequence& sequence, const Options& options);
 /// together.
 void stage_wide_loads(kernel::Sequence& sequence, const Options& options);
 
+/// Makes neighbouring kernels the phases of a ring, where that keeps their temporaries in the cache.
+void form_rings(kernel::Sequence& sequence, const Options& options);
+
 /// Gives every tensor but the tables a buffer. Temporaries that are never live together share one.
 std::vector<Buffer> allocate_buffers(kernel::Sequence& sequence, const Options& options);
 

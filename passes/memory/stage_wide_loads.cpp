@@ -60,7 +60,7 @@ std::map<Type, Loads> choose_loads(const Kernel& kernel, const Sequence& sequenc
   for (const auto& [tensor, loads] : by_tensor) {
     const int64_t pieces = pieces_per_slice(kernel, slice, loads, sequence, options);
     unstaged += pieces;
-    if (std::ranges::none_of(loads, depends_on_data))
+    if (kernel.trips == 1 && std::ranges::none_of(loads, depends_on_data))
       candidates.push_back({pieces, type_of(sequence.tensors[tensor].storage), loads});
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::pieces);

@@ -37,8 +37,14 @@ Graph expand_real(const Graph& graph, const Options& options, Choices& choices);
 /// Leaves only transforms that one workgroup can do with butterflies, by four-step, Rader and Bluestein.
 Graph expand_lengths(const Graph& graph, const Options& options, Choices& choices);
 
+/// Starts each reduction of transformed lines with a part that the transform's kernel can do.
+Graph accumulate_lines(const Graph& graph, const Options& options);
+
 /// Leaves only reductions over one axis that one workgroup can do, the first along its operand's transform.
 Graph split_reductions(const Graph& graph, const Options& options);
+
+/// Marks as held the transformed lines whose users would spend too much on reading them several times over.
+Graph hold_lines(const Graph& graph);
 
 /// Marks as Stored the constant values that runs should read from setup instead of computing.
 Graph hoist_setup(const Graph& graph, const Options& options);

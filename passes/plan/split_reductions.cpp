@@ -169,7 +169,7 @@ Graph split_reductions(const Graph& graph, const Options& options) {
   Grain grain;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* whole = graph[id].as<op::Reduce>();
-    if (whole == nullptr) return x;
+    if (whole == nullptr || whole->looped) return x;
     if (whole->axes.empty()) return x.operand(whole->reduction == Reduction::ArgMax ? 1 : 0);
     // The runs of a product share a kernel, which could not bind all the pieces that they go through.
     const bool splits_products = !has_pieces(graph, clusters.of(id), options);

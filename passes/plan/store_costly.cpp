@@ -54,7 +54,7 @@ bool is_inlined(const Graph& graph, const Node& node) {
 Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formula>& formulas,
                    const std::vector<bool>& store) {
   if (!is_inlined(graph, node)) {
-    const bool fragment = node.as<op::Transform>() || node.as<op::Reduce>();
+    const bool fragment = node.as<op::Transform>() || node.as<op::Reduce>() || held_axis(node) >= 0;
     return {.instructions = node.as<op::Root>() ? 25.0 : 1.0, .reads_fragment = fragment};
   }
   Formula formula{.computes = !node.as<op::View>()};

@@ -17,6 +17,10 @@ Array with_operands(Graph& graph, const Node& node, const std::vector<Array>& op
 
 inline Array stored(Array x) { return make(*x.graph, op::Stored{}, {x}, x.type(), x.shape()); }
 
+inline Array held_along(Array x, int axis) { return make(*x.graph, op::Stored{axis}, {x}, x.type(), x.shape()); }
+/// Negative unless the node is a line that a team may hold.
+inline int held_axis(const Node& node) { return node.as<op::Stored>() ? node.as<op::Stored>()->held_along : -1; }
+
 /// How many operands and outputs name each node.
 std::vector<int> count_uses(const Graph& graph);
 

@@ -50,7 +50,8 @@ backend::Hardware hardware_of(int ordinal) {
   };
   return {.cores = attribute(MultiprocessorCount),
           .resident_groups = attribute(MaxBlocksPerMultiprocessor),
-          .cache_bytes = attribute(L2CacheSize)};
+          .cache_bytes = attribute(L2CacheSize),
+          .waits = attribute(ComputeCapabilityMajor) >= 7};
 }
 
 class CudaDriver final : public backend::Driver {

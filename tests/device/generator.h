@@ -10,4 +10,7 @@ std::string generate_program(Random& random, bool may_use_f64);
 /// The same for transforms and convolutions over all the last axes of an array.
 std::string generate_volume(Random& random, bool may_use_f64);
 
+/// The same for many lines that are combined after their transforms, and for batches of planes.
+std::string generate_batch(Random& random, bool may_use_f64);
+
 }  // namespace faltung::verification

@@ -67,6 +67,13 @@ struct Case {
 inline constexpr Machine one_core{
     .cores = 1, .cache_bytes = 256 << 10, .bytes_per_second = 3e10, .instructions_per_second = 21e10};
 
+/// With so few registers that a few short lines fill it, and a small plane does not fit.
+inline constexpr Machine tiny_core{.cores = 1,
+                                   .registers = 4096,
+                                   .cache_bytes = 300 << 10,
+                                   .bytes_per_second = 3e8,
+                                   .instructions_per_second = 21e8};
+
 Graph graph_of(const std::string& text);
 
 /// Returns the exit status.
@@ -81,6 +88,8 @@ std::vector<Case> sweep_cases(uint64_t seed);
 Case fourier_case(int64_t length);
 std::vector<Case> random_cases(uint64_t seed, int64_t count);
 std::vector<Case> volume_cases(uint64_t seed, int64_t count);
+std::vector<Case> batch_cases(uint64_t seed, int64_t count);
+std::vector<Case> chosen_batch_cases();
 std::vector<Case> image_cases(uint64_t seed, int64_t count);
 std::vector<Case> large_cases();
 std::vector<Case> fixed_cases();

@@ -13,6 +13,7 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
   sweep    transforms and convolutions of every short length and of many long ones, against FFTW
   random   generated programs, limits and placements, against the evaluator
   volumes  the same for transforms and convolutions over several axes
+  batches  the same for sums across transformed lines, and batches of planes, after a chosen case of each kind
   images   generated programs between storage images, against the evaluator
   large    arrays of many gigabytes, against known answers
   fixed    chosen layouts, limits and refusals, and programs that once failed
@@ -52,7 +53,7 @@ int64_t number_in(const std::string& text) {
 Settings parse(const std::vector<std::string>& words) {
   if (words.empty()) throw Error(Fault::Usage, std::string(usage));
   Settings s{words[0]};
-  if (s.suite == "random" || s.suite == "volumes" || s.suite == "images") s.count = 2000;
+  if (s.suite == "random" || s.suite == "volumes" || s.suite == "batches" || s.suite == "images") s.count = 2000;
   if (s.suite == "large") s.threads = 1;  // Each case uses all the cores, and much of the memory.
   size_t i = 1;
   const auto text = [&] {
@@ -92,6 +93,7 @@ std::vector<Case> cases_of(const Settings& settings) {
   if (settings.suite == "sweep") return sweep_cases(settings.seed);
   if (settings.suite == "random") return random_cases(settings.seed, 100000);
   if (settings.suite == "volumes") return volume_cases(settings.seed, 100000);
+  if (settings.suite == "batches") return batch_cases(settings.seed, 100000);
   if (settings.suite == "images") return image_cases(settings.seed, 100000);
   if (settings.suite == "large") return large_cases();
   if (settings.suite == "fixed") return fixed_cases();

@@ -130,6 +130,7 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
     options.machine = {.cores = 14, .resident_groups = 16, .shared_bytes = 100 << 10, .cache_bytes = 1 << 20};
   if (seed % 5 == 1)
     options.machine = machine_for_profile(std::array{"rdna", "metal", "intel", "adreno"}[seed / 5 % 4]);
+  if (&generate == &generate_batch && choices.chance(0.8)) options.machine = tiny_core;
   if (text.find("convolve") != std::string::npos && choices.chance(0.5))
     choose_rivals(options, graph, bench, choices);
   if (choices.chance(0.2)) {
@@ -156,6 +157,14 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
 std::vector<Case> random_cases(uint64_t seed, int64_t count) {
   return seeded_cases("program", seed, count,
                       [](Bench& bench, uint64_t own) { run_random(bench, own, generate_program); });
+}
+
+std::vector<Case> batch_cases(uint64_t seed, int64_t count) {
+  std::vector<Case> cases = chosen_batch_cases();
+  std::ranges::move(seeded_cases("batch", seed, count,
+                                 [](Bench& bench, uint64_t own) { run_random(bench, own, generate_batch); }),
+                    std::back_inserter(cases));
+  return cases;
 }
 
 std::vector<Case> volume_cases(uint64_t seed, int64_t count) {

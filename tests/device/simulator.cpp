@@ -142,6 +142,7 @@ class Workgroup {
       const size_t id = thread.next++;
       const Instruction& instruction = code_.instructions[id];
       if (instruction.op == Op::Barrier) return;
+      if (instruction.op >= Op::Ticket && instruction.op <= Op::Await) return coordinate(thread, id, number == 0);
       if (instruction.op == Op::Exit) {
         if (operand(thread, instruction, 0) != 0) thread.next = places_.size();
       } else if (instruction.op >= Op::Loop) {
@@ -213,6 +214,19 @@ class Workgroup {
         default: word = given;
       }
     }
+  }
+
+  /// Workgroups run one at a time, so one that had to wait would wait for ever.
+  void coordinate(Thread& thread, size_t id, bool leads) {
+    const Instruction& instruction = code_.instructions[id];
+    const Words memory = slots_[instruction.number].words;
+    const auto index = static_cast<uint32_t>(operand(thread, instruction, 1));
+    if (index >= memory.size()) throw Failure(code_.name + " reaches outside its counters");
+    if (!leads) return;
+    if (instruction.op == Op::Await)
+      return expect(memory[index] >= operand(thread, instruction, 2), code_.name + " waits for a later workgroup");
+    for (Thread& each : threads_) each.registers[places_[id]] = memory[index];
+    ++memory[index];
   }
 
   void access_texel(Thread& thread, size_t id) {

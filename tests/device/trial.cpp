@@ -179,6 +179,7 @@ std::string describe(const Options& options) {
 
 Lowered run_trial(Bench& bench, const std::string& text, Options options, uint64_t seed) {
   options.machine.quirks.lacks_float_atomics = options.limits.backend != Backend::Cuda;
+  options.machine.quirks.lacks_waiting = options.limits.backend != Backend::Cuda;
   bench.details = text + describe(options);
   const Graph graph = graph_of(text);
   Lowered compiled = bench.compile(graph, options);

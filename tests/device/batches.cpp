@@ -1,0 +1,130 @@
+// Programs over many lines or planes, whose kernels loop over lines, hold them, or pass them on through a ring.
+#include <fmt/format.h>
+
+#include "tests/device/generator.h"
+#include "tests/device/trial.h"
+
+namespace faltung::verification {
+namespace {
+
+/// What a plan has if it is as it should be.
+enum class Feature : uint8_t { Total, Window, Hold, LineFirst, Ring };
+
+struct Body {
+  Feature feature;
+  std::string_view text;
+};
+
+/// Over `x`, `z` and a real `r`, all of [B, C, N], and a filter `h`. F and G are unitary. Each has a gain near 1.
+constexpr std::array lines{
+    Body{Feature::Total, "output y = mean(abs2(rfft(r, norm=\"ortho\")), 1)"},
+    Body{Feature::Total, "output y = sum(conj(z) * G(F(x) * h), 1) / sqrt(C)"},
+    Body{Feature::Total, "output y = max(abs(F(x)), 1)\noutput w = min(real(F(x)), 1)"},
+    Body{Feature::Total, "output y = mean(abs2(F(x)), (0, 1))"},
+    Body{Feature::Total, "output y = log(1 + fftshift(mean(abs2(F(x)), 1), -1))[:, 1:]"},
+    Body{Feature::Total, "output y: f16 = mean(abs(F(x)), 1)"},
+    Body{Feature::Total, "output y = sum(abs2(F(x)) >= 0, 1)\noutput w = max(abs2(F(x)) >= 0, 1)"},
+    Body{Feature::Total, "output y = G(F(x) * conj(h))\noutput w = G(sum(F(x) * conj(F(z)), 1)) / sqrt(C)"},
+    Body{Feature::Total, "output y = mean(F(x) * conj(F(z)), 1) / (1 + mean(abs2(F(x)), 1) * mean(abs2(F(z)), 1))"},
+    Body{Feature::Total, "output y = G(F(x) / sqrt(1 + mean(abs2(F(x)), 1, keepdims=True)))"},
+    Body{Feature::Total, "s = mean(abs2(F(x)), 1)\noutput y = s[:, 1:] - s[:, :-1]"},
+    Body{Feature::Total, "output y = mean(abs(dct(r, norm=\"ortho\")), 1)"},
+    Body{Feature::Total, "output y = mean(abs2(fft(transpose(x, (2, 1, 0)), axis=0, norm=\"ortho\")), 1)"},
+    Body{Feature::Total,
+         "v = x[:, 0]\nrepeat 3 {\n v = 0.5 * v + sum(conj(z) * F(z * v[:, None]), 1) / C\n}\noutput y = v"},
+    Body{Feature::Window, "output y = overlap_add(irfft(rfft(r) * h[:N // 2 + 1], N), N // 4) / 2"},
+    Body{Feature::Window, "output y = overlap_add(G(x) * h, N // 2)[:, 3:-1]\noutput w = abs(G(x))"},
+    Body{Feature::Window, "output y = overlap_add(real(G(x)), N // 3 + 1) / 2"},
+    Body{Feature::Window,
+         "output y = mean(frames(pad(transpose(abs(F(x)), (0, 2, 1)), ((0, 0), (0, 0), (1, 1))), 3, 1), -1)"},
+    Body{Feature::Window, "output y = max(frames(transpose(abs(F(x)), (0, 2, 1)), 3, 1), -1)"},
+    Body{Feature::Hold, "output y = sum(frames(abs2(rfft(r, norm=\"ortho\")), 5, 2), -1) / 5"},
+    Body{Feature::Hold, "s = rfft(r, norm=\"ortho\")\noutput y = irfft(s / sqrt(1 + abs2(s)), N, norm=\"ortho\")"},
+    Body{Feature::Hold,
+         "output y = convolve(abs(F(x)), [[[0.2, 0.3, 0.3, 0.2]]], \"same\", axes=-1, method=\"direct\")"},
+    Body{Feature::Hold,
+         "at = (arange(7)[:, None] * 5 + arange(6)) % N\n"
+         "output y = transpose(mean(F(x)[..., at] * h[:6], -1), (0, 2, 1))"},
+};
+
+/// Over `x` and a real `r` of [B, H, W], and a filter `h`.
+constexpr std::array planes{
+    Body{Feature::Ring, "output y = ifft2(fft2(x) * h)"},
+    Body{Feature::Ring, "output y = fft2(x, norm=\"ortho\")"},
+    Body{Feature::Ring, "param gain = 0.5\noutput y: f16 = gain * irfft2(rfft2(r) * h[:, :W // 2 + 1], (H, W))"},
+    Body{Feature::Ring, "output w = fft2(x, norm=\"ortho\")\noutput y = ifft2(w * h, norm=\"ortho\") + x"},
+    Body{Feature::Ring, "v = x\nrepeat 2 {\n v = ifft2(fft2(v) * h) * 0.7\n}\noutput y = v"},
+    Body{Feature::Ring,
+         "c = reshape(x[:B // 2 * 2], (2, B // 2, H, W))\noutput y = ifft2(fft2(c) * h)[..., 1:, :]"},
+    Body{Feature::Ring, "output y = fft(x, norm=\"ortho\")[::-1] + ifft2(fft2(x) * h)"},
+    Body{Feature::LineFirst, "output y = max(abs(ifft(reshape(x, (B, H * W)), norm=\"ortho\")), -1)"},
+    Body{Feature::LineFirst, "output y = argmax(abs(ifft(1 + 0.01 * reshape(x, (B, H * W)))[:, :-3] ), -1)"},
+    Body{Feature::LineFirst, "output y = min(irfft(reshape(x, (B, H * W)), 2 * H * W, norm=\"ortho\"), -1)"},
+};
+
+std::string program_of_lines(std::string_view body, int64_t b, int64_t c, int64_t n, bool wide) {
+  return fmt::format(
+      "size B = {0}\nsize C = {1}\nsize N = {2}\ninput x: {3}[B, C, N]\ninput z: {3}[B, C, N]\ninput r: {4}[B, C, "
+      "N]\n"
+      "const h: {3}[N]\ndef F(v) = fft(v, norm=\"ortho\")\ndef G(v) = ifft(v, norm=\"ortho\")\n{5}\n",
+      b, c, n, wide ? "c128" : "c64", wide ? "f64" : "f32", body);
+}
+
+std::string program_of_planes(std::string_view body, int64_t b, int64_t h, int64_t w) {
+  return fmt::format(
+      "size B = {}\nsize H = {}\nsize W = {}\ninput x: c64[B, H, W]\ninput r: f32[B, H, W]\nconst h: c64[H, "
+      "W]\n{}\n",
+      b, h, w, body);
+}
+
+bool has(Feature feature, const kernel::Sequence& sequence) {
+  if (feature == Feature::Ring) return !sequence.rings.empty();
+  return std::ranges::any_of(sequence.kernels, [&](const kernel::Kernel& kernel) {
+    const auto has_step = [&]<class Action>(Action) {
+      return std::ranges::any_of(kernel.steps,
+                                 [](const kernel::Step& step) { return step.as<Action>() != nullptr; });
+    };
+    if (feature == Feature::Hold) return has_step(kernel::Hold{});
+    if (feature == Feature::LineFirst) return has_step(kernel::Transform{}) && has_step(kernel::Reduce{});
+    return std::ranges::any_of(kernel.expressions, [&](const kernel::Expression& x) {
+      return feature == Feature::Total ? x.as<kernel::Running>() != nullptr : x.as<kernel::Previous>() != nullptr;
+    });
+  });
+}
+
+Case chosen_case(const std::string& name, const std::string& text, Feature feature) {
+  return {name, [=](Bench& bench) {
+            Options options{bench.limits()};
+            options.machine = tiny_core;
+            const Lowered lowered = run_trial(bench, text, options, 1);
+            if (feature != Feature::Ring || options.limits.backend == Backend::Cuda)
+              expect(has(feature, *lowered.plan.sequence), "the plan lacks what the case is for");
+          }};
+}
+
+}  // namespace
+
+std::string generate_batch(Random& random, bool may_use_f64) {
+  if (random.chance(0.25)) {
+    const auto extent = [&] { return random.among({30, 36, 48, 50, 64, 64}); };
+    const Shape shape{random.between(12, 30), extent(), extent()};
+    return program_of_planes(planes[random.between(0, planes.size() - 1)].text, shape[0], shape[1], shape[2]);
+  }
+  const Shape shape{random.among({1, 2, 5}), random.log_uniform(3, 200),
+                    random.among({12, 16, 17, 30, 64, 67, 100, 128, 256})};
+  const bool wide = may_use_f64 && random.chance(0.15);
+  return program_of_lines(lines[random.between(0, lines.size() - 1)].text, shape[0], shape[1], shape[2], wide);
+}
+
+std::vector<Case> chosen_batch_cases() {
+  std::vector<Case> cases;
+  for (const auto& [feature, text] : lines)
+    cases.push_back(
+        chosen_case(fmt::format("lines: {}", cases.size()), program_of_lines(text, 3, 101, 64, false), feature));
+  for (const auto& [feature, text] : planes)
+    cases.push_back(
+        chosen_case(fmt::format("planes: {}", cases.size()), program_of_planes(text, 26, 64, 48), feature));
+  return cases;
+}
+
+}  // namespace faltung::verification
