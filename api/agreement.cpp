@@ -6,19 +6,22 @@
 
 #include "api/measure.h"
 #include "base/elements.h"
+#include "program/image.h"
 
 namespace faltung {
 namespace {
 
-/// Room for what `Runner::write` and `read` move: the array, or the texels of its image.
-RawArray blank(const Program& program, const Port& port) {
-  const Buffer& buffer = program.buffers[port.buffer];
-  if (!buffer.image)
-    return {port.storage, std::vector<std::byte>(element_count(port.shape) * bytes_of(port.storage))};
-  const Storage channel = buffer.image == ImageFormat::Rgba8     ? Storage::U8
-                          : buffer.image == ImageFormat::Rgba16f ? Storage::F16
-                                                                 : Storage::F32;
-  return {channel, std::vector<std::byte>(buffer.pieces[0])};
+RawArray blank(const Port& port) {
+  return {port.storage, std::vector<std::byte>(element_count(port.shape) * bytes_of(port.storage))};
+}
+
+/// An image with few bits rounds its values, so they are compared as halves are.
+RawArray result_in(Runner& runner, Port port) {
+  const std::optional<ImageFormat> format = runner.program().buffers[port.buffer].image;
+  if (format && traits_of(*format).bits[0] < 32 && port.storage == Storage::F32) port.storage = Storage::F16;
+  RawArray result = blank(port);
+  runner.buffers().read(port, result.bytes);
+  return result;
 }
 
 /// Integers may round the other way. What is not finite must be so in both.
@@ -67,14 +70,14 @@ Outputs run_on_random_data(Runner& runner) {
   // Positive values keep logarithms, roots and quotients tame.
   for (uint64_t seed = 1; const Port& port : program.ports) {
     if (port.role == Role::Output) continue;
-    RawArray data = blank(program, port);
+    RawArray data = blank(port);
     fill_random(data.bytes, data.storage, seed++, 0, traits_of(data.storage).is_integer() ? 255 : 1);
     runner.write(port.name, data.bytes);
   }
   runner.run();
   Outputs results;
   for (const Port& port : program.ports) {
-    if (port.role == Role::Output) runner.read(port.name, results.emplace_back(blank(program, port)).bytes);
+    if (port.role == Role::Output) results.push_back(result_in(runner, port));
   }
   return results;
 }

@@ -27,7 +27,7 @@ Placement placement_of(const faltung_placement& given) {
                       .offset_bytes = given.offset_bytes,
                       .pieces = integers_of(given.pieces, given.piece_count, "a placement's pieces"),
                       .replaces = given.replaces ? given.replaces : ""};
-  if (const int image = checked(given.image, FALTUNG_RGBA32F, "faltung_image_format"); image != FALTUNG_NO_IMAGE)
+  if (const int image = checked(given.image, FALTUNG_SAMPLED, "faltung_image_format"); image != FALTUNG_NO_IMAGE)
     placement.image = static_cast<ImageFormat>(image - FALTUNG_R32F);
   return placement;
 }

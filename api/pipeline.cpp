@@ -18,6 +18,7 @@
 #include "dsl/generic.h"
 #include "dsl/vjp.h"
 #include "ir/machines.h"
+#include "program/needs.h"
 #include "runtime/executable.h"
 
 namespace faltung {
@@ -370,11 +371,14 @@ void Pipeline::launch(const Device& device, const Arguments& arguments, const La
   prepare_for(device, arguments).launch(Sorted(state_->module, arguments).rest, launch);
 }
 
-void Pipeline::export_folder(const std::string& folder, std::string_view target, const Sizes& sizes) const {
+void Pipeline::export_folder(const std::string& folder, std::string_view target, const Sizes& sizes,
+                             std::string_view prefix) const {
   const Target& chosen = target_named(target);
-  Options options = state_->options_for(state_->within(profile_named(chosen.profile)));
-  options.machine = machine_for_profile(chosen.profile);
-  write_folder(folder, export_program(dsl::elaborate(state_->module, {.sizes = sizes}), chosen, options));
+  const Limits limits = state_->options.limits.value_or(profile_named(chosen.profile));
+  Options options = state_->options_for(workable(limits));
+  options.limits.backend = Backend::Vulkan;
+  options.machine = machine_for_profile(profile_with(limits).value_or(chosen.profile));
+  write_folder(folder, export_program(dsl::elaborate(state_->module, {.sizes = sizes}), chosen, options, prefix));
 }
 
 TuneReport Pipeline::tune(const Device& device, const Sizes& sizes, const std::string& folder,

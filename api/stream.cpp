@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "api/stream_chunks.h"
-#include "base/host.h"
+#include "base/system.h"
 
 namespace faltung {
 namespace {
@@ -127,7 +127,7 @@ bool Stream::run(const Sizes& sizes, const Arguments& arguments, const Transfers
     const int64_t arrays = port_bytes(*interface), needed = arrays > memory_bytes ? arrays : least_memory();
     if (needed > memory_bytes) throw planner.refusal(needed, "device", memory_bytes);
     if (!transferred) return false;
-    if (arrays > host_memory_bytes()) throw planner.refusal(arrays, "host", host_memory_bytes());
+    if (arrays > system::memory_bytes()) throw planner.refusal(arrays, "host", system::memory_bytes());
     plan = {.sizes = sizes};
   }
   run_chunks(*this, *plan, arguments, transfers);

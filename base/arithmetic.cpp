@@ -1,8 +1,8 @@
 #include "base/arithmetic.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
+
+#include "base/double_double.h"
 
 namespace faltung {
 
@@ -41,18 +41,8 @@ std::vector<int64_t> smooth_numbers(int64_t low, int64_t high, int64_t prime) {
 }
 
 std::complex<double> root_of_unity(int64_t turns, int64_t period) {
-  // Whole quarter turns are taken out in integers, so the roots keep the symmetries of the circle to the last bit.
-  const int64_t quarters = 4 * floor_mod(turns, period);
-  const int64_t quadrant = (2 * quarters + period) / (2 * period);
-  const long double angle = std::numbers::pi_v<long double> / 2 * (quarters - quadrant * period) / period;
-  const auto c = static_cast<double>(std::cos(angle));
-  const auto s = static_cast<double>(std::sin(angle));
-  switch (quadrant % 4) {
-    case 0: return {c, 0.0 - s};
-    case 1: return {0.0 - s, -c};
-    case 2: return {-c, s};
-    default: return {s, c};
-  }
+  const auto [re, im] = precise_root_of_unity(turns, period);
+  return {static_cast<double>(re), static_cast<double>(im)};
 }
 
 }  // namespace faltung

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/drafts.h"
+#include "base/system.h"
 
 namespace faltung {
 namespace {
@@ -79,9 +80,8 @@ std::string cache_folder(const CacheOptions& options) {
   if (!options.enabled || chosen == "off") return {};
   if (!options.folder.empty()) return options.folder;
   if (!chosen.empty()) return chosen;
-  if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return (xdg / "faltung").string();
-  const fs::path home = variable("HOME");
-  return home.is_absolute() ? (home / ".cache" / "faltung").string() : "";
+  const fs::path home = system::cache_home();
+  return home.empty() ? "" : (home / "faltung").string();
 }
 
 bool replace_file(const std::string& path, std::initializer_list<std::string_view> parts) try {

@@ -1,17 +1,13 @@
 #include "base/drafts.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <fstream>
 #include <mutex>
 #include <random>
 #include <set>
-#include <thread>
+
+#include "base/system.h"
 
 namespace faltung {
 namespace {
@@ -38,24 +34,17 @@ std::unique_lock<std::mutex> hold_off_interruption() {
   return watched ? std::unique_lock(watched->mutex) : std::unique_lock<std::mutex>();
 }
 
-void await_interruption(sigset_t signals) {
-  int signal = 0;
-  if (sigwait(&signals, &signal) != 0) return;
-  const auto held = hold_off_interruption();
+/// It keeps the lock, so that nothing is committed while the process ends.
+void remove_watched() {
+  watched->mutex.lock();
   std::error_code ignored;
   for (const fs::path& folder : watched->folders) fs::remove_all(folder, ignored);
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-  std::raise(signal);
 }
 
 void prepare_to_replace(const fs::path& draft, const fs::path& place, const fs::path& name) {
-  struct stat earlier {};
-  if (lstat(place.c_str(), &earlier) != 0 || !S_ISREG(earlier.st_mode)) return;
-  const int file = open(draft.c_str(), O_WRONLY | O_CLOEXEC);
-  require(file >= 0, name);
-  fchmod(file, earlier.st_mode & ALLPERMS);
-  const bool stored = fsync(file) == 0 || errno == EINVAL;  // Not every file system can.
-  require(close(file) == 0 && stored, name);
+  std::error_code absent;
+  const fs::file_status earlier = fs::symlink_status(place, absent);
+  if (fs::is_regular_file(earlier)) require(system::settle(draft, earlier.permissions()), name);
 }
 
 }  // namespace
@@ -67,9 +56,7 @@ Error cannot_write(const fs::path& path, std::string_view reason) {
 Drafts::~Drafts() {
   const auto held = hold_off_interruption();
   for (const auto& [parent, folder] : folders_) {
-    std::error_code ignored;
-    fs::remove_all(folder.path, ignored);
-    close(folder.lock);
+    system::remove_locked_folder(folder.path, folder.lock);
     if (watched) watched->folders.erase(folder.path);
   }
 }
@@ -78,17 +65,12 @@ Drafts::~Drafts() {
 Drafts::Folder Drafts::make_folder(const fs::path& parent, const fs::path& name) {
   const auto held = hold_off_interruption();
   for (std::random_device random;;) {
-    Folder folder{parent / fmt::format("{}{:08x}{:08x}{}", prefix, random(), random(), suffix)};
-    require(mkdir(folder.path.c_str(), S_IRWXU) == 0, name);
-    folder.lock = open(folder.path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (folder.lock < 0 && errno == ENOENT) continue;
-    require(folder.lock >= 0, name);
-    flock(folder.lock, LOCK_EX);
-    if (access(folder.path.c_str(), F_OK) == 0) {
-      if (watched) watched->folders.insert(folder.path);
-      return folder;
-    }
-    close(folder.lock);
+    const fs::path path = parent / fmt::format("{}{:08x}{:08x}{}", prefix, random(), random(), suffix);
+    const std::optional<system::FolderLock> lock = system::make_locked_folder(path);
+    require(lock || errno == EAGAIN, name);
+    if (!lock) continue;
+    if (watched) watched->folders.insert(path);
+    return {path, *lock};
   }
 }
 
@@ -110,7 +92,11 @@ void Drafts::write(const fs::path& path, std::initializer_list<std::string_view>
 void Drafts::commit() {
   for (const File& file : files_) prepare_to_replace(file.draft, file.place, file.name);
   const auto held = hold_off_interruption();
-  for (const File& file : files_) require(std::rename(file.draft.c_str(), file.place.c_str()) == 0, file.name);
+  for (const File& file : files_) {
+    std::error_code failure;
+    fs::rename(file.draft, file.place, failure);
+    if (failure) throw cannot_write(file.name, failure.message());
+  }
   files_.clear();
 }
 
@@ -120,25 +106,13 @@ void remove_abandoned_drafts(const fs::path& folder) {
     const std::string name = entry->path().filename().string();
     if (name.size() != prefix.size() + 16 + suffix.size() || !name.starts_with(prefix) || !name.ends_with(suffix))
       continue;
-    const int lock = open(entry->path().c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (lock < 0) continue;
-    std::error_code ignored;
-    if (flock(lock, LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry->path(), ignored);
-    close(lock);
+    system::remove_folder_unless_locked(entry->path());
   }
 }
 
 void remove_drafts_on_interruption() {
   watched = new Watched;
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&signals, signal);  // As under nohup.
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread(await_interruption, signals).detach();
+  system::before_interruption(remove_watched);
 }
 
 }  // namespace faltung

@@ -30,7 +30,7 @@ class Drafts {
  private:
   struct Folder {
     std::filesystem::path path;
-    int lock = -1;  ///< A descriptor, whose lock tells other processes that this one is alive.
+    intptr_t lock = -1;  ///< Tells other processes that this one is alive.
   };
   struct File {
     std::filesystem::path draft, place, name;
@@ -45,7 +45,7 @@ class Drafts {
 /// Removes the drafts that killed processes left in a folder. Those of living ones stay.
 void remove_abandoned_drafts(const std::filesystem::path& folder);
 
-/// Makes SIGINT, SIGTERM and SIGHUP remove all drafts before they end the process. It must be called before any
+/// Makes Ctrl+C, SIGTERM and SIGHUP remove all drafts before they end the process. It must be called before any
 /// thread starts.
 void remove_drafts_on_interruption();
 

@@ -29,9 +29,6 @@ constexpr auto storages = std::to_array<StorageTraits>({
 });
 // clang-format on
 
-constexpr std::array<std::string_view, 4> image_formats{"r32f", "rgba8", "rgba16f", "rgba32f"};
-constexpr std::array<int, 4> texel_bytes{4, 4, 8, 16};
-
 }  // namespace
 
 Type promote(Type a, Type b) {
@@ -53,15 +50,6 @@ std::optional<Storage> storage_named(std::string_view name) {
   const auto* found = std::ranges::find(storages, name, &StorageTraits::name);
   if (found == storages.end()) return std::nullopt;
   return static_cast<Storage>(found - storages.begin());
-}
-
-int bytes_of(ImageFormat format) { return texel_bytes[static_cast<size_t>(format)]; }
-std::string_view name_of(ImageFormat format) { return image_formats[static_cast<size_t>(format)]; }
-
-std::optional<ImageFormat> image_format_named(std::string_view name) {
-  const auto* found = std::ranges::find(image_formats, name);
-  if (found == image_formats.end()) return std::nullopt;
-  return static_cast<ImageFormat>(found - image_formats.begin());
 }
 
 int64_t element_count(const Shape& shape) {

@@ -7,5 +7,11 @@ target_compile_definitions(faltung_cli PRIVATE FALTUNG_VERSION="${PROJECT_VERSIO
 faltung_unoptimised(arguments.cpp json.cpp)
 
 add_executable(faltung main.cpp)
+add_executable(faltung::tool ALIAS faltung)
+set_target_properties(faltung PROPERTIES EXPORT_NAME tool)
+if(WIN32)
+  enable_language(RC)
+  target_sources(faltung PRIVATE faltung.rc)
+endif()
 target_link_libraries(faltung PRIVATE faltung_cli)
 faltung_warnings(faltung)

@@ -40,7 +40,7 @@ void add_compiler_options(CLI::App& command, Invocation& invocation) {
   command.add_option("--limit", invocation.limits, "Lower one limit; may be repeated")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--image", invocation.images, "Keep an array in an r32f, rgba8, rgba16f or rgba32f image")
+  command.add_option("--image", invocation.images, "Keep an array in an image, such as rgba16f or sampled")
       ->type_name("NAME=FORMAT")
       ->allow_extra_args(false);
   add_choice(
@@ -93,10 +93,15 @@ void add_commands(CLI::App& app, Invocation& invocation) {
       ->type_name("DIR");
   CLI::App& exporting =
       add_command(app, invocation, Command::Export, "export", "Write a program out for a GPU API");
-  exporting.add_option("--target", invocation.target, "spirv, wgpu, msl, hlsl, glsl, cuda, ptx, hip or opencl")
+  exporting
+      .add_option("--target", invocation.target, "spirv, wgpu, wgsl, msl, hlsl, glsl, cuda, ptx, hip or opencl")
       ->type_name("NAME")
       ->required();
   exporting.add_option("-o,--output", invocation.folder, "The folder to write")->type_name("DIR")->required();
+  exporting.add_option("--prefix", invocation.prefix, "Start the names of the kernels and their files with this")
+      ->type_name("TEXT");
+  exporting.add_option("--depfile", invocation.depfile, "List the sources in this file, for Make or Ninja")
+      ->type_name("FILE");
   add_command(app, invocation, Command::Check, "check", "Look for faults in a program without running it");
   add_command(app, invocation, Command::Devices, "devices", "List the devices and their limits");
 }

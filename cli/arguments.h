@@ -35,6 +35,8 @@ struct Invocation {
   bool dot = false;
   std::optional<std::string> after;  ///< The pass whose IR to print.
   std::string target;
+  std::string prefix;
+  std::string depfile;
   std::string folder;  ///< To export to.
 };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/host.h"
+#include "base/system.h"
 #include "cli/samples.h"
 #include "cli/target.h"
 #include "program/state.h"
@@ -76,7 +76,7 @@ std::shared_ptr<void> Budget::take(int64_t bytes) {
 Computer::Computer(const Invocation& invocation, const Console& console, Workspace shared)
     : invocation_(invocation), console_(console), shared_(std::move(shared)), host_budget_(host_share()) {}
 
-int64_t Computer::host_share() { return host_memory_bytes() / 4; }
+int64_t Computer::host_share() { return system::memory_bytes() / 4; }
 
 std::vector<Port> Computer::prepare(const Job& job) {
   const std::pair key(job.bindings.shapes, job.bindings.sizes);

@@ -3,11 +3,33 @@
 
 #include <fmt/core.h>
 
+#include "base/drafts.h"
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/target.h"
 
 namespace faltung::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string for_make(const fs::path& path) {
+  std::string text;
+  for (const char c : fs::absolute(path).lexically_normal().generic_string())
+    text.append(c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "").push_back(c);
+  return text;
+}
+
+void write_depfile(const Invocation& invocation, const dsl::Module& module) {
+  const fs::path program = invocation.program;
+  std::string rule = for_make(fs::path(invocation.folder) / manifest_name) + ": " + for_make(program);
+  for (const auto& [path, text] : module.imported()) rule += " " + for_make(program.parent_path() / path);
+  Drafts drafts;
+  drafts.write(invocation.depfile, {rule, "\n"});
+  drafts.commit();
+}
+
+}  // namespace
 
 void export_folder(const Invocation& invocation, const Console& console) {
   const Target& target = target_named(invocation.target);
@@ -16,7 +38,9 @@ void export_folder(const Invocation& invocation, const Console& console) {
   Graph graph = elaborate_with_params(job);
   Invocation planned = invocation;
   if (!planned.profile && !planned.device) planned.profile = target.profile;
-  write_folder(invocation.folder, export_program(std::move(graph), target, options_for(planned)));
+  write_folder(invocation.folder,
+               export_program(std::move(graph), target, options_for(planned), invocation.prefix));
+  if (!invocation.depfile.empty()) write_depfile(invocation, *job.module);
   for (const auto& [name, array] : job.arrays) {
     console.note(fmt::format("{} gave only its shape: the host still has to fill {}", job.paths.at(name), name));
   }

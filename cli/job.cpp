@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/read_number.h"
+#include "base/system.h"
 #include "cli/names.h"
 #include "faltung/faltung.hpp"
 #include "formats/format.h"
@@ -20,7 +22,7 @@ template <class Number>
 std::optional<Number> number_in(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number value{};
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, failure] = read_number(text.data(), text.data() + text.size(), value);
   return failure == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
@@ -43,7 +45,7 @@ Error unknown_name(const Signature& signature, const std::string& name) {
 
 /// The shell leaves a ~ alone in the quotes that a pattern needs.
 std::string with_home(const std::string& path) {
-  const char* home = std::getenv("HOME");
+  const char* home = system::home();
   return home && path.starts_with("~/") ? home + path.substr(1) : path;
 }
 

@@ -1,8 +1,8 @@
 #include "cli/outputs.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include "base/system.h"
 #include "cli/names.h"
 #include "cli/samples.h"
 #include "formats/picture.h"
@@ -76,7 +76,7 @@ fs::path target_of(const std::string& path) {
     throw cannot_write(path, failure.message());
   }
   if (!fs::is_regular_file(earlier)) throw cannot_write(path, "it exists and is not a regular file");
-  if (access(target.c_str(), W_OK) != 0) throw cannot_write(path, std::generic_category().message(errno));
+  if (!system::is_writable(target)) throw cannot_write(path, std::generic_category().message(errno));
   return target;
 }
 

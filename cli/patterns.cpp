@@ -1,14 +1,13 @@
 #include "cli/patterns.h"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <functional>
-#include <memory>
 
 #include "base/error.h"
+#include "base/system.h"
 
 namespace faltung::cli {
 namespace {
@@ -28,9 +27,9 @@ std::string with_fields(std::string_view text, const std::function<std::string(s
 }
 
 std::string part_of(const fs::path& source, std::string_view field, const std::string& path) {
-  if (field == "stem") return source.stem();
-  if (field == "name") return source.filename();
-  if (field == "folder") return fs::absolute(source).lexically_normal().parent_path().filename();
+  if (field == "stem") return source.stem().string();
+  if (field == "name") return source.filename().string();
+  if (field == "folder") return fs::absolute(source).lexically_normal().parent_path().filename().string();
   throw Error(Fault::Usage, fmt::format("{} has {{{}}}; choose {{stem}}, {{name}} or {{folder}}", path, field));
 }
 
@@ -42,11 +41,7 @@ bool is_pattern(const std::string& path) {
 }
 
 std::vector<std::string> files_matching(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc();
-  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::erase_if(files, [](const std::string& path) { return path.ends_with('/'); });
+  std::vector<std::string> files = system::files_matching(pattern);
   if (files.empty()) throw Error(Fault::Program, fmt::format("no file matches {}", pattern));
   std::ranges::sort(files);
   return files;
@@ -67,7 +62,7 @@ std::string fill_template(const std::string& path, const std::string& source) {
     }
     filled /= name;
   }
-  return filled;
+  return filled.string();
 }
 
 }  // namespace faltung::cli

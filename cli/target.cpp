@@ -7,6 +7,7 @@
 #include "api/machine_of.h"
 #include "api/tuning_store.h"
 #include "ir/machines.h"
+#include "program/image.h"
 
 namespace faltung::cli {
 namespace {
@@ -26,7 +27,7 @@ std::map<std::string, Placement> images_of(const Invocation& invocation) {
     placements[name].image = image_format_named(format);
     if (placements[name].image) continue;
     throw Error(Fault::Usage,
-                fmt::format("there is no image format '{}'; choose r32f, rgba8, rgba16f or rgba32f", format));
+                fmt::format("there is no image format '{}'; choose {}", format, image_format_names()));
   }
   return placements;
 }

@@ -5,13 +5,14 @@ install(TARGETS faltung_shared faltung_runtime_shared EXPORT faltung)
 install(DIRECTORY include/faltung TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 if(TARGET faltung)
-  install(TARGETS faltung)
+  install(TARGETS faltung EXPORT faltung)
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/faltung)
-install(EXPORT faltung NAMESPACE faltung:: FILE faltung-config.cmake DESTINATION ${package_folder})
+install(EXPORT faltung NAMESPACE faltung:: FILE faltung-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(faltung-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/faltung-config-version.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/faltung-config-version.cmake cmake/faltung-config.cmake cmake/faltung-embed.cmake
+              cmake/faltung-write-header.cmake DESTINATION ${package_folder})
 
 # The paths start from the file's own folder, so that the tree may move.
 file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -4,17 +4,15 @@
 
 #include <algorithm>
 
-#include "compiler/passes.h"
-
 namespace faltung {
 namespace {
 
-Lowered lower_for(Graph graph, const Target& target, const Options& options) try {
+Lowered run_passes_for(Graph graph, const Target& target, const Options& options) try {
   return run_passes(std::move(graph), options);
 } catch (const Error& error) {
   if (error.fault() != Fault::Device) throw;
   // No device is in use, so the fault is the program's.
-  const bool lacks_f64 = target.capped && !profile_named(target.profile).f64;
+  const bool lacks_f64 = !profile_named(target.profile).f64;
   throw Error(Fault::Program,
               fmt::format("{}\nnote: the device here is the target {}{}", error.what(), target.name,
                           lacks_f64 ? ", which has no f64" : ""),
@@ -23,14 +21,15 @@ Lowered lower_for(Graph graph, const Target& target, const Options& options) try
 
 /// Shaders for an unknown device ask for no optional feature that the program did not.
 void emulate_optional_types(const Graph& graph, const Target& target, Limits& limits) {
-  if (target.wide || intersect(limits, profile_named(target.profile)) != limits) return;
+  if (target.wide == Wide::None) limits.f64 = limits.i64 = false;
+  if (target.wide == Wide::All || intersect(limits, profile_named(target.profile)) != limits) return;
   limits.f64 = limits.f64 && graph.names_f64;
   for (NodeId id = 0; id < graph.size(); ++id) limits.i64 = limits.i64 && graph[id].type != Type::I64;
 }
 
 }  // namespace
 
-std::vector<ExportedFile> export_program(Graph graph, const Target& target, Options options) {
+Lowered lower_for(Graph graph, const Target& target, Options options) {
   for (const auto& [name, placement] : options.placements) {
     if (std::ranges::none_of(placement.strides, [](int64_t stride) { return stride < 0; })) continue;
     throw Error(Fault::Usage, fmt::format("cannot place '{}': a manifest holds no negative stride", name));
@@ -39,8 +38,13 @@ std::vector<ExportedFile> export_program(Graph graph, const Target& target, Opti
   emulate_optional_types(graph, target, options.limits);
   options.machine.quirks = target.quirks;
   if (options.verify) verify(graph);
-  Lowered lowered = lower_for(std::move(graph), target, options);
-  return export_files(std::move(lowered.program), std::move(lowered.code), target);
+  return run_passes_for(std::move(graph), target, options);
+}
+
+std::vector<ExportedFile> export_program(Graph graph, const Target& target, Options options,
+                                         std::string_view prefix) {
+  Lowered lowered = lower_for(std::move(graph), target, std::move(options));
+  return export_files(std::move(lowered.program), std::move(lowered.code), target, prefix);
 }
 
 }  // namespace faltung

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/read_number.h"
 #include "dsl/interpreter.h"
 
 namespace faltung::dsl {
@@ -16,7 +17,7 @@ using Kind = Expr::Kind;
 template <class T, class... Format>
 T read_digits(std::string_view digits, std::string_view token, Format... format) {
   T value{};
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, format...);
+  const auto [end, error] = read_number(digits.data(), digits.data() + digits.size(), value, format...);
   if (error == std::errc::invalid_argument || end != digits.data() + digits.size()) {
     refuse("`{}` is not a number; type numbers as `2`, `0.5`, `1e-3` or `2j`, and products with `*`", token);
   }

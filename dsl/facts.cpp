@@ -42,8 +42,14 @@ unsigned varying_axes(const Node& node, const std::vector<Facts>& earlier) {
   return axes & long_axes(node.shape);
 }
 
-Range hull(std::initializer_list<long double> values) { return {std::min(values), std::max(values)}; }
-long double magnitude(Range a) { return std::max(-a.low, a.high); }
+Range hull(std::initializer_list<DoubleDouble> values) { return {std::min(values), std::max(values)}; }
+DoubleDouble magnitude(Range a) { return std::max(-a.low, a.high); }
+
+/// Rounded down, by a positive divisor. The division itself is not exact.
+DoubleDouble quotient(DoubleDouble a, DoubleDouble b) {
+  const DoubleDouble nearest = rint(a / b);
+  return nearest * b > a ? nearest - 1 : nearest;
+}
 
 Range range_of(Function function, Range a, Range b) {
   switch (function) {
@@ -52,17 +58,17 @@ Range range_of(Function function, Range a, Range b) {
     case Function::Mul: return hull({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
     case Function::Neg: return Range{-a.high, -a.low};
     case Function::Abs: return Range{0, magnitude(a)};
-    case Function::Sign: return Range{a.low < 0 ? -1.0L : 0.0L, 1};
+    case Function::Sign: return Range{a.low < 0 ? -1 : 0, 1};
     case Function::Min: return Range{std::min(a.low, b.low), std::min(a.high, b.high)};
     case Function::Max: return Range{std::max(a.low, b.low), std::max(a.high, b.high)};
     case Function::Where: return hull({a.low, a.high, b.low, b.high});
-    case Function::Mod: return hull({0, std::min(b.low + 1, 0.0L), std::max(b.high - 1, 0.0L)});
+    case Function::Mod: return hull({0, std::min(b.low + 1, {}), std::max(b.high - 1, {})});
     case Function::FloorDiv:
       if (b.low <= 0) return Range{-magnitude(a), magnitude(a)};
-      return hull({std::floor(a.low / b.low), std::floor(a.low / b.high), std::floor(a.high / b.low),
-                   std::floor(a.high / b.high)});
+      return hull({quotient(a.low, b.low), quotient(a.low, b.high), quotient(a.high, b.low), quotient(a.high, b.high)});
     case Function::Pow: {
-      const long double most = std::pow(std::max(magnitude(a), 1.0L), std::min(b.high, 128.0L));
+      DoubleDouble most = 1;
+      for (int i = 0; i < 128 && i < b.high; ++i) most *= std::max<DoubleDouble>(magnitude(a), 1);
       return Range{a.low < 0 ? -most : 0, most};
     }
     default: return a;
@@ -74,12 +80,12 @@ Range range_of(const op::Coordinate& coordinate) {
 }
 
 /// The products that each result adds up.
-long double terms_of(const Graph& draft, const Node& node) {
+DoubleDouble terms_of(const Graph& draft, const Node& node) {
   const Shape &a = draft[node.operands.front()].shape, &b = draft[node.operands.back()].shape;
   const auto* convolve = node.as<op::Convolve>();
   const int64_t summed = element_count(a) / element_count(node.shape);
   if (!convolve) return summed;
-  long double terms = 1;
+  DoubleDouble terms = 1;
   for (const int axis : convolve->axes) terms *= std::min(a[axis], b[axis]);
   return terms;
 }
@@ -94,7 +100,7 @@ bool is_argmax(const Node& node) {
 
 Range range_of(const op::Scatter& scatter, const Shape& updates, Range base, Range update) {
   if (scatter.combine != Combine::Add) return range_of(Function::Where, base, update);
-  const auto terms = static_cast<long double>(turn_of_update(scatter, updates).bounds().size());
+  const auto terms = static_cast<DoubleDouble>(turn_of_update(scatter, updates).bounds().size());
   return range_of(Function::Add, base, hull({0, update.low * terms, update.high * terms}));
 }
 
@@ -175,7 +181,7 @@ void describe_integer(Facts& facts, const Graph& draft, const Node& node, const 
   const Type held = facts.width == Width::Wrapping ? Type::I32 : Type::I64;
   if (range.fits(held) || (facts.known && held == Type::I64)) {
     // Far past any integer type, and far from infinity, which could make a NaN.
-    facts.range = {std::clamp(range.low, -1e30L, 1e30L), std::clamp(range.high, -1e30L, 1e30L)};
+    facts.range = {std::clamp<DoubleDouble>(range.low, -1e30, 1e30), std::clamp<DoubleDouble>(range.high, -1e30, 1e30)};
   } else {
     facts.range = Range::of(held);
   }
@@ -186,7 +192,7 @@ void describe_integer(Facts& facts, const Graph& draft, const Node& node, const 
 Range Range::of(Type type) { return type == Type::I32 ? Range{INT32_MIN, INT32_MAX} : Range{INT64_MIN, INT64_MAX}; }
 
 int64_t Range::extreme() const {
-  return static_cast<int64_t>(std::clamp(-low > high ? low : high, -0x1p63L, 0x1p63L - 1024));
+  return static_cast<int64_t>(std::clamp<DoubleDouble>(-low > high ? low : high, -0x1p63, 0x1p63 - 1024));
 }
 
 Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& earlier, const Graph& concrete) {

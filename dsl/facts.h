@@ -1,14 +1,15 @@
 // What is known of a weak value before it meets a precision.
 #pragma once
 
+#include "base/double_double.h"
 #include "ir/graph.h"
 
 namespace faltung::dsl {
 
 /// Bounds on an integer, in a type that cannot overflow.
 struct Range {
-  long double low = 0;
-  long double high = 0;
+  DoubleDouble low = 0;
+  DoubleDouble high = 0;
 
   static Range of(Type type);
   bool fits(Type type) const { return within(of(type)); }

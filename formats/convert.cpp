@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/double_double.h"
 #include "base/elements.h"
 #include "base/words.h"
 
@@ -14,10 +15,18 @@ namespace faltung::formats {
 namespace {
 
 using Kind = Element::Kind;
+using std::abs, std::isinf, std::isnan, std::rint;  // DoubleDouble has its own.
 
 template <class Wide, class T>
 Wide widened(T value) {
-  return static_cast<Wide>(static_cast<std::conditional_t<std::is_class_v<T>, double, T>>(value));
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<Wide>(value);
+  } else if constexpr (sizeof(T) > sizeof(double)) {
+    const auto nearest = static_cast<double>(value);
+    return Wide(nearest) + (std::isfinite(nearest) ? static_cast<double>(value - nearest) : 0);
+  } else {
+    return static_cast<double>(value);
+  }
 }
 
 template <class Wide, class T>
@@ -41,9 +50,9 @@ void store(std::byte* to, size_t stride, std::span<Wide> values) {
     if constexpr (std::is_integral_v<T>) {
       using Range = std::numeric_limits<T>;
       value =
-          std::isnan(value) ? 0 : std::clamp(std::rint(value), Wide{Range::min()}, static_cast<Wide>(Range::max()));
+          isnan(value) ? 0 : std::clamp(rint(value), static_cast<Wide>(Range::min()), static_cast<Wide>(Range::max()));
     }
-    const T stored = static_cast<T>(value);
+    const T stored = static_cast<T>(static_cast<std::conditional_t<std::is_integral_v<T>, Wide, double>>(value));
     std::memcpy(to + i * stride, &stored, sizeof stored);
     values[i] = widened<Wide>(stored);
   }
@@ -83,11 +92,11 @@ enum class Loss : uint8_t { None, Rounded, Clipped, Nan };
 
 template <class Wide>
 Loss loss_of(Wide wanted, Wide stored, const Conversion& conversion) {
-  if (stored == wanted || std::isnan(stored)) return Loss::None;
-  if (std::isnan(wanted)) return Loss::Nan;
-  const Wide error = std::abs(stored - wanted);
+  if (stored == wanted || isnan(stored)) return Loss::None;
+  if (isnan(wanted)) return Loss::Nan;
+  const Wide error = abs(stored - wanted);
   if ((stored == conversion.least || stored == conversion.most) && error <= conversion.slack) return Loss::None;
-  if (conversion.to.is_floating() ? std::isinf(stored) : stored != std::rint(wanted)) return Loss::Clipped;
+  if (conversion.to.is_floating() ? isinf(stored) : stored != rint(wanted)) return Loss::Clipped;
   return conversion.divisor > 1 && error * conversion.divisor < Wide{0.5} ? Loss::None : Loss::Rounded;
 }
 
@@ -137,7 +146,7 @@ class Converter {
     to_.put(target, conversion_.to.bytes, {stored_.data(), count});
     for (size_t i = 0; i < count; ++i) {
       worst_[i] = std::max(worst_[i], loss_of(wanted_[i], stored_[i], conversion_));
-      widen(losses, double(wanted_[i]), double(wanted_[i]), double(std::abs(stored_[i] - wanted_[i])));
+      widen(losses, double(wanted_[i]), double(wanted_[i]), double(abs(stored_[i] - wanted_[i])));
     }
   }
 
@@ -214,7 +223,7 @@ bool fits_a_double(Element element) {
 
 void convert(ByteView values, ByteSpan to, const Conversion& conversion, Losses& losses) {
   auto* routine = fits_a_double(conversion.from) && fits_a_double(conversion.to) ? convert_through<double>
-                                                                                 : convert_through<long double>;
+                                                                                 : convert_through<DoubleDouble>;
   const auto choose = [&]<class Count>(Count, Storage storage) {
     const Element counts = element_of(storage), floats = element_of(Storage::F32);
     if (conversion.from == counts && conversion.to == floats && conversion.multiplier == 1)

@@ -1,10 +1,8 @@
 #include "formats/file.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
+
+#include "base/system.h"
 
 namespace faltung::formats {
 namespace {
@@ -14,29 +12,16 @@ std::shared_ptr<std::FILE> owned(std::FILE* file) {
   return {file, [](std::FILE* open) { std::fclose(open); }};
 }
 
-struct stat status_of(std::FILE* file) {
-  struct stat status {};
-  require_success(fstat(fileno(file), &status) == 0);
-  return status;
-}
-
 }  // namespace
 
 void require_success(bool success) {
   if (!success) throw Refusal(std::generic_category().message(errno));
 }
 
-File::File() {
-  std::error_code absent;
-  std::string name = std::filesystem::temp_directory_path(absent) / "faltung-XXXXXX";
-  const int descriptor = mkstemp(name.data());
-  require_success(descriptor >= 0 && unlink(name.c_str()) == 0);
-  file_ = owned(fdopen(descriptor, "w+b"));
-  path_ = "/dev/fd/" + std::to_string(descriptor);
-}
+File::File() : file_(owned(system::temporary_file(path_))) {}
 
 File::File(const std::string& path, const char* mode) : path_(path), file_(owned(std::fopen(path.c_str(), mode))) {
-  if (S_ISREG(status_of(stream()).st_mode)) return;
+  if (system::size_of(stream())) return;
   const std::shared_ptr<std::FILE> pipe = file_;
   *this = File();
   pipe_ = pipe;
@@ -51,7 +36,11 @@ void File::await(int64_t count) const {
   }
 }
 
-int64_t File::size() const { return status_of(stream()).st_size; }
+int64_t File::size() const {
+  const std::optional<int64_t> bytes = system::size_of(stream());
+  require_success(bytes.has_value());
+  return *bytes;
+}
 
 std::string File::text(int64_t offset, int64_t count) const {
   await(offset + std::min(count, INT64_MAX - offset));
@@ -61,16 +50,16 @@ std::string File::text(int64_t offset, int64_t count) const {
 }
 
 void File::read(int64_t offset, ByteSpan to) const {
-  for (ssize_t count = 0; !to.empty(); offset += count, to = to.subspan(count)) {
-    count = pread(fileno(stream()), to.data(), to.size(), offset);
+  for (int64_t count = 0; !to.empty(); offset += count, to = to.subspan(count)) {
+    count = system::read_at(stream(), offset, to);
     require_success(count >= 0);
     if (count == 0) throw Refusal("it ends too soon");
   }
 }
 
 void File::write(int64_t offset, ByteView bytes) const {
-  for (ssize_t count = 0; !bytes.empty(); offset += count, bytes = bytes.subspan(count)) {
-    count = pwrite(fileno(stream()), bytes.data(), bytes.size(), offset);
+  for (int64_t count = 0; !bytes.empty(); offset += count, bytes = bytes.subspan(count)) {
+    count = system::write_at(stream(), offset, bytes);
     require_success(count > 0);
   }
 }

@@ -42,6 +42,9 @@ Element element_described(std::string_view descr) {
   if (std::ranges::find(known, code) == known.end()) {
     throw Refusal(fmt::format("its type is '{}', which is not a number", descr));
   }
+  // NumPy's longdouble is whatever C's is on the computer at hand.
+  if ((code == "f16" || code == "c32") && sizeof(long double) != 16)
+    throw Refusal(fmt::format("its type is '{}', which this computer does not have; save it as float64", descr));
   return {static_cast<Kind>(kind_letters.find(code[0])), std::stoi(std::string(code.substr(1)))};
 }
 

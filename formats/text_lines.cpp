@@ -1,6 +1,6 @@
 #include "formats/text_lines.h"
 
-#include <iconv.h>
+#include <filesystem>
 
 #include <algorithm>
 #include <array>
@@ -14,20 +14,17 @@ namespace {
 constexpr size_t npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\f\v\x1a";  // The last ends a file under DOS.
 
-std::string from_utf16(std::string text) {
-  std::string converted(2 * text.size(), '\0');
-  char* from = text.data();
-  char* to = converted.data();
-  size_t unread = text.size();
-  size_t room = converted.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) != -1) {
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
-  }
-  if (unread > 0) throw Refusal("it starts as UTF-16 text, but does not go on so; save it as UTF-8");
-  converted.resize(converted.size() - room);
-  return converted;
+/// The text starts with a byte order mark. A path is the standard library's one converter that is not deprecated.
+std::string from_utf16(std::string text) try {
+  if (text.size() % 2 != 0) throw std::system_error(std::make_error_code(std::errc::illegal_byte_sequence));
+  const int low = text[0] == '\xFF' ? 0 : 1;
+  std::u16string units;
+  for (size_t at = 2; at < text.size(); at += 2)
+    units += static_cast<char16_t>(static_cast<uint8_t>(text[at + low]) | static_cast<uint8_t>(text[at + 1 - low]) << 8);
+  const std::u8string converted = std::filesystem::path(units).u8string();
+  return {converted.begin(), converted.end()};
+} catch (const std::runtime_error&) {
+  throw Refusal("it starts as UTF-16 text, but does not go on so; save it as UTF-8");
 }
 
 /// The length of the prefix of `text` that has an ASCII spelling, and that spelling.

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <string>
 
+#include "base/read_number.h"
+
 namespace faltung::formats {
 namespace {
 
@@ -20,7 +22,7 @@ std::optional<double> plain_number(std::string_view text, char decimal) {
   }
   double value = 0;
   const char* last = spelled.data() + spelled.size();
-  const auto [end, failure] = std::from_chars(spelled.data(), last, value);
+  const auto [end, failure] = read_number(spelled.data(), last, value);
   return failure == std::errc() && end == last ? std::optional(value) : std::nullopt;
 }
 

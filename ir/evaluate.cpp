@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "base/double_double.h"
 #include "ir/host_fft.h"
 #include "ir/host_map.h"
 
@@ -115,16 +116,17 @@ HostArray scatter(const std::vector<const HostArray*>& operands, const op::Scatt
 
 HostArray sum(const HostArray& x, const Shape& shape) {
   HostArray y = zeros(x.type, shape);
-  std::vector<std::complex<long double>> sums(y.numbers.size());
+  std::vector<PreciseComplex> sums(y.numbers.size());
   for_each_point(x.shape, [&](int64_t i, const Point& point) {
     const int64_t to = broadcast_position(shape, point);
     if (is_whole(x.type)) {
       y.integers[to] = wrap_to(x.type, static_cast<uint64_t>(y.integers[to]) + x.integers[i]);
     } else {
-      sums[to] += x.numbers[i];
+      sums[to].re += x.numbers[i].real();
+      sums[to].im += x.numbers[i].imag();
     }
   });
-  std::ranges::transform(sums, y.numbers.begin(), [](auto z) { return std::complex<double>(z); });
+  std::ranges::transform(sums, y.numbers.begin(), [](PreciseComplex z) { return std::complex(static_cast<double>(z.re), static_cast<double>(z.im)); });
   return y;
 }
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <numbers>
 
 #include "base/arithmetic.h"
+#include "base/double_double.h"
 
 namespace faltung {
 namespace {
@@ -17,8 +17,7 @@ using Line = std::vector<Complex>;
 constexpr int64_t largest_radix = 31;
 
 /// The schoolbook product. The standard one also mends infinities, at several times the cost.
-template <class T>
-std::complex<T> times(std::complex<T> a, std::complex<T> b) {
+Complex times(Complex a, Complex b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
@@ -26,16 +25,14 @@ std::complex<T> times(std::complex<T> a, std::complex<T> b) {
 class Roots {
  public:
   explicit Roots(int64_t period) : period_(period), shift_(std::bit_width(static_cast<uint64_t>(period)) / 2) {
-    const auto root = [&](int64_t k) {
-      return std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / period);
-    };
-    for (int64_t k = 0; k < step(); ++k) fine_.push_back(root(k));
-    for (int64_t k = 0; k < period; k += step()) coarse_.push_back(root(k));
+    for (int64_t k = 0; k < step(); ++k) fine_.push_back(precise_root_of_unity(k, period));
+    for (int64_t k = 0; k < period; k += step()) coarse_.push_back(precise_root_of_unity(k, period));
   }
 
   Complex operator()(int64_t k) const {
     if (k >= period_) k %= period_;
-    return Complex(times(coarse_[k >> shift_], fine_[k & (step() - 1)]));
+    const PreciseComplex &a = coarse_[k >> shift_], &b = fine_[k & (step() - 1)];
+    return {static_cast<double>(a.re * b.re - a.im * b.im), static_cast<double>(a.re * b.im + a.im * b.re)};
   }
 
  private:
@@ -43,7 +40,7 @@ class Roots {
 
   int64_t period_;
   int shift_;
-  std::vector<std::complex<long double>> coarse_, fine_;
+  std::vector<PreciseComplex> coarse_, fine_;
 };
 
 /// The forward DFT of one length: Stockham passes if its factors are small, else Bluestein's convolution.

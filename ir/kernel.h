@@ -47,8 +47,8 @@ struct Tensor {
   std::shared_ptr<const HostArray> values;  ///< Of a table, in the order of its layout.
   int shares = -1;                          ///< The tensor whose memory it takes over, if any.
   int buffer = -1;
-  /// For a storage image, whose axes are rows, columns and perhaps channels. Its storage is U8 if its values count
-  /// to 255, and otherwise F32. Its layout only guides the schedule.
+  /// For an image, whose axes are as ImageExtent says. Its storage is U8 if its values count to 255, and otherwise
+  /// F32 or C64. Its layout only guides the schedule.
   std::optional<ImageFormat> image;
   /// A temporary of a Ring has room for only so many elements, and its first `batch_axes` axes wrap round in them.
   int64_t ring_elements = 0;

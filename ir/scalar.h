@@ -54,7 +54,7 @@ enum class Op : uint8_t {
   Bitcast,                            // Between I32 and F32.
   Join, Low, High,                    // An F64 from its I32 words (low, high), and back.
   Unhalf,                             // The F32 equal to the half-precision number in the low bits of an I32.
-  Texel,                              // (column, row), both I32.
+  Texel,                              // (column, row), or in a layered image (column, row, layer). All I32.
 
   // Memory is an array of 32-bit words: the slot `number`, or the workgroup's shared memory. An access moves `width`
   // words (1, 2 or 4), and its I32 index counts units of that many. In a slot that is an image the index is a
@@ -153,6 +153,7 @@ struct Slot {
   bool read = false;  ///< By a Load or an atomic.
   bool written = false;
   std::optional<ImageFormat> image;
+  bool layered = false;  ///< Of an image: it is an array of 2-D ones.
 };
 
 /// One kernel.

@@ -64,8 +64,10 @@ Scalar Builder::size(int32_t value) {
   return intern({.op = Op::Push, .kind = Kind::I32, .number = std::ssize(code_.push_constants) - 1});
 }
 
-Scalar Builder::texel(Scalar column, Scalar row) {
-  return intern({.op = Op::Texel, .kind = Kind::Texel, .operands = {use(column), use(row)}});
+Scalar Builder::texel(std::span<const Scalar> place) {
+  Instruction instruction{.op = Op::Texel, .kind = Kind::Texel};
+  for (size_t axis = place.size(); axis-- > 0;) instruction.operands.push_back(use(place[axis]));
+  return intern(instruction);
 }
 
 Scalar Builder::apply(Op op, std::initializer_list<Scalar> operands, Kind kind) {
@@ -110,8 +112,8 @@ bool Builder::follows_finite(const Instruction& instruction) const {
   }
 }
 
-int Builder::add_slot(std::string name, std::optional<ImageFormat> image) {
-  code_.slots.push_back({.name = std::move(name), .image = image});
+int Builder::add_slot(std::string name, std::optional<ImageFormat> image, bool layered) {
+  code_.slots.push_back({.name = std::move(name), .image = image, .layered = layered});
   last_write_.push_back(0);
   return static_cast<int>(code_.slots.size()) - 1;
 }

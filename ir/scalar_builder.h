@@ -49,7 +49,8 @@ class Builder {
   Scalar push(int param, Type type);
   /// A number that the host pushes. Each call makes another, so that the code never depends on their values.
   Scalar size(int32_t value);
-  Scalar texel(Scalar column, Scalar row);
+  /// `place` is outermost first: the row and the column, after the layer if there is one.
+  Scalar texel(std::span<const Scalar> place);
 
   /// An operation from Add to Unhalf. `kind` is needed for Convert alone.
   Scalar apply(Op op, std::initializer_list<Scalar> operands, Kind kind = Kind::Void);
@@ -59,7 +60,7 @@ class Builder {
   Scalar finite(Scalar x);
   bool is_finite(Scalar x) const { return facts_[x.value.id].finite; }
 
-  int add_slot(std::string name, std::optional<ImageFormat> image = {});
+  int add_slot(std::string name, std::optional<ImageFormat> image = {}, bool layered = false);
   /// Equal loads from a slot are one load, until a store to that slot. Loads from shared memory are never merged.
   std::vector<Scalar> load(int memory, Scalar index, int width);
   void store(int memory, Scalar predicate, Scalar index, std::span<const Scalar> words);

@@ -64,6 +64,7 @@ Kind binary_kind(Op op, Kind a, Kind b) {
 }
 
 Kind ternary_kind(Op op, Kind a, Kind b, Kind c) {
+  if (op == Op::Texel) return when(a == Kind::I32 && a == b && a == c, Kind::Texel);
   if (op == Op::Fma) return when(is_float(a) && a == b && a == c, a);
   return when(op == Op::Select && a == Kind::Bool && is_value(b) && b == c, b);
 }

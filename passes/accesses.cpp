@@ -136,7 +136,7 @@ bool stores_over_own_loads(const Kernel& kernel, const Sequence& sequence, int l
   const Tensor& b = sequence.tensors[stored];
   if (a.image) {
     // A texel is overwritten whole, so it does not matter which of its channels is loaded.
-    for (Access& access : accesses) access.at.resize(2);
+    for (Access& access : accesses) access.at.resize(ImageExtent(a.shape).axes());
   }
   const bool congruent =
       a.image || b.image ? sequence.owner(loaded) == sequence.owner(stored) : are_congruent(a, b);
@@ -144,7 +144,9 @@ bool stores_over_own_loads(const Kernel& kernel, const Sequence& sequence, int l
 }
 
 Shape stored_shape(const Tensor& tensor) {
-  return tensor.image ? Shape{tensor.shape[0], tensor.shape[1]} : tensor.shape;
+  Shape shape = tensor.shape;
+  if (tensor.image) shape.resize(ImageExtent(shape).axes());
+  return shape;
 }
 
 int stored_bytes(const Tensor& tensor) { return tensor.image ? 16 : bytes_of(tensor.storage); }
@@ -152,8 +154,8 @@ int stored_bytes(const Tensor& tensor) { return tensor.image ? 16 : bytes_of(ten
 std::vector<Indices> stored_together(const Tensor& tensor) {
   const Indices at = coordinates_of(stored_shape(tensor));
   if (at.size() == tensor.shape.size()) return {at};
-  std::vector<Indices> channels(channels_of(tensor.shape));
-  for (int i = 0; i < std::ssize(channels); ++i) channels[i] = {at[0], at[1], i};
+  std::vector<Indices> channels(channels_of(tensor.shape), at);
+  for (int i = 0; i < std::ssize(channels); ++i) channels[i].emplace_back(i);
   return channels;
 }
 

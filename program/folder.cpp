@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -35,7 +36,7 @@ int64_t size_of(const fs::path& path) {
   return static_cast<int64_t>(size);
 }
 
-std::string content_of(const fs::path& path, int64_t bytes) {
+std::string read_file(const fs::path& path, int64_t bytes) {
   std::string content(bytes, '\0');
   std::ifstream file(path, std::ios::binary);
   if (!file) throw cannot_read(path, std::generic_category().message(errno));
@@ -43,10 +44,15 @@ std::string content_of(const fs::path& path, int64_t bytes) {
   return content;
 }
 
-Manifest read_manifest(const fs::path& path) {
-  const int64_t bytes = size_of(path);
-  if (bytes > longest_manifest) throw damaged(path, "it is too long");
-  return parse_manifest(content_of(path, bytes), path.string());
+const faltung_file& file_among(std::span<const faltung_file> files, const std::string& name, const fs::path& path) {
+  const auto found = std::ranges::find_if(files, [&](const faltung_file& file) { return file.name && file.name == name; });
+  if (found == files.end() || (found->bytes > 0 && !found->data)) throw cannot_read(path, "it is not among the files");
+  return *found;
+}
+
+Program spirv_program(const ExportedFolder& exported) {
+  exported.require_spirv();
+  return exported.program();
 }
 
 std::vector<uint32_t> words_of(std::string_view bytes) {
@@ -57,15 +63,27 @@ std::vector<uint32_t> words_of(std::string_view bytes) {
 
 }  // namespace
 
-ExportedFolder::ExportedFolder(fs::path path)
-    : path_(std::move(path)), manifest_(read_manifest(path_ / manifest_name)) {}
+ExportedFolder::ExportedFolder(fs::path path) : path_(std::move(path)) { read_manifest(); }
+
+ExportedFolder::ExportedFolder(std::span<const faltung_file> files) : path_("<memory>"), in_memory_(files) { read_manifest(); }
+
+void ExportedFolder::read_manifest() {
+  const std::string name(manifest_name);
+  manifest_ = parse_manifest(content_of(name, std::nullopt), (path_ / name).string());
+}
+
+std::string ExportedFolder::content_of(const std::string& name, std::optional<int64_t> expected) const {
+  const fs::path path = path_ / name;
+  const faltung_file* held = in_memory_ ? &file_among(*in_memory_, name, path) : nullptr;
+  const int64_t bytes = held ? static_cast<int64_t>(held->bytes) : size_of(path);
+  if (!expected && bytes > longest_manifest) throw damaged(path, "it is too long");
+  if (expected && bytes != expected) throw damaged(path, fmt::format("it has {} bytes, not {}", bytes, *expected));
+  return held ? std::string(static_cast<const char*>(held->data), held->bytes) : read_file(path, bytes);
+}
 
 std::string ExportedFolder::read(const FileRecord& file) const {
-  const fs::path path = path_ / file.name;
-  const int64_t bytes = size_of(path);
-  if (bytes != file.bytes) throw damaged(path, fmt::format("it has {} bytes, not {}", bytes, file.bytes));
-  std::string content = content_of(path, bytes);
-  if (record_of(file.name, content) != file) throw damaged(path, "it does not match its checksum");
+  std::string content = content_of(file.name, file.bytes);
+  if (record_of(file.name, content) != file) throw damaged(path_ / file.name, "it does not match its checksum");
   return content;
 }
 
@@ -93,10 +111,7 @@ void ExportedFolder::require_within(const Limits& limits) const {
   faltung::require_within(manifest_.program, limits, path_.string());
 }
 
-Program load_program(const std::string& folder) {
-  const ExportedFolder exported(folder);
-  exported.require_spirv();
-  return exported.program();
-}
+Program load_program(const std::string& folder) { return spirv_program(ExportedFolder(folder)); }
+Program load_program(std::span<const faltung_file> files) { return spirv_program(ExportedFolder(files)); }
 
 }  // namespace faltung

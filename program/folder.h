@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "faltung/file.h"
 #include "faltung/limits.hpp"
 #include "program/manifest.h"
 
@@ -13,6 +14,8 @@ class ExportedFolder {
  public:
   /// Reads the manifest alone.
   explicit ExportedFolder(std::filesystem::path path);
+  /// The files must outlive it.
+  explicit ExportedFolder(std::span<const faltung_file> files);
 
   const Manifest& manifest() const { return manifest_; }
   /// The content of a file that the manifest lists, after a check of its size and checksum.
@@ -26,7 +29,12 @@ class ExportedFolder {
   void require_within(const Limits& limits) const;
 
  private:
-  std::filesystem::path path_;
+  void read_manifest();
+  /// Looks at the size first. Only the manifest's is not known.
+  std::string content_of(const std::string& name, std::optional<int64_t> expected) const;
+
+  std::filesystem::path path_;  ///< For messages alone, if the files are in memory.
+  std::optional<std::span<const faltung_file>> in_memory_;
   Manifest manifest_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "program/needs.h"
 
 namespace faltung {
 namespace {
@@ -22,6 +23,31 @@ constexpr std::array<Adjustable, 5> adjustables{{
     {"max_bindings", &Limits::max_bindings, 8},
     {"memory_bytes", &Limits::memory_bytes, 1},
 }};
+
+struct Profile {
+  std::string_view name;
+  Limits limits;
+};
+
+constexpr int64_t mebibyte = 1 << 20;
+constexpr std::array<int64_t, 3> short_grid{65535, 65535, 65535};
+
+constexpr auto profiles = std::to_array<Profile>({
+    {"nvidia", {49152, 1024, {INT32_MAX, 65535, 65535}, 4292870144, 64, INT64_MAX, 32, true, true}},
+    {"rdna", {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, true, true}},
+    {"intel", {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, false, false}},
+    {"adreno", {32768, 1024, short_grid, 128 * mebibyte, 16, INT64_MAX, 0, false, false}},
+    {"metal", {32768, 1024, short_grid, 1024 * mebibyte, 30, INT64_MAX, 0, false, true}},
+    {"d3d12", {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, false, true}},
+    {"webgpu", {16384, 256, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, false, false}},
+    {"minimal", {16384, 128, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, true, true}},
+    // 99 KiB is the least that any card since Ampere gives a workgroup.
+    {"cuda", {101376, 1024, {INT32_MAX, 65535, 65535}, 4292870144, 64, INT64_MAX, 32, true, true}},
+    // HIP counts a grid's threads along an axis in 32 bits.
+    {"hip", {65536, 1024, {4194303, 65535, 65535}, 4292870144, 64, INT64_MAX, 0, true, true}},
+    {"opencl", {32768, 256, short_grid, 128 * mebibyte, 64, INT64_MAX, 0, true, true}},
+    {"opengl", {32768, 1024, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, true, true}},
+});
 
 constexpr std::array<std::string_view, 3> backend_names{"vulkan", "cuda", "opencl"};
 
@@ -43,25 +69,17 @@ Backend backend_named(std::string_view name) {
 }
 
 Limits profile_named(std::string_view name) {
-  constexpr int64_t mebibyte = 1 << 20;
-  constexpr std::array<int64_t, 3> short_grid{65535, 65535, 65535};
-  if (name == "nvidia") return {49152, 1024, {INT32_MAX, 65535, 65535}, 4292870144, 64, INT64_MAX, 32, true, true};
-  if (name == "rdna") return {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, true, true};
-  if (name == "intel") return {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, false, false};
-  if (name == "adreno") return {32768, 1024, short_grid, 128 * mebibyte, 16, INT64_MAX, 0, false, false};
-  if (name == "metal") return {32768, 1024, short_grid, 1024 * mebibyte, 30, INT64_MAX, 0, false, true};
-  if (name == "d3d12") return {32768, 1024, short_grid, 1024 * mebibyte, 64, INT64_MAX, 0, false, true};
-  if (name == "minimal") return {16384, 128, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, true, true};
-  // 99 KiB is the least that any card since Ampere gives a workgroup.
-  if (name == "cuda") return {101376, 1024, {INT32_MAX, 65535, 65535}, 4292870144, 64, INT64_MAX, 32, true, true};
-  // HIP counts a grid's threads along an axis in 32 bits.
-  if (name == "hip") return {65536, 1024, {4194303, 65535, 65535}, 4292870144, 64, INT64_MAX, 0, true, true};
-  if (name == "opencl") return {32768, 256, short_grid, 128 * mebibyte, 64, INT64_MAX, 0, true, true};
-  if (name == "opengl") return {32768, 1024, short_grid, 128 * mebibyte, 8, INT64_MAX, 0, true, true};
-  throw Error(Fault::Usage,
-              fmt::format("there is no profile '{}'; choose nvidia, rdna, intel, adreno, metal, d3d12, "
-                          "minimal, cuda, hip, opencl or opengl",
-                          name));
+  const auto found = std::ranges::find(profiles, name, &Profile::name);
+  if (found != profiles.end()) return found->limits;
+  std::string names;
+  for (const Profile& profile : profiles)
+    names.append(names.empty() ? "" : &profile == &profiles.back() ? " or " : ", ").append(profile.name);
+  throw Error(Fault::Usage, fmt::format("there is no profile '{}'; choose {}", name, names));
+}
+
+std::optional<std::string_view> profile_with(const Limits& limits) {
+  const auto found = std::ranges::find(profiles, limits, &Profile::limits);
+  return found == profiles.end() ? std::nullopt : std::optional(found->name);
 }
 
 Limits intersect(const Limits& a, const Limits& b) {

@@ -97,7 +97,7 @@ class Verifier {
     if (!require(!misfit, subject + " is misplaced: " + misfit.value_or(""))) return;
     const Port& first = *std::ranges::find(program_.ports, port.buffer, &Port::buffer);
     require(program_.buffers[port.buffer].pieces == std::vector{image_bytes(port.shape, format)} &&
-                !first.shape.empty() && first.shape[0] == port.shape[0] && port.offset_bytes == 0 &&
+                first.shape.size() > 1 && ImageExtent(first.shape) == ImageExtent(port.shape) && port.offset_bytes == 0 &&
                 port.strides == dense_strides(port.shape),
             subject + " does not fill its image");
   }

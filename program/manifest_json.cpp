@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "program/image.h"
 #include "program/manifest.h"
 #include "program/names.h"
 #include "program/state.h"
@@ -67,7 +68,10 @@ Json write_param(const Parameter& param) {
 }
 
 Json write_image(ImageFormat format, const Shape& shape) {
-  return {{"format", name_of(format)}, {"width", shape.at(1)}, {"height", shape.at(0)}};
+  const ImageExtent extent(shape);
+  Json image{{"format", name_of(format)}, {"width", extent.width}, {"height", extent.height}};
+  if (extent.layered) image["layers"] = extent.layers;
+  return image;
 }
 
 Json write_buffers(const Manifest& manifest) {
@@ -262,9 +266,10 @@ Port read_port(const Field& port) {
 ImageFormat read_image(const Field& image, int buffer, const std::vector<Port>& ports) {
   const std::optional<ImageFormat> format = image_format_named(image["format"].text());
   image["format"].expect(format.has_value(), "a format");
-  const Shape sides{image["height"].natural(), image["width"].natural()};
+  Shape sides{image["height"].natural(), image["width"].natural(), 1};
+  if (image.has("layers")) sides.insert(sides.begin(), image["layers"].natural());
   for (const Port& port : ports) {
-    image.expect(port.buffer != buffer || (port.shape.size() > 1 && sides == Shape{port.shape[0], port.shape[1]}),
+    image.expect(port.buffer != buffer || (port.shape.size() > 1 && ImageExtent(sides) == ImageExtent(port.shape)),
                  "of its array's size");
   }
   return *format;

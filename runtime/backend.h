@@ -25,6 +25,7 @@ struct Range {
   int64_t offset = 0;
   int64_t bytes = 0;
   std::byte* mapped = nullptr;  ///< For Place::Host: where the host finds the buffer's start.
+  int layout = 0;  ///< For an image: its VkImageLayout when kernels use it.
 
   Range part(int64_t start, int64_t count) const { return {handle, offset + start, count, mapped}; }
   bool overlaps(const Range& other) const {
@@ -62,7 +63,7 @@ class Memory {
   std::atomic<uint64_t> version_ = identity_;
 };
 
-/// A storage image, which starts zeroed. Its bytes are its texels, row after row with no gaps.
+/// An image, which starts zeroed. Its bytes are its texels, row after row with no gaps.
 class Image : public Memory {
  public:
   virtual void write(int64_t offset, std::span<const std::byte> data) = 0;
@@ -77,8 +78,8 @@ class Kernel {
   KernelStatistics statistics;
 };
 
-/// By slot: whether it holds an image.
-using SlotKinds = std::vector<bool>;
+enum class SlotKind : char { Buffer = 'b', StorageImage = 'i', SampledImage = 's' };
+using SlotKinds = std::vector<SlotKind>;
 using Groups = std::array<uint32_t, 3>;
 using PushBlock = std::array<std::byte, push_constant_bytes>;
 

@@ -7,7 +7,7 @@ namespace faltung {
 std::shared_ptr<const backend::Kernel> KernelStore::find_or_load(const Shader& shader,
                                                                  const backend::SlotKinds& slots) {
   std::string key = fmt::format("kernel {} {} ", driver_.identity(), shader.shared_bytes);
-  for (const bool image : slots) key += image ? 'i' : 'b';
+  for (const backend::SlotKind kind : slots) key += static_cast<char>(kind);
   key += '\n' + shader.text;
   key.append(reinterpret_cast<const char*>(shader.spirv.data()), 4 * shader.spirv.size());
   {

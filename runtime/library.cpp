@@ -1,11 +1,11 @@
 #include "runtime/library.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <pthread.h>
 
 #include <atomic>
+#include <mutex>
 
+#include "base/system.h"
 #include "faltung/error.hpp"
 
 namespace faltung {
@@ -17,14 +17,15 @@ std::atomic<bool> is_fork = false;
 
 Library::Library(std::initializer_list<const char*> files, std::string missing) : missing_(std::move(missing)) {
   for (const char* file : files) {
-    if (!handle_) handle_ = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (!handle_) handle_ = system::load_library(file);
   }
   if (!handle_) throw Error(Fault::Device, missing_);
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { is_fork = true; });
+  static std::once_flag watching;
+  std::call_once(watching, [] { system::after_fork([] { is_fork = true; }); });
 }
 
 void* Library::address_of(const char* name) const {
-  if (void* address = dlsym(handle_, name)) return address;
+  if (void* address = system::find_symbol(handle_, name)) return address;
   throw Error(Fault::Device, fmt::format("{}\nnote: the installed library is too old to have {}", missing_, name));
 }
 

@@ -20,6 +20,11 @@ void put(backend::PushBlock& block, int offset, T value) {
   std::memcpy(&block[offset], &value, sizeof value);
 }
 
+backend::SlotKind kind_of(const Buffer& buffer) {
+  if (!buffer.image) return backend::SlotKind::Buffer;
+  return buffer.image == ImageFormat::Sampled ? backend::SlotKind::SampledImage : backend::SlotKind::StorageImage;
+}
+
 }  // namespace
 
 LoadedProgram::LoadedProgram(Device owner, Program compiled)
@@ -38,7 +43,7 @@ LoadedProgram::LoadedProgram(Device owner, Program compiled)
     places.emplace(dispatch, places.size());
     backend::SlotKinds kinds;
     for (const Binding& binding : dispatch->bindings)
-      kinds.push_back(program.buffers.at(binding.buffer).image.has_value());
+      kinds.push_back(kind_of(program.buffers.at(binding.buffer)));
     ensure(slots.at(dispatch->shader).value_or(kinds) == kinds, "dispatches of one shader differ in their slots");
     slots[dispatch->shader] = kinds;
   }

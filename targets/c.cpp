@@ -32,7 +32,6 @@ std::string_view c_type(Kind kind) {
     case Kind::I64: return "u64";
     case Kind::F32: return "float";
     case Kind::F64: return "double";
-    case Kind::Texel: return "int2";
     default: throw Bug("a kind has no type in C");
   }
 }
@@ -167,9 +166,11 @@ class Printer {
     };
     if (dialect_.image.empty())
       throw refusal("the surfaces of CUDA and HIP convert no formats; copy the image to a buffer, and bind that");
+    if (slot.image == ImageFormat::R11g11b10f || slot.image == ImageFormat::Rgb10a2)
+      throw refusal(fmt::format("OpenCL 1.2 has no {}", name_of(*slot.image)));
     if (slot.read && slot.written)
       throw refusal("in OpenCL 1.2 no kernel may both read and write one; give the output an image of its own");
-    return filled(dialect_.image, slot.read ? "read" : "write", slot_name(number));
+    return filled(dialect_.image, slot.read ? "read" : "write", slot.layered ? "array_" : "", slot_name(number));
   }
 
   bool in_image(const Instruction& access) const {
@@ -213,6 +214,12 @@ class Printer {
     const Instruction& instruction = at(value);
     if (instruction.op == Op::Constant) return literal(instruction);
     if (instruction.op == Op::Push) return param_name(instruction.number);
+    if (instruction.op == Op::Texel) {
+      const scalar::Operands& place = instruction.operands;
+      const std::string plane = fmt::format("(i32){}, (i32){}", text(place[0]), text(place[1]));
+      if (place.size() == 2) return filled(dialect_.vector, "int2", plane);
+      return filled(dialect_.vector, "int4", fmt::format("{}, (i32){}, 0", plane, text(place[2])));
+    }
     if (instruction.op != Op::Extract) return fmt::format("v{}", value.id);
     const Value words = instruction.operands[0];
     return at(words).width == 1 ? text(words) : fmt::format("{}.{}", text(words), "xyzw"[instruction.number]);
@@ -244,7 +251,6 @@ class Printer {
       case Op::Convert: return fmt::format("({}){}{}", c_type(to), signed_cast(is_integer(from) ? from : to), a);
       case Op::Bitcast: return fmt::format("{}({})", to == Kind::F32 ? dialect_.as_float : dialect_.as_word, a);
       case Op::Join: return fmt::format("{}((i64)((u64){} << 32 | {}))", dialect_.as_double, b, a);
-      case Op::Texel: return filled(dialect_.vector, c_type(to), fmt::format("(i32){}, (i32){}", a, b));
       case Op::Low: return fmt::format("(u32){}({})", dialect_.as_long, a);
       case Op::High: return fmt::format("(u32)({}({}) >> 32)", dialect_.as_long, a);
       default: break;
@@ -262,6 +268,7 @@ class Printer {
     switch (instruction.op) {
       case Op::Constant:
       case Op::Push:
+      case Op::Texel:
       case Op::Extract: return;
       case Op::Load: return define(words_type(instruction.width), value, loaded(instruction));
       case Op::Store:

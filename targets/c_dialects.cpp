@@ -63,7 +63,7 @@ constexpr Dialect opencl_dialect{
     .as_long = "as_long",
     .unhalf = "  const ushort low = (ushort)bits;\n  return vload_half(0, (const __private half*)&low);\n",
     .exact = "#pragma OPENCL FP_CONTRACT OFF\n  return a {0} b;\n",
-    .image = "{}_only image2d_t {}",
+    .image = "{}_only image2d_{}t {}",
     .load_texel = "as_uint4(read_imagef({}, {}))",
     .store_texel = "write_imagef({}, {}, as_float4({}));",
 };

@@ -37,7 +37,7 @@ struct Dialect {
   std::string_view exact;
 
   // Empty in a language whose images are not used.
-  std::string_view image;        ///< ("read" or "write", name)
+  std::string_view image;        ///< ("read" or "write", "" or "array_", name)
   std::string_view load_texel;   ///< (name, texel)
   std::string_view store_texel;  ///< (name, texel, words)
 };

@@ -14,7 +14,7 @@ namespace {
 template <class Compiler>
 class Translator : public Compiler {
  public:
-  Translator(const scalar::Code& code, std::span<const Parameter> params) : Compiler(emit_spirv(code, {params})) {
+  Translator(const scalar::Code& code, const SpirvOptions& spirv) : Compiler(emit_spirv(code, spirv)) {
     const std::vector<uint32_t>& words = this->ir.spirv;
     constexpr size_t header = 5;
     for (size_t at = header; at < words.size(); at += words[at] >> spv::WordCountShift) {
@@ -59,10 +59,19 @@ constexpr std::string_view metal_arithmetic = R"(#if __METAL_VERSION__ >= 320
 
 )";
 
+// Under Vulkan a texture needs no sampler.
+constexpr std::string_view glsl_textures = R"(#version 450
+#ifdef VULKAN
+#extension GL_EXT_samplerless_texture_functions : require
+#define sampler2D texture2D
+#define sampler2DArray texture2DArray
+#endif
+)";
+
 }  // namespace
 
 std::string print_msl(const scalar::Code& code, std::span<const Parameter> params) {
-  Translator<spirv_cross::CompilerMSL> translator(code, params);
+  Translator<spirv_cross::CompilerMSL> translator(code, {params});
   spirv_cross::CompilerMSL::Options options;
   options.set_msl_version(2, 3);
   options.force_native_arrays = true;
@@ -81,7 +90,7 @@ std::string print_msl(const scalar::Code& code, std::span<const Parameter> param
 }
 
 std::string print_hlsl(const scalar::Code& code, std::span<const Parameter> params) {
-  Translator<spirv_cross::CompilerHLSL> translator(code, params);
+  Translator<spirv_cross::CompilerHLSL> translator(code, {.params = params, .bgra_as_rgba = true});
   spirv_cross::CompilerHLSL::Options options;
   const bool wide = std::ranges::count(code.instructions, scalar::Kind::I64, &scalar::Instruction::kind) > 0;
   options.shader_model = wide ? 60 : 51;
@@ -96,7 +105,7 @@ std::string print_hlsl(const scalar::Code& code, std::span<const Parameter> para
 }
 
 std::string print_glsl(const scalar::Code& code, std::span<const Parameter> params) {
-  Translator<spirv_cross::CompilerGLSL> translator(code, params);
+  Translator<spirv_cross::CompilerGLSL> translator(code, {.params = params, .combined_samplers = true});
   spirv_cross::CompilerGLSL::Options options;
   options.version = 450;
   options.emit_push_constant_as_uniform_buffer = true;
@@ -107,6 +116,8 @@ std::string print_glsl(const scalar::Code& code, std::span<const Parameter> para
         source, "layout(std140) uniform Params",
         "#ifdef VULKAN\nlayout(push_constant)\n#else\nlayout(binding = 0, std140)\n#endif\nuniform Params");
   }
+  if (std::ranges::count(code.slots, ImageFormat::Sampled, &scalar::Slot::image) > 0)
+    replace_once(source, "#version 450\n", glsl_textures);
   return source;
 }
 

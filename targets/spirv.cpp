@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/arithmetic.h"
+#include "program/image.h"
 #include "targets/branches.h"
 #include "targets/names.h"
 #include "targets/spirv_module.h"
@@ -50,7 +51,8 @@ class Emitter {
     Id variable = 0;
     Id element = 0;
     Id element_pointer = 0;
-    Id image = 0;  ///< Its type, if it is one.
+    Id image = 0;     ///< Its type, if it is one.
+    Id combined = 0;  ///< The variable's type, if that has a sampler too.
   };
 
   struct OpenLoop {
@@ -110,10 +112,11 @@ class Emitter {
     const Id variable = memories_.back().variable;
     module_.decorate(variable, Decoration::DescriptorSet, {0});
     module_.decorate(variable, Decoration::Binding, {binding});
+    module_.name(variable, identifier(slot.name, "slot", binding));
+    if (slot.image == ImageFormat::Sampled) return;
     module_.decorate(variable, Decoration::Restrict);
     if (!slot.written && (slot.image || options_.read_only_variables))
       module_.decorate(variable, Decoration::NonWritable);
-    module_.name(variable, identifier(slot.name, "slot", binding));
   }
 
   Memory declare_buffer(const scalar::Slot& slot, uint32_t binding) {
@@ -130,14 +133,18 @@ class Emitter {
   }
 
   Memory declare_image(const scalar::Slot& slot, ImageFormat format) {
-    constexpr std::array formats{spv::ImageFormat::R32f, spv::ImageFormat::Rgba8, spv::ImageFormat::Rgba16f,
-                                 spv::ImageFormat::Rgba32f};
-    constexpr uint32_t without_sampler = 2;
-    const Id image = module_.type(OpTypeImage, {type(Kind::F32), word(spv::Dim::Dim2D), 0, 0, 0, without_sampler,
-                                                word(formats.at(static_cast<size_t>(format)))});
-    const Id variable = module_.variable(StorageClass::UniformConstant, image);
+    using enum spv::ImageFormat;
+    const std::array formats{R32f, Rgba8, Rgba16f, Rgba32f, R11fG11fB10f, Rgb10A2, options_.bgra_as_rgba ? Rgba8 : Unknown, R16f, Rg16f, Rg32f, Unknown};
+    const spv::ImageFormat declared = formats.at(static_cast<size_t>(format));
+    const bool sampled = format == ImageFormat::Sampled;
+    if (traits_of(format).extended) module_.require(spv::Capability::StorageImageExtendedFormats);
+    if (!sampled && declared == Unknown) module_.require(spv::Capability::StorageImageWriteWithoutFormat);
+    const Id image = module_.type(OpTypeImage, {type(Kind::F32), word(spv::Dim::Dim2D), 0, slot.layered ? 1U : 0U, 0,
+                                                sampled ? 1U : 2U, word(declared)});
+    const Id combined = sampled && options_.combined_samplers ? module_.type(OpTypeSampledImage, {image}) : 0;
+    const Id variable = module_.variable(StorageClass::UniformConstant, combined != 0 ? combined : image);
     if (!slot.read) module_.decorate(variable, Decoration::NonReadable);
-    return {.variable = variable, .element = vector(Kind::I32, 4), .image = image};
+    return {.variable = variable, .element = vector(Kind::I32, 4), .image = image, .combined = combined};
   }
 
   Id runtime_array(uint32_t width) {
@@ -236,7 +243,7 @@ class Emitter {
       case Op::Group: return built_in(group_id_, spv::BuiltIn::WorkgroupId, number);
       case Op::Push: return load_member(StorageClass::PushConstant, push_constants_, number, instruction.kind);
       case Op::Load: return load(instruction, ids[0]);
-      case Op::Texel: return compute(OpCompositeConstruct, vector(Kind::I32, 2), operands);
+      case Op::Texel: return compute(OpCompositeConstruct, vector(Kind::I32, operands.size()), operands);
       case Op::Extract:
         return code_.instructions[instruction.operands[0].id].width == 1 ? ids[0] : part(Kind::I32, ids[0], number);
       case Op::Join: {
@@ -307,13 +314,19 @@ class Emitter {
     return compute(OpAccessChain, memory.element_pointer, {memory.variable, integer(0), index});
   }
 
-  Id image_of(const Memory& memory) { return compute(OpLoad, memory.image, {memory.variable}); }
+  Id image_of(const Memory& memory) {
+    if (memory.combined == 0) return compute(OpLoad, memory.image, {memory.variable});
+    return compute(OpImage, memory.image, {compute(OpLoad, memory.combined, {memory.variable})});
+  }
 
   Id load(const Instruction& access, Id index) {
     const Memory& memory = memory_of(access);
     if (memory.image == 0) return compute(OpLoad, memory.element, {address(access, index)});
     const Id image = image_of(memory);
-    const Id channels = compute(OpImageRead, vector(Kind::F32, 4), {image, index});
+    const Id floats = vector(Kind::F32, 4);
+    const Id channels = code_.slots[access.number].image == ImageFormat::Sampled
+        ? compute(OpImageFetch, floats, {image, index, word(spv::ImageOperandsMask::Lod), module_.constant(OpConstant, signed_type(Kind::I32), {0})})
+        : compute(OpImageRead, floats, {image, index});
     return compute(OpBitcast, memory.element, {channels});
   }
 

@@ -19,6 +19,10 @@ endif()
 add_executable(embed_run_folder run_folder.cpp)
 target_link_libraries(embed_run_folder PRIVATE faltung::runtime)
 
+add_executable(embed_built_in built_in.cpp)
+target_link_libraries(embed_built_in PRIVATE faltung::runtime)
+faltung_embed(embed_built_in NAME filter PROGRAM filter.fal TARGET spirv ARGUMENTS N=4 K=2)
+
 add_library(embed_application STATIC application.cpp)
 target_compile_features(embed_application PUBLIC cxx_std_20)
 target_link_libraries(embed_application PUBLIC Vulkan::Vulkan)

@@ -2,16 +2,25 @@
 //
 //   swiftc run_metal.swift && ./run_metal FOLDER x=x.bin gain=0.5 y=y.bin
 //
-// A file holds an array's raw bytes.
+// A file holds an array's raw bytes, or an image's texels with no gaps. A sampled image is rgba32f here.
 import CoreGraphics  // A command-line tool finds the default device only if it links this.
 import Foundation
 import Metal
+
+let formats: [String: (metal: MTLPixelFormat, bytes: Int)] = [
+  "r32f": (.r32Float, 4), "rg32f": (.rg32Float, 8), "rgba32f": (.rgba32Float, 16), "sampled": (.rgba32Float, 16),
+  "r16f": (.r16Float, 2), "rg16f": (.rg16Float, 4), "rgba16f": (.rgba16Float, 8), "r11g11b10f": (.rg11b10Float, 4),
+  "rgba8": (.rgba8Unorm, 4), "bgra8": (.bgra8Unorm, 4), "rgb10a2": (.rgb10a2Unorm, 4),
+]
 
 struct Manifest: Decodable {
   struct File: Decodable { let name: String }
   struct Port: Decodable { let name, role, type: String, shape: [Int], buffer: Int }
   struct Param: Decodable { let name: String, `default`: Double }
-  struct Image: Decodable { let format: String }
+  struct Image: Decodable {
+    let format: String, width: Int, height: Int, layers: Int?
+    var rowBytes: Int { width * formats[format]!.bytes }
+  }
   struct Buffer: Decodable { let pieces: [Int], file: File?, image: Image? }
   struct Field: Decodable { let param, size: Int?, offset: Int, type: String }
   struct Block: Decodable { let binding, bytes: Int, fields: [Field] }
@@ -35,6 +44,7 @@ final class Pipeline {
   private let queue: MTLCommandQueue
   private let kernels: [MTLComputePipelineState]
   private let buffers: [[MTLBuffer]]
+  private let textures: [MTLTexture?]  // An image's buffer only carries its texels to and from the host.
 
   init(folder: URL) throws {
     let decoder = JSONDecoder()
@@ -42,7 +52,6 @@ final class Pipeline {
       positiveInfinity: "inf", negativeInfinity: "-inf", nan: "nan")
     let manifest = try decoder.decode(Manifest.self, from: Data(contentsOf: folder.appendingPathComponent("manifest.json")))
     guard manifest.version == 1, manifest.target == "msl" else { fail("this is not an MSL export of version 1") }
-    if manifest.buffers.contains(where: { $0.image != nil }) { fail("this host binds no images; export without --image") }
     guard let device = MTLCreateSystemDefaultDevice(), let queue = device.makeCommandQueue() else { fail("no device") }
     self.manifest = manifest
     self.queue = queue
@@ -56,6 +65,16 @@ final class Pipeline {
       return try device.makeComputePipelineState(function: library.makeFunction(name: shader.entry)!)
     }
     buffers = manifest.buffers.map { $0.pieces.map { device.makeBuffer(length: $0, options: .storageModeShared)! } }
+    textures = manifest.buffers.map { (buffer) -> MTLTexture? in
+      guard let image = buffer.image else { return nil }
+      let texture = MTLTextureDescriptor.texture2DDescriptor(
+        pixelFormat: formats[image.format]!.metal, width: image.width, height: image.height, mipmapped: false)
+      texture.textureType = image.layers == nil ? .type2D : .type2DArray
+      texture.arrayLength = image.layers ?? 1
+      texture.usage = image.format == "sampled" ? [.shaderRead] : [.shaderRead, .shaderWrite]
+      texture.storageMode = .private
+      return device.makeTexture(descriptor: texture)!
+    }
     for (number, buffer) in manifest.buffers.enumerated() {
       if let table = buffer.file { write(number, try Data(contentsOf: folder.appendingPathComponent(table.name))) }
     }
@@ -77,12 +96,36 @@ final class Pipeline {
   /// The manifest's `setup`, after the consts are written, or its `run`.
   func perform(_ steps: [Manifest.Step]) throws {
     let commands = queue.makeCommandBuffer()!
+    copyTexels(commands, upload: true)
     let encoder = commands.makeComputeCommandEncoder()!  // It is serial, which is all that a barrier asks.
     encode(steps, encoder)
     encoder.endEncoding()
+    copyTexels(commands, upload: false)
     commands.commit()
     commands.waitUntilCompleted()
     if let error = commands.error { throw error }
+  }
+
+  private func copyTexels(_ commands: MTLCommandBuffer, upload: Bool) {
+    let blit = commands.makeBlitCommandEncoder()!, origin = MTLOrigin()
+    for (number, buffer) in manifest.buffers.enumerated() {
+      guard let image = buffer.image, let texture = textures[number] else { continue }
+      let size = MTLSize(width: image.width, height: image.height, depth: 1), plane = image.rowBytes * image.height
+      for layer in 0..<texture.arrayLength {
+        if upload {
+          blit.copy(
+            from: buffers[number][0], sourceOffset: layer * plane, sourceBytesPerRow: image.rowBytes,
+            sourceBytesPerImage: plane, sourceSize: size,
+            to: texture, destinationSlice: layer, destinationLevel: 0, destinationOrigin: origin)
+        } else {
+          blit.copy(
+            from: texture, sourceSlice: layer, sourceLevel: 0, sourceOrigin: origin, sourceSize: size,
+            to: buffers[number][0], destinationOffset: layer * plane, destinationBytesPerRow: image.rowBytes,
+            destinationBytesPerImage: plane)
+        }
+      }
+    }
+    blit.endEncoding()
   }
 
   private func encode(_ steps: [Manifest.Step], _ encoder: MTLComputeCommandEncoder) {
@@ -94,7 +137,11 @@ final class Pipeline {
       let shader = manifest.shaders[step.shader!], groups = step.groups!
       encoder.setComputePipelineState(kernels[step.shader!])
       for (slot, binding) in step.bindings!.enumerated() {
-        encoder.setBuffer(buffers[binding.buffer][binding.piece], offset: 0, index: slot)
+        if let texture = textures[binding.buffer] {
+          encoder.setTexture(texture, index: slot)
+        } else {
+          encoder.setBuffer(buffers[binding.buffer][binding.piece], offset: 0, index: slot)
+        }
       }
       var block = [UInt32](repeating: 0, count: shader.params.bytes / 4)
       for field in shader.params.fields {
@@ -118,7 +165,10 @@ final class Pipeline {
 
 /// The tool exports each array dense, from the start of its buffer. A type's name ends with its bits.
 func size(of array: Manifest.Port) -> Int {
-  array.shape.reduce((Int(array.type.dropFirst()) ?? 8) / 8, *)
+  if let image = pipeline.manifest.buffers[array.buffer].image {
+    return image.rowBytes * image.height * (image.layers ?? 1)
+  }
+  return array.shape.reduce((Int(array.type.dropFirst()) ?? 8) / 8, *)
 }
 
 guard CommandLine.arguments.count > 1 else { fail("usage: run_metal FOLDER NAME=VALUE...") }

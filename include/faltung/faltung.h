@@ -15,7 +15,14 @@ typedef enum faltung_image_format {
   FALTUNG_R32F,
   FALTUNG_RGBA8,
   FALTUNG_RGBA16F,
-  FALTUNG_RGBA32F
+  FALTUNG_RGBA32F,
+  FALTUNG_R11G11B10F,
+  FALTUNG_RGB10A2,
+  FALTUNG_BGRA8,
+  FALTUNG_R16F,
+  FALTUNG_RG16F,
+  FALTUNG_RG32F,
+  FALTUNG_SAMPLED
 } faltung_image_format;
 
 typedef struct faltung_placement {

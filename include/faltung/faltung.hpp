@@ -22,7 +22,7 @@ struct PipelineOptions {
   std::map<std::string, Placement> placements;  ///< By the array's name.
   ConvolveMethod convolve = ConvolveMethod::Cheapest;
   PrimeMethod primes = PrimeMethod::Cheapest;
-  std::optional<Limits> limits;  ///< Where these are tighter than the device's or the target's, they hold.
+  std::optional<Limits> limits;  ///< Where these are tighter than the device's, they hold.
   CacheOptions cache;            ///< For compiled programs.
   bool verify = false;           ///< Checks the IR after every pass.
   Imports imports;               ///< Without it, `import` is an error. It is asked only while the Pipeline is made.
@@ -136,8 +136,9 @@ class FALTUNG_API Pipeline {
   Executable prepare_for(const Device& device, const Arguments& arguments) const;
   /// The plan for those arguments, as `faltung explain` prints it. Their data is not read.
   std::string explain(const Device& device, const Arguments& arguments) const;
-  /// As `faltung export`, for any of its targets, such as "spirv" or "hlsl".
-  void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes) const;
+  /// As `faltung export`, for any of its targets, such as "spirv" or "hlsl". The options' limits, if given, take the place
+  /// of the target's profile, as `--profile` does. `prefix` starts the names of the kernels and their files.
+  void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes, std::string_view prefix = "") const;
 
   /// Times other plans and schedules on random data, which takes seconds, and checks their results. `run` and
   /// `prepare` take the fastest from then on, in other processes too unless the cache is off. If `folder` is not

@@ -27,7 +27,7 @@ struct Limits {
 /// Every API that we target has this much room for a kernel's params.
 constexpr int push_constant_bytes = 128;
 
-/// "nvidia", "metal", "d3d12", "minimal", "cuda", "hip", "opencl" or "opengl".
+/// "nvidia", "rdna", "intel", "adreno", "metal", "d3d12", "webgpu", "minimal", "cuda", "hip", "opencl" or "opengl".
 /// Another name is a usage Error.
 FALTUNG_API Limits profile_named(std::string_view name);
 

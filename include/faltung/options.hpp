@@ -11,7 +11,7 @@ struct Placement {
   int64_t offset_bytes = 0;      ///< Of the first element. A multiple of the element's size.
   std::vector<int64_t> pieces;  ///< The sizes in bytes of the buffers that it spans. Empty to let the compiler cut.
   std::string replaces;         ///< For an output: the input whose buffer it overwrites.
-  std::optional<ImageFormat> image;  ///< For an [H, W, C] array that is a storage image, and lies in no buffer.
+  std::optional<ImageFormat> image;  ///< For an [H, W, C] or [L, H, W, C] array that lies in no buffer.
 
   bool operator==(const Placement&) const = default;
 };

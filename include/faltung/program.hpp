@@ -48,7 +48,7 @@ struct Buffer {
   Role role = Role::Scratch;    ///< Input, for an input that an output replaces.
   std::vector<int64_t> pieces;  ///< Sizes in bytes, each a multiple of 4.
   std::vector<uint32_t> contents;
-  /// For a storage image, with the height and width of its port. Its one piece has the size of its texels.
+  /// For an image, with the layers, height and width of its port. Its one piece has the size of its texels.
   std::optional<ImageFormat> image;
 };
 

@@ -3,6 +3,7 @@
 
 #include "faltung/array.hpp"
 #include "faltung/error.hpp"
+#include "faltung/file.h"
 #include "faltung/interrupt.hpp"
 #include "faltung/program.hpp"
 
@@ -11,6 +12,8 @@ namespace faltung {
 /// The program in a folder that was exported for the target "spirv". One that is damaged, cut short or newer than
 /// this library is an Error.
 FALTUNG_API Program load_program(const std::string& folder);
+/// The same from the folder's files, in any order. They are copied.
+FALTUNG_API Program load_program(std::span<const faltung_file> files);
 
 /// What a program asks of a device.
 struct Needs {

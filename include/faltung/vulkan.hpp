@@ -41,13 +41,15 @@ struct Resource {
   /// One range for each piece of the array's Buffer.
   Resource(std::string bound, std::vector<BufferRange> pieces)
       : name(std::move(bound)), ranges(std::move(pieces)) {}
-  /// A 2-D view with the format of the array's Placement, of an image that has the array's height and width and
-  /// VK_IMAGE_USAGE_STORAGE_BIT. Its layout must be VK_IMAGE_LAYOUT_GENERAL when the commands run.
-  Resource(std::string bound, VkImageView view) : name(std::move(bound)), image(view) {}
+  /// A 2-D view of the array's height and width, or for [L, H, W, C] a 2-D array view of L layers. A storage image
+  /// has the format of the array's Placement, and VK_IMAGE_USAGE_STORAGE_BIT. A sampled one has
+  /// VK_IMAGE_USAGE_SAMPLED_BIT, and may be in another layout than GENERAL when the commands run.
+  Resource(std::string bound, VkImageView view, VkImageLayout in = VK_IMAGE_LAYOUT_GENERAL) : name(std::move(bound)), image(view), layout(in) {}
 
   std::string name;
   std::vector<BufferRange> ranges;
   VkImageView image = VK_NULL_HANDLE;
+  VkImageLayout layout = VK_IMAGE_LAYOUT_GENERAL;
 };
 
 struct ParamValue {
@@ -70,9 +72,11 @@ class FALTUNG_API Recorder {
  public:
   /// Every input, const and output needs a Resource, except an output that replaces an input. Nothing that is
   /// written may overlap anything else. `scratch` is one range of `Needs::scratch_bytes`, or several that hold the
-  /// scratch pieces in turn. With none, the Recorder allocates its own.
+  /// scratch pieces in turn. With none, the Recorder allocates its own. `setup` is the same for
+  /// `Needs::setup_bytes`, in buffers that also have VK_BUFFER_USAGE_TRANSFER_DST_BIT, and holds its contents from
+  /// `record_setup` on. Given both, the Recorder allocates no device memory.
   Recorder(const Executable& executable, const std::vector<Resource>& resources,
-           const std::vector<BufferRange>& scratch = {});
+           const std::vector<BufferRange>& scratch = {}, const std::vector<BufferRange>& setup = {});
 
   /// Another Recorder, with some inputs and outputs changed. The two share their scratch and one setup.
   Recorder with(const std::vector<Resource>& changed) const;

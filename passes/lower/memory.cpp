@@ -9,6 +9,7 @@
 #include "passes/lower/pointwise.h"
 #include "passes/lower/texels.h"
 #include "passes/memory/footprint.h"
+#include "program/image.h"
 
 namespace faltung {
 
@@ -23,13 +24,13 @@ bool Memory::allows(int buffer, int unit) const {
   return std::ranges::all_of(buffers_[buffer].pieces, [unit](int64_t bytes) { return bytes % unit == 0; });
 }
 
-int Memory::slot(int buffer, int piece) {
+int Memory::slot(int buffer, int piece, bool layered) {
   const auto known =
       std::ranges::find_if(bindings_, [&](Binding b) { return b.buffer == buffer && b.piece == piece; });
   if (known != bindings_.end()) return static_cast<int>(known - bindings_.begin());
   bindings_.push_back({buffer, piece});
   const std::string& name = buffers_[buffer].name;
-  return builder_.add_slot(piece == 0 ? name : fmt::format("{}_{}", name, piece), buffers_[buffer].image);
+  return builder_.add_slot(piece == 0 ? name : fmt::format("{}_{}", name, piece), buffers_[buffer].image, layered);
 }
 
 std::vector<Memory::Landing> Memory::landings(int buffer, const Index& unit_index, int unit, Interval bytes) const {
@@ -82,16 +83,21 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
 
 Number Memory::load_at(const kernel::Tensor& tensor, const Indices& place) {
   if (!tensor.image) return load(tensor, place[0]);
-  const Scalar row = indices_.inside(place[0], tensor.shape[0]);
-  const Scalar column = indices_.inside(place[1], tensor.shape[1]);
-  const std::vector<Scalar> words = builder_.load(slot(tensor.buffer, 0), builder_.texel(column, row), 4);
-  return from_texel(tensor, words, place.size() > 2 ? place[2] : 0, indices_);
+  const ImageExtent extent(tensor.shape);
+  std::vector<Scalar> texel(extent.axes());
+  for (size_t axis = 0; axis < texel.size(); ++axis) texel[axis] = indices_.inside(place[axis], tensor.shape[axis]);
+  const std::vector<Scalar> words = builder_.load(slot(tensor.buffer, 0, extent.layered), builder_.texel(texel), 4);
+  return from_texel(tensor, words, place.size() > 2 ? place.back() : 0, indices_);
 }
 
 void Memory::store(const kernel::Tensor& tensor, const Indices& place, const Guard& guard,
                    std::span<const Number> values, Type type) {
   builder_.sequence_point();
-  if (tensor.image) return pending_texels_.push_back({tensor.buffer, place, guard, to_texel(tensor, values)});
+  if (tensor.image) {
+    Indices texel = place;
+    texel.resize(ImageExtent(tensor.shape).axes());
+    return pending_texels_.push_back({tensor.buffer, texel, guard, to_texel(tensor, values)});
+  }
   const Number& value = values[0];
   const int bytes = bytes_of(tensor.storage);
   const Type stored = type_of(tensor.storage);
@@ -142,9 +148,10 @@ void Memory::flush() {
 void Memory::flush_texels() {
   for (const auto& [buffer, place, guard, words] : pending_texels_) {
     if (!writable_(buffer, 0)) continue;
-    const Scalar row = indices_.wrapped(place[0]);
-    const Scalar texel = builder_.texel(indices_.wrapped(place[1]), row);
-    builder_.store(slot(buffer, 0), indices_.test(guard), texel, words);
+    std::vector<Scalar> coordinates(place.size());
+    for (size_t axis = 0; axis < place.size(); ++axis) coordinates[axis] = indices_.wrapped(place[axis]);
+    const Scalar texel = builder_.texel(coordinates);
+    builder_.store(slot(buffer, 0, place.size() > 2), indices_.test(guard), texel, words);
   }
   pending_texels_.clear();
 }

@@ -60,7 +60,7 @@ class Memory {
 
   struct PendingTexel {
     int buffer;
-    Indices place;
+    Indices place;  ///< Without the channel.
     Guard guard;
     std::vector<scalar::Scalar> words;
   };
@@ -73,7 +73,7 @@ class Memory {
 
   std::vector<Landing> landings(int buffer, const Index& unit_index, int unit, Interval bytes) const;
   bool allows(int buffer, int unit) const;
-  int slot(int buffer, int piece);
+  int slot(int buffer, int piece, bool layered = false);
   /// The index, kept inside the slot's piece.
   scalar::Scalar confined(int slot, const Condition& inside, int unit);
   void flush_texels();

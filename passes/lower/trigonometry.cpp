@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/double_double.h"
 #include "passes/lower/elementary.h"
 #include "passes/lower/formula.h"
 
@@ -41,7 +42,7 @@ constexpr std::array quarter_turn_f32{0x1.92p+0, 0x1.fb4p-12, 0x1.4442d2p-24};
 constexpr std::array quarter_turn_f64{0x1.921fb4p+0, 0x1.4442dp-24, 0x1.846988p-48, 0x1.8cc51701b839ap-72};
 
 /// The polynomial in u^2 that equals factor * P((scale u)^2).
-Scalar scaled_polynomial(Scalar square, Coefficients c, long double scale, long double factor) {
+Scalar scaled_polynomial(Scalar square, Coefficients c, DoubleDouble scale, DoubleDouble factor) {
   std::vector<double> scaled;
   for (const double coefficient : c) {
     scaled.push_back(static_cast<double>(coefficient * factor));
@@ -52,7 +53,7 @@ Scalar scaled_polynomial(Scalar square, Coefficients c, long double scale, long 
 
 /// cis(scale * u), for an angle within an eighth of a turn. The scale goes into the coefficients, so that the angle
 /// itself is never rounded.
-Number small_cis(Scalar u, long double scale) {
+Number small_cis(Scalar u, DoubleDouble scale) {
   const Scalar square = u * u;
   const Scalar c = scaled_polynomial(square, by_precision(u, cosine_f32, cosine_f64), scale, scale * scale);
   const Scalar s = scaled_polynomial(square, by_precision(u, sine_f32, sine_f64), scale, scale * scale * scale);
@@ -126,8 +127,9 @@ Number root_of_unity(Scalar turns, int64_t period, Kind kind) {
   const Scalar quarters = nearest_quarter(turns, period);
   const Remainder past = past_quarter(turns, period, quarters, kind);
   int exponent = 0;
-  const long double step = 2 * std::numbers::pi_v<long double> / static_cast<long double>(period * past.per_turn);
-  const long double scale = std::frexp(step, &exponent);
+  const DoubleDouble step = precise_pi * 2 / (period * past.per_turn);
+  std::frexp(static_cast<double>(step), &exponent);
+  const DoubleDouble scale = step * std::ldexp(1.0, -exponent);
   const Number root = conj(rotated(small_cis(past.value * std::ldexp(1.0, exponent), scale), quarters));
   return {turns.builder->finite(root.re), turns.builder->finite(root.im)};
 }
@@ -137,7 +139,7 @@ Scalar sinc(Scalar x) {
   const Scalar half_turns = exact_fma(round_to_even(x * 0.5), -2, x);
   const Whole quarters = nearest_whole(half_turns, 2);
   const Scalar rest = exact_fma(quarters.real, -0.5, half_turns);
-  const Scalar sine = rotated(small_cis(rest, std::numbers::pi_v<long double>), quarters.integer).im;
+  const Scalar sine = rotated(small_cis(rest, precise_pi), quarters.integer).im;
   return select(less(abs(x), 0x1p-30), 1, sine / (x * pi));
 }
 

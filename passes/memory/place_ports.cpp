@@ -5,6 +5,7 @@
 
 #include "passes/fuse/port_tensor.h"
 #include "passes/memory/memory_passes.h"
+#include "program/image.h"
 #include "program/reach.h"
 
 namespace faltung {
@@ -68,7 +69,7 @@ void check_pieces(const Tensor& tensor, const std::vector<int64_t>& pieces, cons
 void check_same_texels(const Tensor& output, const Tensor& input) {
   if (!output.image && !input.image) return;
   demand_of_port(
-      output.image == input.image && std::equal(input.shape.begin(), input.shape.begin() + 2, output.shape.begin()),
+      output.image == input.image && ImageExtent(output.shape) == ImageExtent(input.shape),
       output.name, fmt::format("it replaces '{}', which is no image of its format, height and width", input.name));
 }
 

@@ -23,7 +23,8 @@ Statement divert(Sequence& sequence, int number, int target) {
     steps[i] = {Store{temporary, store->at, store->guard}, step.extent, {step.values[0]}};
     // A texel's other channels go last, because steps name the fragments before them by number.
     for (int channel = 1; channel < std::ssize(step.values); ++channel) {
-      const Indices at{store->at[0], store->at[1], channel};
+      Indices at = store->at;
+      at.back() = channel;
       steps.push_back({Store{temporary, at, store->guard}, step.extent, {step.values[channel]}});
     }
   }

@@ -22,7 +22,7 @@ const char* words_for(Result result) {
 
 void load_functions() {
   [[maybe_unused]] static const bool loaded = [] {
-    const Library library({"libcuda.so.1"}, no_driver);
+    const Library library({"libcuda.so.1", "nvcuda.dll"}, no_driver);
 #define FALTUNG_FIND(name, ...) library.find(name, #name);
     FALTUNG_CUDA_FUNCTIONS(FALTUNG_FIND)
     return true;

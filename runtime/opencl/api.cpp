@@ -9,7 +9,7 @@ namespace faltung::opencl {
 
 void load_functions() {
   [[maybe_unused]] static const bool loaded = [] {
-    const Library library({"libOpenCL.so.1", "/System/Library/Frameworks/OpenCL.framework/OpenCL"},
+    const Library library({"libOpenCL.so.1", "OpenCL.dll", "/System/Library/Frameworks/OpenCL.framework/OpenCL"},
                           no_driver_message);
 #define FALTUNG_FIND(Returned, name, ...) library.find(name, #name);
     FALTUNG_OPENCL_FUNCTIONS(FALTUNG_FIND)

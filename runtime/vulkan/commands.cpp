@@ -21,12 +21,6 @@ void publish_writes(VkCommandBuffer commands, VkPipelineStageFlags to_stages, Vk
 
 void record_barrier(VkCommandBuffer commands) { publish_writes(commands, our_stages, our_reads | our_writes); }
 
-void record_copy(VkCommandBuffer commands, const backend::Range& from, const backend::Range& to) {
-  const VkBufferCopy region{static_cast<VkDeviceSize>(from.offset), static_cast<VkDeviceSize>(to.offset),
-                            static_cast<VkDeviceSize>(to.bytes)};
-  vkCmdCopyBuffer(commands, static_cast<VkBuffer>(from.handle), static_cast<VkBuffer>(to.handle), 1, &region);
-}
-
 void record_launch(VkCommandBuffer commands, const backend::Launch& launch, const backend::PushBlock& params,
                    backend::Groups first, backend::Groups count) {
   const auto& pipeline = static_cast<const ComputePipeline&>(*launch.kernel);
@@ -72,7 +66,11 @@ void Commands::launch(const backend::Launch& launch, const backend::PushBlock& p
   record_barrier(buffer_);
 }
 
-void Commands::copy(const backend::Range& from, const backend::Range& to) { record_copy(recording(), from, to); }
+void Commands::copy(const backend::Range& from, const backend::Range& to) {
+  const VkBufferCopy region{static_cast<VkDeviceSize>(from.offset), static_cast<VkDeviceSize>(to.offset),
+                            static_cast<VkDeviceSize>(to.bytes)};
+  vkCmdCopyBuffer(recording(), static_cast<VkBuffer>(from.handle), static_cast<VkBuffer>(to.handle), 1, &region);
+}
 
 void Commands::fill(const backend::Range& range, uint32_t word) {
   vkCmdFillBuffer(recording(), static_cast<VkBuffer>(range.handle), range.offset, range.bytes, word);

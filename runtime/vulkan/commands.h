@@ -8,7 +8,6 @@ namespace faltung::vulkan {
 /// Later kernels and copies see all that earlier ones wrote.
 void record_barrier(VkCommandBuffer commands);
 
-void record_copy(VkCommandBuffer commands, const backend::Range& from, const backend::Range& to);
 /// The launch must be bound.
 void record_launch(VkCommandBuffer commands, const backend::Launch& launch, const backend::PushBlock& params,
                    backend::Groups first, backend::Groups count);

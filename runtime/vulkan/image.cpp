@@ -10,18 +10,26 @@
 namespace faltung::vulkan {
 namespace {
 
-constexpr VkImageUsageFlags usage =
-    VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
-constexpr VkImageSubresourceRange whole{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+constexpr VkImageSubresourceRange whole{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, VK_REMAINING_ARRAY_LAYERS};
+
+VkImageUsageFlags usage_of(ImageFormat format) {
+  return (format == ImageFormat::Sampled ? VK_IMAGE_USAGE_SAMPLED_BIT : VK_IMAGE_USAGE_STORAGE_BIT) |
+         VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+}
 
 VkFormat vulkan_format(ImageFormat format) {
   constexpr std::array formats{VK_FORMAT_R32_SFLOAT, VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R16G16B16A16_SFLOAT,
-                               VK_FORMAT_R32G32B32A32_SFLOAT};
+                               VK_FORMAT_R32G32B32A32_SFLOAT, VK_FORMAT_B10G11R11_UFLOAT_PACK32, VK_FORMAT_A2B10G10R10_UNORM_PACK32,
+                               VK_FORMAT_B8G8R8A8_UNORM, VK_FORMAT_R16_SFLOAT, VK_FORMAT_R16G16_SFLOAT, VK_FORMAT_R32G32_SFLOAT, VK_FORMAT_R32G32B32A32_SFLOAT};
   return formats.at(static_cast<size_t>(format));
 }
 
-VkBufferImageCopy all_texels(VkExtent3D extent) {
-  return {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, .imageExtent = extent};
+VkExtent3D plane_of(const ImageExtent& extent) {
+  return {static_cast<uint32_t>(extent.width), static_cast<uint32_t>(extent.height), 1};
+}
+
+VkBufferImageCopy all_texels(const ImageExtent& extent) {
+  return {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, static_cast<uint32_t>(extent.layers)}, .imageExtent = plane_of(extent)};
 }
 
 }  // namespace
@@ -30,18 +38,19 @@ Image::Image(std::shared_ptr<Allocator> allocator, ImageFormat format, const Sha
     : allocator_(std::move(allocator)),
       context_(allocator_->context()),
       format_(format),
-      extent_{static_cast<uint32_t>(shape.at(1)), static_cast<uint32_t>(shape.at(0)), 1} {
+      extent_(shape) {
+  range_ = {.bytes = image_bytes(shape, format), .layout = VK_IMAGE_LAYOUT_GENERAL};
   require_fit(purpose);
   const std::string doing = fmt::format("allocating {} bytes for the image {}", bytes(), purpose);
   image_ = create(context_, vkCreateImage, vkDestroyImage,
                   {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
                    .imageType = VK_IMAGE_TYPE_2D,
                    .format = vulkan_format(format),
-                   .extent = extent_,
+                   .extent = plane_of(extent_),
                    .mipLevels = 1,
-                   .arrayLayers = 1,
+                   .arrayLayers = static_cast<uint32_t>(extent_.layers),
                    .samples = VK_SAMPLE_COUNT_1_BIT,
-                   .usage = usage},
+                   .usage = usage_of(format)},
                   doing);
   VkMemoryRequirements needs;
   vkGetImageMemoryRequirements(context_->device(), *image_, &needs);
@@ -50,20 +59,26 @@ Image::Image(std::shared_ptr<Allocator> allocator, ImageFormat format, const Sha
   view_ = create(context_, vkCreateImageView, vkDestroyImageView,
                  {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                   .image = *image_,
-                  .viewType = VK_IMAGE_VIEW_TYPE_2D,
+                  .viewType = extent_.layered ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D,
                   .format = vulkan_format(format),
                   .subresourceRange = whole},
                  doing);
-  range_ = {*view_, 0, bytes()};
+  range_.handle = *view_;
   clear();
 }
 
 void Image::require_fit(std::string_view purpose) const {
   const Adapter& adapter = context_->adapter();
   VkImageFormatProperties most{};
-  check(vkGetPhysicalDeviceImageFormatProperties(adapter.handle, vulkan_format(format_), VK_IMAGE_TYPE_2D,
-                                                 VK_IMAGE_TILING_OPTIMAL, usage, 0, &most),
-        "asking how large an image may be");
+  const VkResult result = vkGetPhysicalDeviceImageFormatProperties(adapter.handle, vulkan_format(format_), VK_IMAGE_TYPE_2D,
+                                                 VK_IMAGE_TILING_OPTIMAL, usage_of(format_), 0, &most);
+  if (result == VK_ERROR_FORMAT_NOT_SUPPORTED) {
+    throw Error(Fault::Device, fmt::format("the image {} is {}, which {} has no storage images of", purpose, name_of(format_), adapter.info.name));
+  }
+  check(result, "asking how large an image may be");
+  if (extent_.layers > most.maxArrayLayers) {
+    throw Error(Fault::Device, fmt::format("the image {} has {} layers, but {} allows {}", purpose, extent_.layers, adapter.info.name, most.maxArrayLayers));
+  }
   if (extent_.width <= most.maxExtent.width && extent_.height <= most.maxExtent.height) return;
   throw Error(Fault::Device,
               fmt::format("the image {} is {} wide and {} high, but {} allows {} by {}", purpose, extent_.width,

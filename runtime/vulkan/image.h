@@ -1,6 +1,7 @@
-// One storage image with memory of its own.
+// One image with memory of its own.
 #pragma once
 
+#include "program/image.h"
 #include "runtime/vulkan/allocation.h"
 
 namespace faltung::vulkan {
@@ -14,7 +15,7 @@ class Image final : public backend::Image {
   void read(int64_t offset, std::span<std::byte> data) const override;
 
  private:
-  int64_t bytes() const { return int64_t{extent_.width} * extent_.height * bytes_of(format_); }
+  int64_t bytes() const { return range_.bytes; }
   void require_fit(std::string_view purpose) const;
   void clear();
   void copy_to(VkBuffer buffer) const;
@@ -23,7 +24,7 @@ class Image final : public backend::Image {
   std::shared_ptr<Allocator> allocator_;
   SharedContext context_;
   ImageFormat format_;
-  VkExtent3D extent_;
+  ImageExtent extent_;
   Owned<VkDeviceMemory> memory_;
   Owned<VkImage> image_;
   Owned<VkImageView> view_;

@@ -22,7 +22,7 @@
   X(vkGetPhysicalDeviceImageFormatProperties) X(vkGetPhysicalDeviceMemoryProperties) \
   X(vkGetPhysicalDeviceMemoryProperties2) X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2) \
   X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkGetPipelineCacheData) X(vkGetQueryPoolResults) X(vkMapMemory) \
-  X(vkQueueSubmit) X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences)
+  X(vkCmdUpdateBuffer) X(vkQueueSubmit) X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences)
 // clang-format on
 
 namespace faltung::vulkan {

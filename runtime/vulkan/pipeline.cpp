@@ -54,13 +54,18 @@ const ComputePipeline& pipeline_of(const backend::Launch& launch) {
   return static_cast<const ComputePipeline&>(*launch.kernel);
 }
 
+VkDescriptorType descriptor_type(backend::SlotKind kind) {
+  if (kind == backend::SlotKind::Buffer) return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  return kind == backend::SlotKind::SampledImage ? VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE : VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+}
+
 void bind_slot(VkDevice device, VkDescriptorSet set, uint32_t slot, VkDescriptorType type,
                const backend::Range& range) {
   const VkDescriptorBufferInfo buffer{static_cast<VkBuffer>(range.handle), static_cast<VkDeviceSize>(range.offset),
                                       static_cast<VkDeviceSize>(range.bytes)};
   const VkDescriptorImageInfo image{.imageView = static_cast<VkImageView>(range.handle),
-                                    .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
-  const bool is_image = type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+                                    .imageLayout = static_cast<VkImageLayout>(range.layout)};
+  const bool is_image = type != VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                    .dstSet = set,
                                    .dstBinding = slot,
@@ -73,8 +78,8 @@ void bind_slot(VkDevice device, VkDescriptorSet set, uint32_t slot, VkDescriptor
 
 Owned<VkDescriptorPool> pool_for(const SharedContext& context, std::span<const backend::Launch> launches) {
   // No count may be zero.
-  std::array<VkDescriptorPoolSize, 2> sizes{
-      {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}, {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1}}};
+  std::array<VkDescriptorPoolSize, 3> sizes{
+      {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}, {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1}, {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 1}}};
   for (const backend::Launch& launch : launches) {
     for (const VkDescriptorType type : pipeline_of(launch).slot_types())
       ++std::ranges::find(sizes, type, &VkDescriptorPoolSize::type)->descriptorCount;
@@ -111,8 +116,7 @@ Owned<VkDescriptorPool> bind_launches(const SharedContext& context, std::span<ba
 ComputePipeline::ComputePipeline(const SharedContext& context, const Shader& shader,
                                  const backend::SlotKinds& slots, std::string* compiled)
     : context_(context), takes_slices_(context->adapter().info.kind == DeviceKind::Software) {
-  for (const bool image : slots)
-    slot_types_.push_back(image ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
+  for (const backend::SlotKind kind : slots) slot_types_.push_back(descriptor_type(kind));
   make_layouts("compiling the kernel " + shader.name);
   Owned<VkPipelineCache> cache;
   if (compiled) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/stack_vector.h"
+#include "program/image.h"
 #include "program/names.h"
 #include "runtime/device.h"
 #include "runtime/executable.h"
@@ -16,42 +17,41 @@ using backend::Place;
 using backend::Range;
 using vulkan::Resources;
 
-/// The memory that the application did not supply. Nothing is submitted, so the tables wait in host memory.
-class OwnMemory {
- public:
+/// The memory that the application did not supply.
+struct OwnMemory {
   OwnMemory(backend::Driver& driver, const Program& program, Resources& resources) {
     for (int i = 0; i < std::ssize(program.buffers); ++i) {
-      if (!resources.is_bound(i)) resources.bind(i, allocate(driver, program.buffers[i]));
+      if (resources.is_bound(i)) continue;
+      std::vector<Range> pieces;
+      for (const int64_t bytes : program.buffers[i].pieces) {
+        const std::string purpose = "'" + program.buffers[i].name + "'";
+        pieces.push_back(memory.emplace_back(driver.allocate(bytes, Place::Device, purpose))->range());
+      }
+      resources.bind(i, std::move(pieces));
     }
   }
 
-  void record_tables(VkCommandBuffer commands) const {
-    if (!uploads_.empty()) vulkan::record_barrier(commands);
-    for (const auto& [from, to] : uploads_) vulkan::record_copy(commands, from, to);
-  }
-
+  std::vector<std::shared_ptr<backend::Memory>> memory;
   std::atomic<bool> setup_recorded = false;
-
- private:
-  std::vector<Range> allocate(backend::Driver& driver, const Buffer& buffer) {
-    const std::string purpose = "'" + buffer.name + "'";
-    std::span<const std::byte> contents = std::as_bytes(std::span(buffer.contents));
-    std::vector<Range> pieces;
-    for (const int64_t bytes : buffer.pieces) {
-      pieces.push_back(memory_.emplace_back(driver.allocate(bytes, Place::Device, purpose))->range());
-      if (buffer.role != Role::Table) continue;
-      const Range host = memory_.emplace_back(driver.allocate(bytes, Place::Host, purpose))->range();
-      const int64_t given = std::min(bytes, std::ssize(contents));
-      std::fill(std::copy_n(contents.begin(), given, host.mapped), host.mapped + bytes, std::byte{0});
-      contents = contents.subspan(given);
-      uploads_.emplace_back(host, pieces.back());
-    }
-    return pieces;
-  }
-
-  std::vector<std::shared_ptr<backend::Memory>> memory_;
-  std::vector<std::pair<Range, Range>> uploads_;
 };
+
+/// A table travels in the commands themselves, so that it needs no memory to wait in.
+void record_table(VkCommandBuffer commands, const Program& program, int buffer, const Resources& resources) {
+  constexpr int64_t longest_update = 65536;
+  std::span<const std::byte> contents = std::as_bytes(std::span(program.buffers[buffer].contents));
+  for (int piece = 0; piece < std::ssize(program.buffers[buffer].pieces); ++piece) {
+    const Range to = resources.range_of({buffer, piece});
+    auto* const handle = static_cast<VkBuffer>(to.handle);
+    int64_t done = 0;
+    while (done < to.bytes && !contents.empty()) {
+      const auto bytes = std::min<int64_t>({longest_update, to.bytes - done, std::ssize(contents)});
+      vulkan::vkCmdUpdateBuffer(commands, handle, to.offset + done, bytes, contents.data());
+      contents = contents.subspan(bytes);
+      done += bytes;
+    }
+    if (done < to.bytes) vulkan::vkCmdFillBuffer(commands, handle, to.offset + done, to.bytes - done, 0);
+  }
+}
 
 void read_params(const Program& program, std::span<const ParamValue> params, std::pmr::vector<double>& values) {
   for (const Parameter& param : program.params) values.push_back(param.default_value);
@@ -93,11 +93,12 @@ struct Recorder::State {
 };
 
 Recorder::Recorder(const Executable& executable, const std::vector<Resource>& resources,
-                   const std::vector<BufferRange>& scratch) {
+                   const std::vector<BufferRange>& scratch, const std::vector<BufferRange>& setup) {
   Resources all(executable.program(), vulkan::context_of(executable.device())->adapter().binding_alignment);
   if (executable.state().bound) throw Error(Fault::Usage, "a Recorder binds its own consts, and these are bound");
   all.bind(resources);
-  if (!scratch.empty()) all.bind_scratch(scratch);
+  if (!scratch.empty()) all.bind_all(Role::Scratch, scratch);
+  if (!setup.empty()) all.bind_all(Role::Setup, setup);
   all.verify();
   auto memory = std::make_shared<OwnMemory>(driver_of(executable.device()), executable.program(), all);
   state_ = std::make_shared<State>(executable, std::move(memory), std::move(all));
@@ -121,7 +122,10 @@ Recorder Recorder::with(const std::vector<Resource>& changed) const {
 void Recorder::record_setup(VkCommandBuffer commands) const {
   require_commands(commands);
   const Program& program = state_->executable.program();
-  state_->memory->record_tables(commands);
+  vulkan::record_barrier(commands);
+  for (int i = 0; i < std::ssize(program.buffers); ++i) {
+    if (program.buffers[i].role == Role::Table) record_table(commands, program, i, state_->resources);
+  }
   state_->record(commands, program.setup, [&](int param) { return program.params[param].default_value; });
   state_->memory->setup_recorded = true;
 }
@@ -138,7 +142,12 @@ void Recorder::record(VkCommandBuffer commands, std::span<const ParamValue> para
 
 VkPhysicalDeviceFeatures features_of(const Program& program) {
   const Limits needed = needs_of(program).limits;
-  return {.shaderFloat64 = needed.f64, .shaderInt64 = needed.i64};
+  VkPhysicalDeviceFeatures features{.shaderFloat64 = needed.f64, .shaderInt64 = needed.i64};
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.image && traits_of(*buffer.image).extended) features.shaderStorageImageExtendedFormats = VK_TRUE;
+    if (buffer.image == ImageFormat::Bgra8) features.shaderStorageImageWriteWithoutFormat = VK_TRUE;
+  }
+  return features;
 }
 
 }  // namespace faltung

@@ -28,7 +28,7 @@ struct Use {
 };
 
 std::vector<Use> uses_of(const Program& program, int buffer, const std::vector<Range>& pieces) {
-  bool written = program.buffers[buffer].role == Role::Scratch;
+  bool written = program.buffers[buffer].role > Role::Output;
   int64_t untouched = written ? 0 : INT64_MAX;  // The bytes below every array.
   for (const Port& port : program.ports) {
     if (port.buffer != buffer) continue;
@@ -70,7 +70,9 @@ std::vector<Range> Resources::pieces_in(const Resource& resource, const Buffer& 
   if (buffer.image) {
     if (!resource.image)
       throw cannot_bind(resource.name, "it is placed in a storage image, and needs a VkImageView");
-    return {{resource.image, 0, buffer.pieces[0]}};
+    if (buffer.image != ImageFormat::Sampled && resource.layout != VK_IMAGE_LAYOUT_GENERAL)
+      throw cannot_bind(resource.name, "a storage image must be in the layout GENERAL");
+    return {{.handle = resource.image, .bytes = buffer.pieces[0], .layout = resource.layout}};
   }
   if (resource.image)
     throw cannot_bind(resource.name, "it is placed in a buffer; compile it with an image placement");
@@ -102,19 +104,23 @@ void Resources::bind(const std::vector<Resource>& resources) {
   }
 }
 
-void Resources::bind_scratch(const std::vector<BufferRange>& ranges) {
+void Resources::bind_all(Role role, const std::vector<BufferRange>& ranges) {
+  const bool scratch = role == Role::Scratch;
+  const std::string_view name = scratch ? "scratch" : "setup";
   size_t current = 0;
   int64_t used = 0;
   for (size_t buffer = 0; buffer < ranges_.size(); ++buffer) {
-    if (program_->buffers[buffer].role != Role::Scratch) continue;
+    const Role own = program_->buffers[buffer].role;
+    if ((own == Role::Table ? Role::Setup : own) != role) continue;
     for (const int64_t bytes : program_->buffers[buffer].pieces) {
       for (; current < ranges.size() && static_cast<VkDeviceSize>(used + bytes) > ranges[current].bytes; used = 0)
         ++current;
       if (current == ranges.size()) {
-        throw cannot_bind("scratch", fmt::format("the ranges do not hold it; one of {} bytes would",
-                                                 needs_of(*program_).scratch_bytes));
+        const Needs needs = needs_of(*program_);
+        throw cannot_bind(name, fmt::format("the ranges do not hold it; one of {} bytes would",
+                                                 scratch ? needs.scratch_bytes : needs.setup_bytes));
       }
-      ranges_[buffer].push_back(carve(ranges[current], used, bytes, "scratch"));
+      ranges_[buffer].push_back(carve(ranges[current], used, bytes, name));
       used += round_up(bytes, universal_alignment);
     }
   }

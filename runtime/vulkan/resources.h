@@ -13,7 +13,8 @@ class Resources {
   Resources(const Program& program, int64_t alignment);
 
   void bind(const std::vector<Resource>& resources);
-  void bind_scratch(const std::vector<BufferRange>& ranges);
+  /// Lays the pieces of the scratch buffers in the ranges, in turn. For Role::Setup, those of the tables too.
+  void bind_all(Role role, const std::vector<BufferRange>& ranges);
   void bind(int buffer, std::vector<backend::Range> pieces) { ranges_[buffer] = std::move(pieces); }
 
   /// Checks that every port is bound, and that nothing written overlaps anything else.

@@ -2,7 +2,7 @@ faltung_tests(faltung_api embed_application)
 target_include_directories(test_api PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_options(test_api PRIVATE LINKER:--wrap=_Znwm) # driver.cpp counts the calls of operator new.
 
-foreach(example application bloom convolve convolve_c run_folder)
+foreach(example application bloom built_in convolve convolve_c run_folder)
   faltung_warnings(embed_${example})
 endforeach()
 
@@ -12,7 +12,8 @@ add_test(NAME embed_c COMMAND embed_convolve_c)
 add_test(NAME embed_export COMMAND faltung export ${PROJECT_SOURCE_DIR}/examples/embed/filter.fal N=4 K=2 --target spirv
                                    -o filter)
 add_test(NAME embed_runtime COMMAND embed_run_folder filter)
+add_test(NAME embed_built_in COMMAND embed_built_in)
 add_test(NAME embed_bloom COMMAND embed_bloom)
-set_tests_properties(embed_cpp embed_c embed_runtime PROPERTIES PASS_REGULAR_EXPRESSION ${convolved})
+set_tests_properties(embed_cpp embed_c embed_runtime embed_built_in PROPERTIES PASS_REGULAR_EXPRESSION ${convolved})
 set_tests_properties(embed_export PROPERTIES FIXTURES_SETUP exported_filter)
 set_tests_properties(embed_runtime PROPERTIES FIXTURES_REQUIRED exported_filter)

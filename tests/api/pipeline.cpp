@@ -141,6 +141,17 @@ TEST_CASE_FIXTURE(Circular, "an exported folder runs as the pipeline does") {
   CHECK(close(y, circular_reference(x, k)));
 }
 
+TEST_CASE("an export takes a higher profile from the options") {
+  const auto threads = [](const std::optional<Limits>& limits) {
+    const TemporaryFolder folder;
+    Pipeline("input x: c64[64, 8192]\noutput y = fft(x)", {.limits = limits})
+        .export_folder(folder.path, "spirv", {});
+    return needs_of(load_program(folder.path)).limits.threads;
+  };
+  CHECK(threads({}) <= 128);
+  CHECK(threads(profile_named("nvidia")) > 128);
+}
+
 TEST_CASE_FIXTURE(Circular, "a folder that the first release exported still runs") {
   Executable(device, load_program(FALTUNG_SOURCE_DIR "/tests/api/folder-v1"))
       .run({{"x", x}, {"k", k}, {"y", y}, {"gain", 2}});

@@ -67,6 +67,27 @@ TEST_CASE_FIXTURE(Embedded,
   CHECK(close(middle.as<float>(), circular_reference(x, k)));
 }
 
+TEST_CASE_FIXTURE(Embedded, "given scratch and setup memory, a Recorder allocates none") {
+  const Executable executable = prepared();
+  const Needs needs = needs_of(executable.program());
+  const auto scratch = holding(Floats(needs.scratch_bytes / 4)),
+             setup = holding(Floats(needs.setup_bytes / 4, NAN));
+  const auto in = holding(x), filter = holding(k), out = holding(Floats(256));
+  const std::vector<Resource> resources{{"x", all(in)}, {"k", all(filter)}, {"y", all(out)}};
+  const int64_t allocations = driver().allocations;
+  const Recorder recorder(executable, resources, {all(scratch)}, {all(setup)});
+  CHECK(driver().allocations == allocations);
+  application.run([&](VkCommandBuffer commands) { recorder.record_setup(commands), recorder.record(commands); });
+  CHECK(close(out.as<float>(), circular_reference(x, k)));
+  CHECK_FALSE(std::isnan(setup.as<float>()[0]));
+  CHECK(failure_of(Fault::Usage, [&] {
+          Recorder(executable, resources, {}, {all(filter)});
+        }).starts_with("cannot bind 'setup': the ranges do not hold it"));
+  CHECK(failure_of(Fault::Usage, [&] {
+          Recorder(executable, resources, {all(scratch)}, {all(scratch)});
+        }).find("it overlaps") != std::string::npos);
+}
+
 TEST_CASE_FIXTURE(Embedded, "a new buffer may have the handle of an old one") {
   const auto filter = holding(k), out = holding(Floats(256));
   auto in = holding(x);

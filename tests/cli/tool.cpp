@@ -92,9 +92,10 @@ TEST_CASE_FIXTURE(Programs, "mistakes in the command line") {
   check_fails("run pulse.fal x=x.npy", 2, "pulse.fal also needs H=FILE and y=FILE");
   check_fails("run scale.fal x=x.npy y=y.npy --limit threads", 2,
               "'threads' is not NAME=VALUE, with no spaces around the '='");
-  check_fails("run scale.fal x=x.npy y=y.npy --profile amd", 2,
-              "there is no profile 'amd'; choose nvidia, rdna, intel, adreno, metal, d3d12, minimal, cuda, hip, "
-              "opencl or opengl");
+  check_fails(
+      "run scale.fal x=x.npy y=y.npy --profile amd", 2,
+      "there is no profile 'amd'; choose nvidia, rdna, intel, adreno, metal, d3d12, webgpu, minimal, cuda, hip, "
+      "opencl or opengl");
   CHECK(tool("run scale.fal x=x.npy y=y.npy --device 99").status == 3);
 }
 

@@ -1,4 +1,4 @@
-// Random post-processes between storage images, in every format and with every number of channels.
+// Random post-processes between storage images, in the formats of whole bytes and with every number of channels.
 #include <fmt/format.h>
 
 #include "tests/device/trial.h"
@@ -63,11 +63,14 @@ class Writer {
   std::optional<ImageFormat> random_format() {
     using enum ImageFormat;
     if (random_.chance(0.15)) return std::nullopt;
-    return random_.among({Rgba8, Rgba16f, Rgba32f, channels_ == 1 ? R32f : Rgba32f});
+    if (channels_ == 1 && random_.chance(0.3)) return random_.among({R16f, R32f});
+    if (channels_ <= 2 && random_.chance(0.3)) return random_.among({Rg16f, Rg32f});
+    return random_.among({Rgba8, Rgba16f, Rgba32f});
   }
 
   std::optional<ImageFormat> declare(const char* role, const std::string& name) {
-    const std::optional<ImageFormat> format = options_.placements[name + "_in"].image = random_format();
+    const bool sampled = name != "x" && random_.chance(0.2);
+    const std::optional<ImageFormat> format = options_.placements[name + "_in"].image = sampled ? ImageFormat::Sampled : random_format();
     const bool counts = format == ImageFormat::Rgba8;
     text_ += fmt::format("{0} {1}_in: {2}[H, W, C]\n{1} = {1}_in{3}\n", role, name,
                          counts ? "u8" : random_.among({"f32", "f16"}), counts ? " / 128" : "");

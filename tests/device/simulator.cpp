@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "program/image.h"
+#include "runtime/texels.h"
 #include "tests/device/elements.h"
 #include "tests/device/harness.h"
 
@@ -96,7 +97,6 @@ int64_t on_integers(const Instruction& instruction, int64_t a, int64_t b) {
     case Op::NotEqual: return a != b;
     case Op::Convert: return converted(a, instruction.kind);
     case Op::Bitcast: return a;
-    case Op::Texel:
     case Op::Join: return static_cast<int64_t>(u | uint64_t{v} << 32);
     case Op::Unhalf: return bits_of(static_cast<float>(std::bit_cast<_Float16>(static_cast<uint16_t>(u))));
     default: throw Bug("the simulator lacks an operation on integers");
@@ -171,6 +171,7 @@ class Workgroup {
         return push.param < 0 ? push.size : converted(params_[push.param], scalar::kind_of_parts(push.type));
       }
       case Op::Select: return a != 0 ? b : c;
+      case Op::Texel: return 0;  // An access looks at its operands.
       case Op::Extract:
         if (code_.instructions[instruction.operands[0].id].op == Op::Push)
           return static_cast<uint32_t>(a >> 32 * instruction.number);
@@ -234,21 +235,22 @@ class Workgroup {
     const bool loads = instruction.op == Op::Load;
     const auto& [words, shape] = slots_[instruction.number];
     const ImageFormat format = *code_.slots[instruction.number].image;
-    const auto texel = static_cast<uint64_t>(operand(thread, instruction, loads ? 0 : 1));
-    const auto column = static_cast<int64_t>(texel & UINT32_MAX), row = static_cast<int64_t>(texel >> 32);
-    if (row >= shape[0] || column >= shape[1]) throw Failure(code_.name + " reaches outside its image");
-    const Storage storage = channel_storage(format);
-    const bool counts = storage == Storage::U8;
-    std::byte* place = &std::as_writable_bytes(words)[(row * shape[1] + column) * bytes_of(format)];
-    for (int i = 0; i < channels_of(format); ++i, place += bytes_of(storage)) {
-      if (loads) {
-        const double value = load_element(storage, place).real();
-        thread.registers[places_[id] + i] = bits_of(static_cast<float>(counts ? value / 255 : value));
-      } else {
-        const auto value = real_in<float>(operand(thread, instruction, 2 + i));
-        store_element(storage, place, counts ? std::rint(value * 255) : value);
-      }
+    const Instruction& place = code_.instructions[instruction.operands[loads ? 0 : 1].id];
+    const size_t axes = ImageExtent(shape).axes();
+    if (place.operands.size() != axes) throw Failure(code_.name + " names a texel by too few or many numbers");
+    int64_t number = 0;
+    for (size_t axis = 0; axis < axes; ++axis) {
+      const auto coordinate = static_cast<uint32_t>(operand(thread, place, axes - 1 - axis));
+      if (coordinate >= shape[axis]) throw Failure(code_.name + " reaches outside its image");
+      number = number * shape[axis] + coordinate;
     }
+    std::byte* bytes = &std::as_writable_bytes(words)[number * bytes_of(format)];
+    Texel texel = load_texel(format, bytes);
+    for (size_t i = 0; i < texel.size(); ++i) {
+      if (loads) thread.registers[places_[id] + i] = bits_of(texel[i]);
+      if (!loads) texel[i] = real_in<float>(operand(thread, instruction, 2 + i));
+    }
+    if (!loads) store_texel(format, bytes, texel);
   }
 
   void skip_loop(Thread& thread) const {

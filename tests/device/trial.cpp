@@ -30,7 +30,10 @@ Program with_texels_as_elements(Program program) {
     const std::optional<ImageFormat> format = program.buffers[port.buffer].image;
     if (!format) continue;
     port.storage = channel_storage(*format);
-    port.strides = dense_strides({port.shape[0], port.shape[1], channels_of(*format)});
+    Shape texels = port.shape;
+    texels.resize(ImageExtent(port.shape).axes());
+    texels.push_back(channels_of(*format));
+    port.strides = dense_strides(texels);
     port.strides.resize(port.shape.size());
   }
   return program;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "compiler/export.h"
+#include "elsewhere.h"
 #include "ir/scalar_builder.h"
 #include "passes/lower/workarounds/workarounds.h"
 #include "pipelines.h"
@@ -93,6 +94,13 @@ TEST_CASE("scatters, in a loop that stops early") {
   check_pipeline({.source = scatters_until, .emulates_i64 = true});
   // glslang reads no 64-bit integers in HLSL.
   check_pipeline({scatters_until}, std::to_array<std::string_view>({"spirv", "glsl", "msl", "opencl"}));
+}
+
+TEST_CASE("infinities, and functions whose formulas hold them") {
+  check_pipeline({R"(input x: f32[200]
+                     param ceiling = inf
+                     output y = minimum(nan_to_num(log(x), 2), ceiling) + max(where(x > 0, x, -inf)) + isnan(sqrt(x))
+                     output z = angle(x + 1j * flip(x)) + i32(x * 9) // i32(flip(x) * 3 + 4))"});
 }
 
 TEST_CASE("buffers in pieces, and grids in three dimensions") {
@@ -214,10 +222,13 @@ struct Operations {
 };
 
 TEST_CASE("every operation gives what the constant folder does") {
-  for (const std::string_view target : runnable_targets) {
+  const auto exporter = [](const std::string& folder, std::string_view target) {
+    Operations(profile_named(target_named(target).profile)).export_to(folder, target);
+  };
+  for (const std::string_view target : targets_to_run(runnable_targets, exporter)) {
     INFO("target ", std::string(target));
     Limits limits = profile_named(target_named(target).profile);
-    limits.i64 = target != "hlsl";  // glslang lacks the 64-bit integers of shader model 6.
+    limits.i64 = limits.i64 && target != "hlsl";  // glslang lacks the 64-bit integers of shader model 6.
     const Operations operations(limits);
     const Scratch scratch;
     operations.export_to(scratch / "folder", target);

@@ -4,15 +4,18 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <regex>
 #include <sstream>
 
 #include "cli/commands.h"
 #include "compiler/export.h"
+#include "compiler/passes.h"
 #include "dsl/dsl.h"
+#include "elsewhere.h"
 #include "faltung/runtime.hpp"
-#include "hosts.h"
 #include "ir/scalar_builder.h"
 #include "passes/lower/workarounds/workarounds.h"
+#include "pipelines.h"
 #include "tests/cli/folder.h"
 
 namespace faltung::testing {
@@ -25,8 +28,8 @@ using scalar::Kind;
 using scalar::Op;
 using scalar::Scalar;
 
-constexpr std::array<std::string_view, 8> all_targets{"spirv", "msl", "hlsl", "glsl",
-                                                      "cuda",  "ptx", "hip",  "opencl"};
+constexpr std::array<std::string_view, 9> all_targets{"spirv", "wgsl", "msl", "hlsl",  "glsl",
+                                                      "cuda",  "ptx",  "hip", "opencl"};
 
 /// A little of everything that the targets spell differently.
 scalar::Code sample_code(int threads = 4, Type precision = Type::F32) {
@@ -83,10 +86,13 @@ TEST_CASE("the snapshots' kernel, whose phis exchange values, gives the same bit
   program.buffers[0].contents = {0, 0, std::bit_cast<uint32_t>(3.0F), 0x4000};
   // From (3, 2), three rounds of (a, b) = (2 a + b - 0.1, a). Thread 3 takes what thread 0 loaded.
   const float expected = 2 * (8 - 0.1F) + 3 - 0.1F;
-  for (const std::string_view target : {"spirv", "glsl", "hlsl", "msl", "opencl"}) {
-    const Scratch scratch;
-    write_folder(scratch / "folder",
+  const auto exporter = [&](const std::string& folder, std::string_view target) {
+    write_folder(folder,
                  export_files(program, {work_around(target_named(target).quirks, code, 1)}, target_named(target)));
+  };
+  for (const std::string_view target : targets_to_run(runnable_targets, exporter)) {
+    const Scratch scratch;
+    exporter(scratch / "folder", target);
     const Arrays outputs = run_folder(scratch / "folder", {{"y", Bytes(64)}}, {{"gain", 2}, {"count", 4}});
     CHECK_MESSAGE(cli::values_of<float>(outputs.at("z"))[3] == expected, std::string(target));
     CHECK_MESSAGE(cli::values_of<float>(outputs.at("z"))[4] == 0, std::string(target));
@@ -105,7 +111,55 @@ TEST_CASE("the barrier before a store in place orders buffers in every language"
   CHECK(text("hlsl").find("AllMemoryBarrierWithGroupSync();") != std::string::npos);
   CHECK(text("msl").find("mem_flags::mem_device") != std::string::npos);
   CHECK(text("opencl").find("CLK_GLOBAL_MEM_FENCE") != std::string::npos);
+  CHECK(text("wgsl").find("storageBarrier();") != std::string::npos);
   CHECK(text("hlsl").find("Load4") == text("hlsl").rfind("Load4"));
+}
+
+TEST_CASE("each load in the HLSL is one load") {
+  const Graph graph =
+      graph_of({"input x: c64[5, 360]\ninput g: f16[5, 360]\noutput y = angle(fft(x * g * g)) + g"});
+  Options options{.limits = profile_named("d3d12")};
+  options.machine.quirks = target_named("hlsl").quirks;
+  for (const scalar::Code& code : run_passes(graph, options).code) {
+    const std::string text = target_named("hlsl").print(code, {});
+    const auto is_load = [](const scalar::Instruction& i) {
+      return i.op == Op::Load && i.number != scalar::shared_memory;
+    };
+    const std::regex load(R"(\.Load[234]?\()");
+    CHECK(std::distance(std::sregex_iterator(text.begin(), text.end(), load), {}) ==
+          std::ranges::count_if(code.instructions, is_load));
+  }
+}
+
+TEST_CASE("a prefix starts the names of the kernels and their files") {
+  const auto with = [](std::string_view prefix) {
+    return export_program(graph_of({"input x: f32[4]\noutput y = -x"}), target_named("msl"),
+                          {profile_named("metal")}, prefix);
+  };
+  const std::vector<ExportedFile> files = with("bloom_");
+  CHECK(files[0].name == "bloom_kernel0.metal");
+  CHECK(files[0].content.find("kernel void bloom_kernel0(") != std::string::npos);
+  CHECK(parse_manifest(files.back().content, "m").shaders[0].entry == "bloom_kernel0");
+  for (const char* prefix : {"../a", "2d", "a b", "_a"})
+    CHECK_THROWS_WITH_AS(with(prefix), doctest::Contains("is not a letter and"), Error);
+}
+
+TEST_CASE("a program loads from files in memory, which are checked as those on disk are") {
+  const std::vector<ExportedFile> files = sample("spirv");
+  std::vector<faltung_file> held;
+  held.reserve(files.size());
+  for (const ExportedFile& file : files)
+    held.push_back({file.name.c_str(), file.content.data(), file.content.size()});
+  CHECK(load_program(held).buffers[0].contents.at(2) == 3);
+  CHECK(4 * load_program(held).shaders[0].spirv.size() == files[0].content.size());
+  CHECK_THROWS_WITH_AS(load_program(std::span(held).subspan(1)),
+                       "cannot read <memory>/kernel0.spv: it is not among the files", Error);
+  const std::string zeros(held[1].bytes, 0);
+  held[1].data = zeros.data();
+  CHECK_THROWS_WITH_AS(load_program(held),
+                       doctest::Contains("table0.bin is damaged: it does not match its checksum"), Error);
+  held[1].bytes = 4;
+  CHECK_THROWS_WITH_AS(load_program(held), doctest::Contains("it has 4 bytes, not 72"), Error);
 }
 
 TEST_CASE("PTX asks for registers that let in the workgroups that the schedule counts on") {
@@ -231,8 +285,10 @@ TEST_CASE_FIXTURE(Tool, "the tool exports images, and runs them") {
   CHECK(cli::values_of<float>(cli::read_array("y.npy")) == std::vector<float>{0, 0.2F, 0.8F, 1});
   CHECK(tool(run_line + " --image x=rgba8"s) ==
         failure(2, "a folder is already compiled; give --image to `faltung export`"));
-  CHECK(tool("explain double.fal --profile minimal --image x=bgra8") ==
-        failure(2, "there is no image format 'bgra8'; choose r32f, rgba8, rgba16f or rgba32f"));
+  CHECK(tool("explain double.fal --profile minimal --image x=rgb8") ==
+        failure(2,
+                "there is no image format 'rgb8'; choose r32f, rgba8, rgba16f, rgba32f, r11g11b10f, "
+                "rgb10a2, bgra8, r16f, rg16f, rg32f or sampled"));
   CHECK(tool("explain double.fal --profile minimal --image z=r32f") ==
         failure(2, "cannot place 'z': the program has no array of that name"));
 }
@@ -292,8 +348,9 @@ TEST_CASE_FIXTURE(Tool, "a refused export writes nothing") {
     CHECK(said.starts_with("1 wide.fal:"));
     CHECK(said.ends_with("note: the device here is the target " + target + ", which has no f64\n"));
   }
-  CHECK(tool("export wide.fal --target wgsl -o out") ==
-        failure(2, "there is no target 'wgsl'; choose spirv, wgpu, msl, hlsl, glsl, cuda, ptx, hip or opencl"));
+  CHECK(
+      tool("export wide.fal --target dxil -o out") ==
+      failure(2, "there is no target 'dxil'; choose spirv, wgpu, wgsl, msl, hlsl, glsl, cuda, ptx, hip or opencl"));
   CHECK(!fs::exists("out"));
 }
 

@@ -12,6 +12,8 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "elsewhere.h"
+#include "program/image.h"
 #include "runtime/runner.h"
 #include "runtime/texels.h"
 
@@ -107,13 +109,19 @@ class Resident {
       memory_ = make(clReleaseMemObject, clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, piece.size(), piece.data());
       return;
     }
-    constexpr std::array<cl_image_format, 4> formats{
-        {{CL_R, CL_FLOAT}, {CL_RGBA, CL_UNORM_INT8}, {CL_RGBA, CL_HALF_FLOAT}, {CL_RGBA, CL_FLOAT}}};
-    const Shape& shape = shape_of_image(program, buffer);
-    extent_ = {static_cast<size_t>(shape[1]), static_cast<size_t>(shape[0]), 1};
-    const cl_image_desc image{CL_MEM_OBJECT_IMAGE2D, extent_[0], extent_[1]};
-    memory_ = make(clReleaseMemObject, clCreateImage, context, CL_MEM_COPY_HOST_PTR,
-                   &formats.at(static_cast<size_t>(*format)), &image, piece.data());
+    const int bits = traits_of(*format).bits[0], channels = channels_of(*format);
+    const cl_channel_order order = format == ImageFormat::Bgra8 ? CL_BGRA
+                                   : channels == 1              ? CL_R
+                                   : channels == 2              ? CL_RG
+                                                                : CL_RGBA;
+    const cl_channel_type type = bits == 8 ? CL_UNORM_INT8 : bits == 16 ? CL_HALF_FLOAT : CL_FLOAT;
+    const cl_image_format texel{order, type};
+    const ImageExtent extent(shape_of_image(program, buffer));
+    extent_ = {static_cast<size_t>(extent.width), static_cast<size_t>(extent.height),
+               static_cast<size_t>(extent.layers)};
+    const cl_mem_object_type kind = extent.layered ? CL_MEM_OBJECT_IMAGE2D_ARRAY : CL_MEM_OBJECT_IMAGE2D;
+    const cl_image_desc image{kind, extent_[0], extent_[1], 1, extent_[2]};
+    memory_ = make(clReleaseMemObject, clCreateImage, context, CL_MEM_COPY_HOST_PTR, &texel, &image, piece.data());
   }
 
   cl_mem handle() const { return memory_.get(); }
@@ -275,6 +283,7 @@ Arrays run_folder(const std::filesystem::path& folder, const Arrays& inputs, con
   for (const Parameter& param : exported.manifest().program.params) {
     call.params.push_back(params.contains(param.name) ? params.at(param.name) : param.default_value);
   }
+  if (exported.manifest().target == "wgsl") return run_wgsl(call, folder);
   if (exported.manifest().target == "msl") return run_metal_on_cpu(call);
   return exported.manifest().target == "opencl" ? run_on_opencl(call) : run_on_vulkan(call);
 }

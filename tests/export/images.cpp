@@ -9,6 +9,7 @@
 #include "pipelines.h"
 #include "program/steps.h"
 #include "runtime/runner.h"
+#include "runtime/texels.h"
 
 namespace faltung::testing {
 namespace {
@@ -62,6 +63,56 @@ TEST_CASE("images: every format, to the last bit") {
                                  {"same", {.image = Rgba32f}}}});
 }
 
+TEST_CASE("images: sampled textures, and the formats with one or two channels") {
+  check_pipeline({.source = R"(input colour: f32[5, 7, 3]
+                               input depth: f32[5, 7]
+                               output near: f16 = flip(depth, 0) * 2
+                               output motion: f16 = colour[:, :, 1:]
+                               output both = stack([depth, colour[:, :, 0]], -1))",
+                  .tolerance = 0,
+                  .placements = {{"colour", {.image = Sampled}},
+                                 {"depth", {.image = Sampled}},
+                                 {"near", {.image = R16f}},
+                                 {"motion", {.image = Rg16f}},
+                                 {"both", {.image = Rg32f}}}},
+                 shading_targets);
+}
+
+TEST_CASE("images: packed formats, from values that they hold") {
+  const Pipeline packed{.source = R"(input x: f32[5, 7, 3]
+                                     output hdr = floor(abs(x) * 32) * 4
+                                     output deep = floor(abs(x) * 1023) / 1023)",
+                        .placements = {{"hdr", {.image = R11g11b10f}}, {"deep", {.image = Rgb10a2}}}};
+  // HLSL declares no format, and glslang guesses others than these.
+  check_pipeline(packed, std::to_array<std::string_view>({"spirv", "glsl", "msl"}));
+  check_pipeline({.source = "input x: u8[5, 7, 4]\noutput y: u8 = flip(x, 1)",
+                  .tolerance = 0,
+                  .placements = {{"y", {.image = Bgra8}}}},
+                 std::to_array<std::string_view>({"spirv", "glsl", "msl", "opencl"}));
+}
+
+TEST_CASE("images: complex values, in the layers of texture arrays") {
+  const Pipeline ocean{.source = R"(const spectrum: c64[3, 8, 16, 1]
+                                    input pair: c64[8, 16, 2]
+                                    input mask: f32[3, 8, 16, 2]
+                                    waves = ifft2(spectrum * pair, axes=(1, 2))
+                                    output height = real(waves) * mask
+                                    output slope = waves
+                                    output first = fft(pair[:, :, 1]))",
+                       .placements = {{"spectrum", {.image = Sampled}},
+                                      {"pair", {.image = Rgba32f}},
+                                      {"mask", {.image = Rgba32f}},
+                                      {"height", {.image = Rgba32f}},
+                                      {"slope", {.image = Rgba32f}},
+                                      {"first", {.image = Rg32f}}}};
+  check_pipeline(ocean, shading_targets);
+  check_pipeline({.source = "input x: f32[3, 4, 5, 1]\noutput y = x[::-1, :, ::-1] + sum(x, 0)",
+                  .placements = {{"x", {.image = R32f}}, {"y", {.replaces = "x"}}}},
+                 shading_targets);
+  check_pipeline({.source = "input x: c64[3, 4, 5, 2]\noutput y = fft(x, axis=0)",
+                  .placements = {{"x", {.image = Sampled}}, {"y", {.image = Rgba32f}}}});
+}
+
 /// The texels of y, from those of x.
 template <class To, class From>
 std::vector<To> process(const Pipeline& pipeline, const std::vector<From>& texels) {
@@ -96,6 +147,27 @@ TEST_CASE("images: a store to rgba16f rounds to the nearest even") {
   const std::vector<float> reals{1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x7p-13, -65520};
   CHECK(process<uint16_t>(copy_of("f32[1, 1, 4]", Rgba32f, Rgba16f), reals) ==
         std::vector<uint16_t>{0x3C00, 0x3C02, 0x3C01, 0xFC00});
+}
+
+TEST_CASE("images: a store to a packed format takes the nearest value, and lays the bits out as the APIs do") {
+  const auto stored = [](ImageFormat format, const std::vector<float>& channels) {
+    const Scratch scratch;
+    const Pipeline pipeline = copy_of(fmt::format("f32[1, 1, {}]", channels.size()), Rgba32f, format);
+    export_to(scratch / "folder", pipeline, graph_of(pipeline), "spirv");
+    Runner runner(Device({.validate = true}), ExportedFolder(scratch / "folder").program());
+    runner.write("x", std::as_bytes(std::span(channels)));
+    runner.run();
+    uint32_t texel = 0;
+    runner.buffers().read(runner.port("y").buffer, 0, std::as_writable_bytes(std::span(&texel, 1)));
+    CHECK(std::ranges::equal(to_texels(runner.port("y"), format, std::as_bytes(std::span(channels))),
+                             std::as_bytes(std::span(&texel, 1))));
+    return texel;
+  };
+  const auto small_floats = [](uint32_t r, uint32_t g, uint32_t b) { return r | g << 11U | b << 22U; };
+  CHECK(stored(R11g11b10f, {1 + 0x1p-7, 1 + 0x3p-7, 1 + 0x7p-8}) == small_floats(0x3C0, 0x3C2, 0x1E1));
+  CHECK(stored(R11g11b10f, {-2, 1e9, INFINITY}) == small_floats(0, 0x7BF, 0x3E0));
+  CHECK(stored(Rgb10a2, {0.3F, 7, NAN, 0.6F}) == (307U | 1023U << 10U | 2U << 30U));
+  CHECK(stored(Bgra8, {1, 0.2F, 0}) == 0xFFFF3300);
 }
 
 TEST_CASE("images: the runtime converts arrays as kernels do, and sees a const change") {
@@ -163,13 +235,22 @@ TEST_CASE("images: what cannot be one is refused") {
     CHECK_THROWS_WITH_AS(exported("input x: " + type + "\noutput y = x[1:]", placements), message.c_str(), Error);
   };
   const std::string x = "cannot place 'x': ";
-  check("f32[8]", {{"x", {.image = R32f}}}, x + "an r32f image is [H, W] or [H, W, 1], not [8]");
-  check("f32[2, 2, 3]", {{"x", {.image = R32f}}}, x + "an r32f image is [H, W] or [H, W, 1], not [2, 2, 3]");
+  check("f32[8]", {{"x", {.image = R32f}}},
+        x + "an r32f image is [H, W], [H, W, C] or [L, H, W, C] with C = 1, not [8]");
+  check("f32[2, 2, 3]", {{"x", {.image = R32f}}},
+        x + "an r32f image is [H, W], [H, W, C] or [L, H, W, C] with C = 1, not [2, 2, 3]");
   check("f32[3, 9, 9]", {{"x", {.image = Rgba8}}},
-        x + "an rgba8 image is [H, W] or [H, W, C] with C up to 4, not [3, 9, 9]");
+        x + "an rgba8 image is [H, W], [H, W, C] or [L, H, W, C] with C up to 4, not [3, 9, 9]");
   check("f32[2, 70000]", {{"x", {.image = R32f}}},
         x + "an image has at most 65536 texels a side, and it is [2, 70000]");
-  check("u8[2, 2]", {{"x", {.image = Rgba16f}}}, x + "an rgba16f image holds f32 or f16, not u8");
+  check("u8[2, 2]", {{"x", {.image = Rgba16f}}}, x + "an rgba16f image holds f32, f16 or c64, not u8");
+  check("c64[2, 2, 2]", {{"x", {.image = Rg32f}}},
+        x + "an rg32f image of c64 is [H, W], [H, W, C] or [L, H, W, C] with C = 1, not [2, 2, 2]");
+  check("f32[2, 2]", {{"x", {.image = Bgra8}}},
+        x + "only an output can be a bgra8 image; to read one, give it as sampled");
+  check("f32[2, 2]", {{"x", {.image = Sampled}}, {"y", {.replaces = "x"}}},
+        "cannot place 'y': a sampled image can only be read; give the output an image of its own, and name its "
+        "format");
   check("c64[2, 2]", {{"x", {.image = Rgba8}}}, x + "an rgba8 image holds f32, f16 or u8, not c64");
   check("f32[2, 2]", {{"x", {.offset_bytes = 4, .image = R32f}}}, x + "an image has no strides, offset or pieces");
   const std::string other = "cannot place 'y': it replaces 'x', which is no image of its format, height and width";

@@ -8,6 +8,8 @@
 #include <memory>
 
 #include "hosts.h"
+#include "program/image.h"
+#include "runtime/texels.h"
 
 namespace faltung::testing {
 namespace {
@@ -27,8 +29,17 @@ struct Argument {
 
 /// As the stand-in's texture2d.
 struct Texture {
-  void* texels;
-  unsigned width, height, format;
+  static void convert(const Texture* texture, unsigned column, unsigned row, unsigned layer, float* channels, bool stores) {
+    if (column >= texture->width || row >= texture->height || layer >= texture->layers) std::abort();
+    const auto format = static_cast<ImageFormat>(texture->format);
+    std::byte* place = texture->texels + size_t{(layer * texture->height + row) * texture->width + column} * bytes_of(format);
+    if (stores) return store_texel(format, place, {channels[0], channels[1], channels[2], channels[3]});
+    std::ranges::copy(load_texel(format, place), channels);
+  }
+
+  decltype(&convert) move = convert;
+  std::byte* texels = nullptr;
+  unsigned width = 0, height = 0, layers = 0, format = 0;
 };
 
 std::vector<Argument> arguments_of(const std::string& source, const ShaderRecord& shader, int threads) {
@@ -153,9 +164,9 @@ void dispatch_on_cpu(Launcher launch, const Dispatch& dispatch, const Call& call
     const Binding& binding = dispatch.bindings[slot];
     buffers.at(slot) = memory[binding.buffer][binding.piece].data();
     if (const auto format = manifest.program.buffers[binding.buffer].image) {
-      const Shape& shape = shape_of_image(manifest.program, binding.buffer);
-      textures[slot] = {buffers[slot], static_cast<unsigned>(shape[1]), static_cast<unsigned>(shape[0]),
-                        static_cast<unsigned>(*format)};
+      const ImageExtent extent(shape_of_image(manifest.program, binding.buffer));
+      textures[slot] = {.texels = memory[binding.buffer][0].data(), .width = static_cast<unsigned>(extent.width), .height = static_cast<unsigned>(extent.height),
+                        .layers = static_cast<unsigned>(extent.layers), .format = static_cast<unsigned>(*format)};
       buffers[slot] = &textures[slot];
     }
   }

@@ -8,6 +8,7 @@
 #include "api/measure.h"
 #include "compiler/export.h"
 #include "dsl/dsl.h"
+#include "elsewhere.h"
 #include "formats/convert.h"
 #include "ir/evaluate.h"
 #include "program/steps.h"
@@ -70,7 +71,10 @@ void check_pipeline(const Pipeline& pipeline, std::span<const std::string_view> 
     arguments.arrays[port.name] = {type_of(port.storage), port.shape, numbers_in(data, port.storage)};
   }
   const std::map<std::string, HostArray> expected = evaluate_outputs(graph, arguments);
-  for (const std::string_view target : targets) {
+  const auto exporter = [&](const std::string& folder, std::string_view target) {
+    export_to(folder, pipeline, graph, target);
+  };
+  for (const std::string_view target : targets_to_run(targets, exporter, graph.names_f64)) {
     const Scratch scratch;
     INFO("target ", std::string(target));
     export_to(scratch / "folder", pipeline, graph, target);
