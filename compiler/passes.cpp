@@ -32,9 +32,17 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   };
   after("fold", fold(graph));
   check_precision(graph, options.limits);
+  after("order-products", order_products(graph, options));
+  after("skip-zeros", skip_zeros(graph, options));
+  after("lift-repeats", lift_repeats(graph, options));
+  after("find-real-data", find_real_data(graph));
+  after("polyphase", polyphase(graph, options, choices));
+  after("move-sums", move_sums(graph));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
   after("expand-convolutions", expand_convolutions(graph, options, choices, sites));
+  after("move-sums-again", move_sums(graph));
+  after("alias-strides", alias_strides(graph));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
   after("regroup-axes", regroup_axes(graph, options, choices));

@@ -257,6 +257,7 @@ struct Compute {
     return extremes(*operands[0], op.reduction != Reduction::Min, labels, node.shape);
   }
   HostArray operator()(const op::Convolve& op) const {
+    ensure(op.summed.empty(), "the evaluator met a convolution that a pass has changed");
     const bool directly = is_whole(node.type) || op.method == op::Convolve::Method::Direct;
     return (directly ? convolve_directly : convolve)(*operands[0], *operands[1], op.axes, node.shape);
   }

@@ -93,11 +93,14 @@ std::string describe(const Graph& graph, const Node& node) {
                                     transform.transposing ? ", transposing" : "", pruned));
           },
           [&](const op::Reduce& reduce) {
-            return call(name_of(reduce.reduction), axes(reduce.axes)) + (reduce.looped ? " in a loop" : "");
+            return call(name_of(reduce.reduction), axes(reduce.axes)) + (reduce.looped   ? " in a loop"
+                                                                         : reduce.serial ? " by one thread"
+                                                                                         : "");
           },
           [&](const op::Convolve& convolve) {
             constexpr std::array methods{"", ", direct", ", by transforms"};
-            return call("convolve", axes(convolve.axes) + methods[static_cast<size_t>(convolve.method)]);
+            const std::string summed = convolve.summed.empty() ? "" : ", summed over " + axes(convolve.summed);
+            return call("convolve", axes(convolve.axes) + methods[static_cast<size_t>(convolve.method)] + summed);
           },
           [&](const op::Stored& x) {
             return x.held_along < 0 ? call("stored") : call("held", axes({x.held_along}));

@@ -173,6 +173,8 @@ struct Convolve {
 
   std::vector<int> axes;
   Method method = Method::Any;
+  std::vector<int>
+      summed;  ///< Other axes, along which both operands vary and the result is their sum. Passes set it.
   bool operator==(const Convolve&) const = default;
 };
 

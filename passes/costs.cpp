@@ -24,11 +24,6 @@ int stage_count(const std::vector<int64_t>& primes) {
   return static_cast<int>(radices.size());
 }
 
-bool is_broadcast(const Graph& graph, NodeId id) {
-  const Node& node = graph[id];
-  return node.as<op::View>() && element_count(node.shape) >= 4 * element_count(graph[node.operands[0]].shape);
-}
-
 /// Of a line, if it may take so many bytes of registers.
 int64_t capacity_in(int64_t register_bytes, Type type, const Options& options) {
   const Limits& limits = options.limits;
@@ -130,17 +125,14 @@ int pass_count(int64_t length, Type type, bool contiguous, const Options& option
   return passes;
 }
 
-bool is_large_product(const Graph& graph, const Node& node) {
-  const Node& terms = graph[node.operands[0]];
-  return node.as<op::Reduce>()->reduction == Reduction::Sum && element_count(node.shape) >= 4096 &&
-         terms.operation == Operation(op::Map{Function::Mul}) &&
-         std::ranges::all_of(terms.operands, [&](NodeId id) { return is_broadcast(graph, id); });
+bool is_short_reduction(const Graph& graph, const Node& node) {
+  const auto* reduce = node.as<op::Reduce>();
+  return reduce != nullptr && !reduce->serial && !reduce->looped &&
+         element_count(graph[node.operands[0]].shape) / element_count(node.shape) <= short_reduction;
 }
 
 bool is_serial_reduction(const Graph& graph, const Node& node) {
-  if (node.as<op::Reduce>()->looped) return false;
-  const int64_t length = element_count(graph[node.operands[0]].shape) / element_count(node.shape);
-  return length <= short_reduction || (length <= longest_serial_sum && is_large_product(graph, node));
+  return node.as<op::Reduce>()->serial || is_short_reduction(graph, node);
 }
 
 }  // namespace faltung

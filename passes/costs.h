@@ -59,9 +59,9 @@ double transform_cost(int64_t length, Type type);
 /// The number of kernels that a transform of a length without large primes takes.
 int pass_count(int64_t length, Type type, bool contiguous, const Options& options);
 
-/// Whether this Reduce is a matrix product, or like one, with enough results to give each a thread.
-bool is_large_product(const Graph& graph, const Node& node);
-/// Whether one thread adds up each result of this Reduce, as suits short sums and matrix products.
+/// Whether it is a Reduce that is written out term by term.
+bool is_short_reduction(const Graph& graph, const Node& node);
+/// Whether one thread adds up each result of this Reduce, written out or in a loop.
 bool is_serial_reduction(const Graph& graph, const Node& node);
 
 }  // namespace faltung

@@ -17,6 +17,8 @@
 #include "passes/fuse/expressions.h"
 #include "passes/fuse/groups.h"
 #include "passes/fuse/pointwise.h"
+#include "passes/fuse/products.h"
+#include "passes/fuse/shared_work.h"
 #include "passes/reduction.h"
 
 namespace faltung {
@@ -192,7 +194,7 @@ class KernelWriter {
   int reduce_serially(Scope& scope, const Node& node, const op::Reduce& reduce, Indices at) {
     const int axis = reduce.axes[0];
     const int64_t length = graph_[node.operands[0]].shape[axis];
-    if (length > short_reduction) {
+    if (reduce.serial) {
       at[axis] = variable_for(kernel::Counter{length, counters_++}, {}, length);
       const int counter = at[axis].variables()[0] - kernel::value_id(0);
       return add_.add(kernel::Sum{}, {counter, pull(scope, node.operands[0], at)}, node.type);
@@ -322,11 +324,6 @@ Kernel write_pointwise(Context& context, const Group& group, const PointwisePlan
   return kernel;
 }
 
-bool has_sums(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.expressions,
-                             [](const kernel::Expression& x) { return x.as<kernel::Sum>() != nullptr; });
-}
-
 bool touches_pieces(const Kernel& kernel, const Context& context) {
   return std::ranges::any_of(accesses_of(kernel), [&](const Access& access) {
     return pieces_of(context.grouping.sequence, access.tensor, context.options).size() > 1;
@@ -346,7 +343,13 @@ Kernel write_pointwise(Context& context, const Group& group) {
     return write_pointwise(context, group, plan_elements(shape, narrowest < 4 ? narrowest : 16));
   // Elements of a thread that are far apart could lie in more pieces than a kernel binds.
   const bool compact = touches_pieces(kernel, context);
-  std::optional<Block> block = better_block(kernel, context.grouping.sequence, shape, narrowest, compact);
+  std::optional<Block> block;
+  if (!compact && (has_sums(kernel) || std::ssize(accesses_of(kernel)) > 2 * most_channels)) {
+    const Kernel elements = write_pointwise(context, group, plan_blocks(shape, {1, 1}));
+    if (auto tiled = tile_products(elements, context.grouping.sequence, context.options)) return std::move(*tiled);
+    block = block_for_shared_work(elements, narrowest, context.options.machine);
+  }
+  if (!block) block = better_block(kernel, context.grouping.sequence, shape, narrowest, compact);
   if (!block) {
     const bool coalesces = !compact && is_better_apart(kernel, shape, narrowest);
     return coalesces

@@ -161,7 +161,7 @@ class Grouper {
   /// Nothing unless the reduction can take its terms from the trips of a loop.
   std::optional<Needs> derive_looping(NodeId id) {
     const NodeId terms = graph_[id].operands[0];
-    const bool may_loop = graph_[id].as<op::Reduce>()->looped || is_short_reduction(graph_, graph_[id]);
+    const bool may_loop = graph_[id].as<op::Reduce>()->looped || has_few_terms(graph_, graph_[id]);
     if (!may_loop || !needs_[terms].tie || phases_[terms] != phases_[id]) return std::nullopt;
     Needs needs = needs_[terms];
     Roster::Entry& group = roster_[needs.tie->group];
@@ -198,7 +198,7 @@ class Grouper {
   Needs derive_serial(NodeId id, int axis) {
     const Node& node = graph_[id];
     const int64_t length = graph_[node.operands[0]].shape[axis];
-    if (length > short_reduction) return detached_operands(id);
+    if (node.as<op::Reduce>()->serial) return detached_operands(id);
     std::vector<Use> uses;
     for (const NodeId operand : node.operands) {
       Indices at = coordinates_of(node.shape);

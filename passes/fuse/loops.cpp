@@ -68,12 +68,12 @@ std::optional<Looping> slide(const Graph& graph, NodeId id, const Tie& terms, co
 
 }  // namespace
 
-bool is_short_reduction(const Graph& graph, const Node& node) {
+bool has_few_terms(const Graph& graph, const Node& node) {
   return graph[node.operands[0]].shape[node.as<op::Reduce>()->axes[0]] <= short_reduction;
 }
 
 bool is_done_by_thread(const Graph& graph, const Node& node) {
-  return node.as<op::Reduce>()->looped ? is_short_reduction(graph, node) : is_serial_reduction(graph, node);
+  return node.as<op::Reduce>()->looped ? has_few_terms(graph, node) : is_serial_reduction(graph, node);
 }
 
 std::optional<Looping> plan_looping(const Graph& graph, NodeId id, const Tie& terms, const LineSpace& space,

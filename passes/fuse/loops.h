@@ -15,7 +15,7 @@ struct Looping {
 };
 
 /// Whether a Reduce has so few terms that they are written out.
-bool is_short_reduction(const Graph& graph, const Node& node);
+bool has_few_terms(const Graph& graph, const Node& node);
 /// Whether one thread does each result of a Reduce that has not become a loop.
 bool is_done_by_thread(const Graph& graph, const Node& node);
 

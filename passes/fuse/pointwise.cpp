@@ -88,6 +88,11 @@ std::optional<Block> block_for_transpose(const Index& address, const Shape& shap
 
 }  // namespace
 
+bool has_sums(const kernel::Kernel& kernel) {
+  return std::ranges::any_of(kernel.expressions,
+                             [](const kernel::Expression& x) { return x.as<kernel::Sum>() != nullptr; });
+}
+
 bool is_better_apart(const kernel::Kernel& kernel, const Shape& shape, int element_bytes) {
   const auto is_load = [](const kernel::Expression& x) { return x.as<kernel::Load>() != nullptr; };
   const int64_t count = element_count(shape);

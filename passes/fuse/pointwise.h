@@ -6,6 +6,8 @@
 
 namespace faltung {
 
+bool has_sums(const kernel::Kernel& kernel);
+
 /// A thread is a line, and its elements are the positions.
 struct PointwisePlan {
   Shape lines;

@@ -21,6 +21,8 @@ std::string name_of(const Expression& expression, const Sequence& sequence) {
     return plumbing ? "" : std::string(name_of(map->function));
   }
   if (const auto* running = expression.as<Running>()) return fmt::format("running {}", name_of(running->reduction));
+  if (const auto* product = expression.as<Product>())
+    return fmt::format("product in tiles of {} x {}", product->tile.extent(0), product->tile.extent(1));
   if (expression.as<Previous>()) return "carry";
   return expression.as<Sum>() ? "sum" : expression.as<op::Root>() ? "twiddle" : "";
 }

@@ -9,6 +9,7 @@
 #include "passes/lower/context.h"
 #include "passes/lower/elementary.h"
 #include "passes/lower/pointwise.h"
+#include "passes/lower/product.h"
 #include "passes/lower/sum.h"
 #include "passes/reduction.h"
 
@@ -48,7 +49,7 @@ class Evaluator {
 
   std::vector<Number> compute(int id, const Expression& expression, const Subset& subset) {
     const Type type = expression.type;
-    if (expression.as<Sum>()) return sum_of(expression, subset);
+    if (expression.as<Sum>() || expression.as<Product>()) return sum_of(expression, subset);
     if (expression.as<Running>() || expression.as<Previous>()) return carry(id, expression, subset);
     if (expression.operation == kernel::Operation(op::Map{Function::Where})) return choose(expression, subset);
     for (const int operand : expression.operands) need(operand, subset);
@@ -184,7 +185,7 @@ class Evaluator {
   std::vector<Number> sum_of(const Expression& sum, const Subset& subset) {
     std::vector<Point> points;
     for (const int i : subset) points.push_back(points_[i]);
-    return lower_sum(lowering_, sum, points);
+    return sum.as<Product>() ? lower_product(lowering_, sum, points) : lower_sum(lowering_, sum, points);
   }
 
   Lowering& lowering_;

@@ -72,7 +72,8 @@ std::vector<Slot> stored_slots(Lowering& lowering, const kernel::Step& step) {
   const Tensor& tensor = lowering.sequence.tensors[store.tensor];
   // An exchange costs less than atomics, so each thread takes whole words of a narrow type.
   const int64_t per_word = 4 / stored_bytes(tensor);
-  const bool packs = per_word > 1 && slope(tensor.address(store.at), position_id) == 1;
+  const bool packs =
+      per_word > 1 && !lowering.kernel.product_tile() && slope(tensor.address(store.at), position_id) == 1;
 
   std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_to_store(lowering, step);
   BatchEnds ends(lowering);

@@ -40,20 +40,16 @@ class SumLowering {
     std::vector<Number> carried = sums(rounds * terms_a_round, count % terms_a_round, {});
     load_early(0, carried);
 
-    const auto loop = lowering_.builder.begin_loop(rounds, parts_of(carried));
-    set_parts(carried, loop.carried);
-    std::span<const Number> loaded = std::span(carried).subspan(points_.size());
-    for (EarlyLoad& load : early_) loaded = loaded.subspan(load.begin_round(loaded));
-    const Index round = lowering_.indices.variable(loop.counter, {0, rounds - 1});
-    std::vector<Number> next(points_.size());
-    load_early(min(round + 1, rounds - 1) * terms_a_round, next);
-    std::ranges::transform(sums(round * terms_a_round, terms_a_round, early_), carried, next.begin(), std::plus());
-    lowering_.builder.end_loop(loop, parts_of(next));
-    lowering_.memory.forget_sizes();
+    carried = repeat(lowering_, rounds, carried, [&](const Index& round, const std::vector<Number>& before) {
+      std::span<const Number> loaded = std::span(before).subspan(points_.size());
+      for (EarlyLoad& load : early_) loaded = loaded.subspan(load.begin_round(loaded));
+      std::vector<Number> next(points_.size());
+      load_early(min(round + 1, rounds - 1) * terms_a_round, next);
+      std::ranges::transform(sums(round * terms_a_round, terms_a_round, early_), before, next.begin(), std::plus());
+      return next;
+    });
     // An exchange may be next to use the shared memory.
     if (std::ranges::any_of(early_, &EarlyLoad::is_shared)) lowering_.builder.barrier();
-
-    set_parts(carried, loop.carried);
     carried.resize(points_.size());
     return carried;
   }
@@ -86,6 +82,17 @@ class SumLowering {
 };
 
 }  // namespace
+
+std::vector<Number> repeat(Lowering& lowering, int64_t count, std::vector<Number> carried,
+                           const std::function<std::vector<Number>(const Index&, std::vector<Number>)>& body) {
+  if (count == 0) return carried;
+  const auto loop = lowering.builder.begin_loop(count, parts_of(carried));
+  set_parts(carried, loop.carried);
+  const Index round = count == 1 ? 0 : lowering.indices.variable(loop.counter, {0, count - 1});
+  lowering.builder.end_loop(loop, parts_of(body(round, carried)));
+  lowering.memory.forget_sizes();
+  return carried;
+}
 
 std::vector<Number> lower_sum(Lowering& lowering, const Expression& sum, const std::vector<Point>& points) {
   return SumLowering(lowering, sum, points).run();

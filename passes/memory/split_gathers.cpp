@@ -6,6 +6,7 @@
 #include "passes/check_limits.h"
 #include "passes/costs.h"
 #include "passes/memory/memory_passes.h"
+#include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/rewrite.h"
 
 namespace faltung {
@@ -46,7 +47,12 @@ Array sum_in_stretches(Array x, int64_t room) {
   for (int64_t start = 0; start < extent; start += stretch) {
     const int64_t count = std::min(stretch, extent - start);
     const Array terms = window(left, axis, start, count) * window(right, axis, start, count);
-    const Array part = count == 1 ? terms : reduce(Reduction::Sum, {terms}, {axis});
+    const Array part =
+        count == 1
+            ? terms
+            : make(*x.graph,
+                   op::Reduce{.reduction = Reduction::Sum, .axes = {axis}, .serial = count > short_reduction},
+                   {terms}, x.type(), x.shape());
     total = stored(start == 0 ? part : total + part);
   }
   return total;
@@ -54,8 +60,9 @@ Array sum_in_stretches(Array x, int64_t room) {
 
 bool is_looped_sum(Array x) {
   const auto* sum = x.node().as<op::Reduce>();
-  return sum != nullptr && x.operand(0).extent(sum->axes[0]) > short_reduction &&
-         is_serial_reduction(*x.graph, x.node());
+  const auto is_view = [&](NodeId id) { return (*x.graph)[id].as<op::View>() != nullptr; };
+  return sum != nullptr && sum->serial && is_map(x.operand(0).node(), Function::Mul) &&
+         std::ranges::all_of(x.operand(0).node().operands, is_view);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "passes/costs.h"
 #include "passes/plan/convolution_plan.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/regions.h"
 #include "passes/rewrite/rewrite.h"
@@ -20,6 +21,7 @@ struct Convolution {
   Array signal;
   Array kernel;
   std::vector<ConvolvedAxis> axes;
+  std::vector<int> channels;  ///< Earlier axes that a direct sum runs along too.
 
   int rank() const { return static_cast<int>(axes.size()); }
   int first() const { return signal.rank() - rank(); }
@@ -50,7 +52,7 @@ Array written_out(const Convolution& c) {
 Array summed(const Convolution& c) {
   Array x = c.signal;
   Array k = c.kernel;
-  std::vector<int> taps;
+  std::vector<int> taps = c.channels;
   for (int i = 0; i < c.rank(); ++i) {
     const ConvolvedAxis& a = c.axes[i];
     const int axis = c.first() + 2 * i;
@@ -111,7 +113,7 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
 }
 
 Array by_plan(const Convolution& c, const ConvolutionPlan& plan, int64_t taps) {
-  if (plan.axes.empty()) return taps <= most_direct_taps ? written_out(c) : summed(c);
+  if (plan.axes.empty()) return taps <= most_direct_taps && c.channels.empty() ? written_out(c) : summed(c);
   const Type type = c.signal.type();
   if (!is_integer(type)) return by_transforms(c, plan);
   const Array y = by_transforms({cast(c.signal, Type::F64), cast(c.kernel, Type::F64), c.axes}, plan);
@@ -166,7 +168,7 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
   // An operand of extent 1 along an axis just broadcasts.
   std::erase_if(axes,
                 [&](int axis) { return full.operand(0).extent(axis) == 1 || full.operand(1).extent(axis) == 1; });
-  if (axes.empty()) return full.operand(0) * full.operand(1);
+  if (axes.empty()) return sum_over(full.operand(0) * full.operand(1), axis_set(convolve.summed));
   const int kernel = extent_product(full.operand(1), axes) > extent_product(full.operand(0), axes) ? 0 : 1;
 
   std::vector<int> order(full.rank());
@@ -195,7 +197,11 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
 
   std::vector<int> back(order.size());
   for (int i = 0; i < full.rank(); ++i) back[order[i]] = i;
+  // A sum over many channels is a matrix product. Behind transforms, `move_sums` takes it into the spectrum.
+  if (extent_product(full.operand(0), convolve.summed) > most_channels)
+    std::ranges::transform(convolve.summed, std::back_inserter(c.channels), [&](int axis) { return back[axis]; });
   Array y = transpose(by_plan(c, plan, problem.taps()), back);
+  if (!convolve.summed.empty() && y.extent(convolve.summed[0]) > 1) y = sum_over(y, axis_set(convolve.summed));
   for (size_t i = 0; i < axes.size(); ++i) y = window(y, axes[i], -wanted[i].low, full.extent(axes[i]));
   return y;
 }

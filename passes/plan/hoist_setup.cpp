@@ -3,6 +3,7 @@
 
 #include "passes/costs.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/plan/sums.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -75,7 +76,7 @@ class Hoister {
     const bool widens = node.operation == Operation(op::Map{Function::Cast}) &&
                         element_bytes(node.type) > element_bytes(graph_[node.operands[0]].type);
     if (widens) return false;
-    if (options_.savings.recompute) return std::isinf(recipes_[id].instructions);
+    if (options_.savings.recompute || recomputed_[id]) return std::isinf(recipes_[id].instructions);
     const double per_byte = options_.machine.byte_cost() / (reuse * static_cast<double>(element_count(node.shape)));
     const double margin = 6;  // A load, and a little for the memory that is tied up.
     return recipes_[id].instructions + recipes_[id].bytes * per_byte > margin + bytes_in(node) * per_byte;
@@ -86,6 +87,7 @@ class Hoister {
   std::vector<Recipe> recipes_;
   std::vector<bool> seen_;
   std::vector<bool> kept_;
+  std::vector<bool> recomputed_ = recomputed_in_sums(graph_, options_.machine);
 };
 
 /// The constants that a run uses directly.

@@ -18,6 +18,18 @@ inline void note(Choices& choices, std::string choice) {
   if (std::ranges::find(choices, choice) == choices.end()) choices.push_back(std::move(choice));
 }
 
+/// Takes the factors of a sum of products pair by pair, in the cheapest order.
+Graph order_products(const Graph& graph, const Options& options);
+
+/// Leaves out the terms of a product with a known matrix that lie outside its band.
+Graph skip_zeros(const Graph& graph, const Options& options);
+
+/// Transforms or convolves once the lines that are multiples of one another.
+Graph lift_repeats(const Graph& graph, const Options& options);
+
+/// Replaces a Convolve of zero-stuffed data, or one whose result is strided, by a sum of the terms that count.
+Graph polyphase(const Graph& graph, const Options& options, Choices& choices);
+
 /// Replaces each Convolve by a direct sum, overlap-save tiles or one padded transform, for just the needed outputs.
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
                           std::vector<ConvolutionSite>& sites);

@@ -5,6 +5,8 @@
 #include "passes/costs.h"
 #include "passes/plan/clusters.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/plan/serial_sums.h"
+#include "passes/plan/sums.h"
 #include "passes/rewrite/grain.h"
 #include "passes/rewrite/rewrite.h"
 #include "program/pieces.h"
@@ -53,72 +55,23 @@ Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t len
   });
 }
 
-/// Whether an array that may be in memory could lie in several pieces. The terms of a product never are in memory.
-bool has_pieces(const Graph& graph, const Cluster& cluster, const Options& options) {
-  const auto is_view = [&](NodeId id) { return graph[id].as<op::View>() != nullptr; };
+/// Whether an array that may be in memory could lie in several pieces. A formula that is far larger than its
+/// sources never is.
+bool has_pieces(const Graph& graph, const Cluster& cluster, const std::vector<int64_t>& sources,
+                const Options& options) {
   for (const NodeId id : cluster.nodes) {
     const Node& node = graph[id];
-    if (is_view(id) || (node.as<op::Map>() && std::ranges::all_of(node.operands, is_view))) continue;
+    if (node.as<op::View>() || element_count(node.shape) >= most_channels * sources[id]) continue;
     if (element_count(node.shape) * element_bytes(node.type) > piece_bytes(options.limits)) return true;
   }
   return std::ranges::any_of(cluster.placements,
                              [](const Placement& placement) { return !placement.pieces.empty(); });
 }
 
-/// A matrix product whose sums are too long for one loop, as a few that are not. Each is a loop of its own in the
-/// code. Nothing if there would be too few threads to hide the loads, at some 32 results each.
-std::optional<Array> split_product(Array sum, const std::vector<int>& axes, const Machine& machine) {
-  constexpr int64_t most_runs = 16;
-  const int64_t least_results = 512 * machine.round_cores();
-  const Array terms = sum.operand(0);
-  const int64_t n = element_count(terms.shape()) / element_count(sum.shape());
-  const int64_t runs = ceil_div(n, longest_serial_sum);
-  if (runs < 2 || runs > most_runs || element_count(sum.shape()) < least_results ||
-      !is_large_product(*sum.graph, sum.node()))
-    return std::nullopt;
-  const Terms factors = each({terms.operand(0), terms.operand(1)}, [&](Array x) { return flatten_axes(x, axes); });
-  const int64_t length = ceil_div(n, runs);
-  std::optional<Array> total;
-  for (int64_t first = 0; first < n; first += length) {
-    const Terms run =
-        each(factors, [&](Array x) { return window(x, axes.back(), first, std::min(length, n - first)); });
-    const Array part = reduce(Reduction::Sum, {run[0] * run[1]}, {axes.back()});
-    if (!is_serial_reduction(*part.graph, part.node())) return std::nullopt;
-    total = total ? *total + part : part;
-  }
-  return total;
-}
-
 /// Terms that are never in memory may be so many that the results of short runs would not fit there.
 bool can_spare(int64_t count, Type type, const Options& options) {
   constexpr int64_t most_bytes = 128 << 20;
   return count <= std::min(most_bytes, piece_bytes(options.limits)) / element_bytes(type);
-}
-
-/// A matrix product with few results, as a batch of products over parts of its sums. Nothing if one loop will do.
-std::optional<Array> batch_product(Array sum, const std::vector<int>& axes, const Options& options) {
-  constexpr int64_t least_length = 128;
-  const int64_t enough_results = 8192 * options.machine.round_cores();
-  const Array terms = sum.operand(0);
-  const int64_t results = element_count(sum.shape()), n = element_count(terms.shape()) / results;
-  if (n <= longest_serial_sum || terms.node().operation != Operation(op::Map{Function::Mul})) return std::nullopt;
-  const int64_t wanted = std::clamp(n / ceil_div(enough_results, results), least_length, longest_serial_sum);
-  const int64_t length = round_up(ceil_div(n, ceil_div(n, wanted)), options.machine.lanes),
-                runs = ceil_div(n, length);
-  if (!can_spare(runs * results, sum.type(), options)) return std::nullopt;
-
-  const Terms factors = each({terms.operand(0), terms.operand(1)}, [&](Array x) {
-    x = flatten_axes(x, axes);
-    Shape shape = with_extent(x.shape(), axes.back(), length);
-    shape.insert(shape.begin(), runs);
-    const Indices own = coordinates_of(shape);
-    Indices at(own.begin() + 1, own.end());
-    at[axes.back()] = own[0] * length + at[axes.back()];
-    return view(x, shape, at, {{at[axes.back()], n}});
-  });
-  const Array parts = reduce(Reduction::Sum, {factors[0] * factors[1]}, {axes.back() + 1});
-  if (!is_large_product(*parts.graph, parts.node())) return std::nullopt;
-  return reduce(Reduction::Sum, {stored(parts)}, {0});
 }
 
 /// The length of the runs in which to reduce the axis, or nothing if one team is to do it all. Columns go many
@@ -145,13 +98,7 @@ Array split(Array x, const op::Reduce& whole, int grain, const Options& options)
   const int axis = whole.axes.back();
   const auto flattened = [&] { return each(terms, [&](Array y) { return flatten_axes(y, whole.axes); }); };
 
-  if (is_serial_reduction(*x.graph, x.node())) {
-    // A product is flattened factor by factor, so that it is still seen to be one.
-    const bool product = terms.size() == 1 && terms[0].node().operation == Operation(op::Map{Function::Mul});
-    if (!product) return partial(whole.reduction, flattened(), axis).back();
-    const Array left = flatten_axes(terms[0].operand(0), whole.axes);
-    return partial(whole.reduction, {left * flatten_axes(terms[0].operand(1), whole.axes)}, axis).back();
-  }
+  if (is_short_reduction(*x.graph, x.node())) return partial(whole.reduction, flattened(), axis).back();
   const int64_t along_grain = is_complex(terms[0].type()) ? capacity + 1 : 2 * capacity;
   if (std::ranges::count(whole.axes, grain) > 0 && terms[0].extent(grain) <= along_grain) {
     terms = partial(whole.reduction, terms, grain);
@@ -166,18 +113,18 @@ Array split(Array x, const op::Reduce& whole, int grain, const Options& options)
 
 Graph split_reductions(const Graph& graph, const Options& options) {
   const Clusters clusters(graph, options);
+  const std::vector<int64_t> sources = largest_sources(graph);
   Grain grain;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* whole = graph[id].as<op::Reduce>();
     if (whole == nullptr || whole->looped) return x;
     if (whole->axes.empty()) return x.operand(whole->reduction == Reduction::ArgMax ? 1 : 0);
-    // The runs of a product share a kernel, which could not bind all the pieces that they go through.
-    const bool splits_products = !has_pieces(graph, clusters.of(id), options);
-    if (const auto runs = splits_products ? split_product(x, whole->axes, options.machine) : std::nullopt)
-      return *runs;
-    const bool batches = splits_products && !options.savings.no_staging && whole->reduction == Reduction::Sum;
-    if (const auto total = batches ? batch_product(x, whole->axes, options) : std::nullopt)
-      return reshape(split(*total, {Reduction::Sum, {0}}, -1, options), x.shape());
+    const bool in_pieces = has_pieces(graph, clusters.of(id), sources, options);
+    if (const auto runs = sum_serially(x, sources[graph[id].operands[0]], in_pieces, options))
+      return reshape(runs->extent(0) == 1
+                         ? *runs
+                         : split(reduce(Reduction::Sum, {stored(*runs)}, {0}), {Reduction::Sum, {0}}, -1, options),
+                     x.shape());
     return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options);
   });
 }

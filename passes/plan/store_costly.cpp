@@ -1,20 +1,29 @@
-// Fusion computes a value afresh for each distinct way in which it is indexed. This pass bounds what that can cost.
+// Fusion computes a value afresh for each distinct way in which it is indexed. This pass stores the values for
+// which that takes longer, and bounds the code that it can make.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/arithmetic.h"
+#include "passes/cost/roofline.h"
 #include "passes/costs.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/plan/sums.h"
+#include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
 namespace faltung {
 namespace {
 
+// These bound the compiler's own time and stack.
 constexpr int deepest_expression = 1200;
 constexpr double most_index_growth = 300;
 constexpr double most_copies = 64;
 constexpr double most_copied_instructions = 1500;
+
+/// A step of a transform or a reduction has its formula written out for each of a thread's registers.
+constexpr double registers = 16;
 
 /// The expression that gives a node's value from memory and fragments.
 struct Formula {
@@ -28,10 +37,15 @@ struct Formula {
 /// One way in which a node is indexed.
 struct Demand {
   double elements = 0;
-  double copies = 1;  ///< In the kernel's text.
-  double spent = 0;   ///< The instructions that the node's users have already repeated on the way to it.
+  NodeId user = -1;       ///< Whose step it is in. An output counts back from -1.
+  bool plain = true;      ///< That step is all that a kernel does, and it alone takes the node, axis by axis.
+  bool unrolled = false;  ///< It is that of a transform or a reduction.
+  double copies = 1;      ///< In the kernel's text.
+  double spent = 0;       ///< The instructions that the node's users have already repeated on the way to it.
 };
 using Demands = std::map<size_t, Demand>;
+
+double size_of(const Node& node) { return static_cast<double>(element_count(node.shape)); }
 
 double occurrences(const Index& index) {
   double total = 0;
@@ -42,8 +56,13 @@ double occurrences(const Index& index) {
 }
 
 double terms_of(const Graph& graph, const Node& node) {
-  return static_cast<double>(element_count(graph[node.operands[0]].shape)) /
-         static_cast<double>(element_count(node.shape));
+  return node.as<op::Reduce>() ? size_of(graph[node.operands[0]]) / size_of(node) : 1;
+}
+
+/// How often a node's formula has that of its operand.
+double copies_in(const Graph& graph, const Node& node) {
+  constexpr double in_a_round = 8;
+  return std::min(terms_of(graph, node), is_short_reduction(graph, node) ? short_reduction : in_a_round);
 }
 
 bool is_inlined(const Graph& graph, const Node& node) {
@@ -55,7 +74,8 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
                    const std::vector<bool>& store) {
   if (!is_inlined(graph, node)) {
     const bool fragment = node.as<op::Transform>() || node.as<op::Reduce>() || held_axis(node) >= 0;
-    return {.instructions = node.as<op::Root>() ? 25.0 : 1.0, .reads_fragment = fragment};
+    return {.instructions = node.as<op::Root>() ? function_cost(Function::Cos, Type::F32) : 1,
+            .reads_fragment = fragment};
   }
   Formula formula{.computes = !node.as<op::View>()};
   double others = 0;
@@ -69,7 +89,10 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
   }
   formula.instructions += others;
   if (const auto* map = node.as<op::Map>()) formula.instructions += function_cost(map->function, node.type);
-  if (node.as<op::Reduce>()) formula.instructions = (formula.instructions + 1) * terms_of(graph, node);
+  if (const auto* sum = node.as<op::Reduce>()) {
+    formula.instructions = (formula.instructions + 1) * terms_of(graph, node);
+    formula.reads_fragment = formula.reads_fragment && !sum->serial;
+  }
   if (const auto* view = node.as<op::View>()) {
     double growth = 1;
     for (const Index& index : view->at)
@@ -82,15 +105,16 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
 /// Like the products of a direct convolution, it has many more elements than what it is made from.
 bool multiplies_out(const Graph& graph, const Node& node) {
   return node.as<op::Map>() && std::ranges::all_of(node.operands, [&](NodeId id) {
-           return graph[id].as<op::View>() &&
-                  element_count(node.shape) >= 2 * element_count(graph[graph[id].operands[0]].shape);
+           return graph[id].as<op::View>() && size_of(node) >= 2 * size_of(graph[graph[id].operands[0]]);
          });
 }
 
 Demand total_of(const Demands& demands) {
-  Demand total{0, 0, 0};
-  for (const auto& [way, demand] : demands) {
-    total = {total.elements + demand.elements, total.copies + demand.copies, std::max(total.spent, demand.spent)};
+  Demand total{.plain = demands.size() == 1, .copies = 0};
+  for (const auto& [way, one] : demands) {
+    total = {total.elements + one.elements, one.user,
+             total.plain && one.plain,      total.unrolled || one.unrolled,
+             total.copies + one.copies,     std::max(total.spent, one.spent)};
   }
   return total;
 }
@@ -98,36 +122,53 @@ Demand total_of(const Demands& demands) {
 /// The text that has been repeated once this node's own is. Its operands answer for theirs.
 double spent_with(const Graph& graph, const Node& node, const Demand& total) {
   const auto* map = node.as<op::Map>();
-  const double terms = node.as<op::Reduce>() ? std::min<double>(terms_of(graph, node), short_reduction) : 0;
+  const double terms = node.as<op::Reduce>() ? copies_in(graph, node) : 0;
   return total.spent + (total.copies - 1) * (map != nullptr ? function_cost(map->function, node.type) : 3 * terms);
 }
 
-bool is_costly(const Graph& graph, const Node& node, const Formula& formula, const Demand& total,
-               const Options& options) {
-  // A view that repeats elements is never stored: its operand is.
-  if (!formula.computes || node.as<op::View>() || multiplies_out(graph, node)) return false;
-  if (total.copies > most_copies || spent_with(graph, node, total) > most_copied_instructions) return true;
-  if (options.savings.recompute) return false;
-  const auto size = static_cast<double>(element_count(node.shape));
-  const double storing =
-      2 * size * element_bytes(node.type) * options.machine.byte_cost() + options.machine.dispatch_cost();
-  constexpr double reading_back = 6;
-  return !formula.reads_fragment && (total.elements - size) * (formula.instructions - reading_back) > storing;
+bool is_too_long(const Graph& graph, const Node& node, const Formula& formula, const Demand& total) {
+  const bool unrolls = total.unrolled && is_short_reduction(graph, node) && !formula.reads_fragment;
+  return total.copies > most_copies || spent_with(graph, node, total) > most_copied_instructions ||
+         (unrolls && formula.instructions * total.copies * registers > most_copied_instructions);
+}
+
+/// `source` has the elements that the formula reads. Each kernel that does a sum reads its terms again.
+bool is_slower(const Node& node, const Formula& formula, const Demands& demands, int64_t source,
+               const Machine& machine) {
+  const Demand total = total_of(demands);
+  const double size = size_of(node), bytes = element_bytes(node.type);
+  // A loop is quick only in a kernel that is laid out for it.
+  if (node.as<op::Reduce>() && node.as<op::Reduce>()->serial && !total.plain && total.elements >= size) return true;
+  std::set<NodeId> kernels;
+  for (const auto& [way, demand] : demands) kernels.insert(std::max(demand.user, -1));
+  const double reread = node.as<op::Reduce>() ? static_cast<double>((std::ssize(kernels) - 1) * source) : 0;
+  const Work again{reread * bytes,
+                   std::max(total.elements - size, 0.0) * std::max(formula.instructions - load_instructions, 0.0)};
+  return !formula.reads_fragment &&
+         seconds(again, machine) > seconds({.bytes = 2 * size * bytes}, machine) + seconds({}, machine);
 }
 
 /// What a node's demands become on one of its operands.
-Demands pass_on(const Graph& graph, const Node& node, size_t operand, const Demands& demands) {
+Demands pass_on(const Graph& graph, const Node& node, size_t operand, const Demands& demands, bool tied) {
   const bool indexed_alike = node.as<op::Map>() || (node.as<op::Gather>() && operand == 1);
   size_t step = node.operation.index();
+  bool plain = !tied && !node.as<op::Reduce>() && !node.as<op::Gather>();
   if (const auto* view = node.as<op::View>()) {
-    for (const Index& index : view->at) step = hash_combine(step, index.hash());
+    for (AxisSet used = 0; const Index& index : view->at) {
+      step = hash_combine(step, index.hash());
+      plain = plain && (used & axis_set(index.variables())) == 0;
+      used |= axis_set(index.variables());
+    }
   }
-  const double terms = node.as<op::Reduce>() ? terms_of(graph, node) : 1;
-  const double spent = spent_with(graph, node, total_of(demands));
+  const double terms = terms_of(graph, node), spent = spent_with(graph, node, total_of(demands));
   Demands result;
   for (const auto& [way, demand] : demands) {
-    result[indexed_alike ? way : hash_combine(way, step)] = {
-        demand.elements * terms, demand.copies * std::min<double>(terms, short_reduction), spent};
+    result[indexed_alike ? way : hash_combine(way, step)] = {demand.elements * terms,
+                                                             demand.user,
+                                                             demand.plain && plain,
+                                                             demand.unrolled,
+                                                             demand.copies * copies_in(graph, node),
+                                                             spent};
   }
   return result;
 }
@@ -135,22 +176,21 @@ Demands pass_on(const Graph& graph, const Node& node, size_t operand, const Dema
 /// The part of an operand's elements that a node takes. Where a mask is known to be false, the code that it guards
 /// folds away, as for the first and last bins of a real transform.
 double share_of(const Graph& graph, const Node& node, size_t operand) {
-  if (operand != 1 || node.operation != Operation(op::Map{Function::Where})) return 1;
+  if (operand != 1 || !is_map(node, Function::Where)) return 1;
   const auto* mask = graph[node.operands[0]].as<op::View>();
   if (mask == nullptr || mask->guard.size() != 1) return 1;
   const Interval range = mask->guard[0].index.bounds();
   return std::min(1.0, static_cast<double>(mask->guard[0].extent) / static_cast<double>(range.size()));
 }
 
-void add(Demands& demands, const Demands& more, double scale) {
+void add(Demands& demands, const Demands& more, double scale = 1) {
   for (auto [way, demand] : more) {
     demand.elements *= scale;
-    double& elements = demands.try_emplace(way, demand).first->second.elements;
-    elements = std::max(elements, demand.elements);
+    Demand& known = demands.try_emplace(way, demand).first->second;
+    known.elements = std::max(known.elements, demand.elements);
+    known.plain = known.plain && demand.plain && known.user == demand.user;
   }
 }
-
-Demands whole(size_t user, const Node& node) { return {{user, {static_cast<double>(element_count(node.shape))}}}; }
 
 }  // namespace
 
@@ -164,19 +204,29 @@ Graph store_costly(const Graph& graph, const Options& options) {
 
   constexpr double rounds = 10;  // Assumed of any loop.
   const std::vector<Phase> phases = phases_of(graph);
+  const std::vector<int64_t> sources = largest_sources(graph);
+  const std::vector<bool> recomputed = recomputed_in_sums(graph, options.machine);
   std::vector<Demands> demands(graph.size());
   // Outputs of one shape are computed together, so they index their operands in the same way.
-  for (const Output& output : graph.outputs) demands[output.value].merge(whole(graph.size(), graph[output.value]));
+  for (const auto& [port, value] : graph.outputs)
+    add(demands[value], {{graph.size(), {size_of(graph[value]), -1 - port}}});
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    store[id] = store[id] || is_costly(graph, node, formulas[id], total_of(demands[id]), options);
-    const bool inlined = is_inlined(graph, node);
-    if (store[id]) demands[id] = whole(id, node);
+    // A view that repeats elements is never stored: its operand is.
+    if (formulas[id].computes && !node.as<op::View>() && !multiplies_out(graph, node)) {
+      const bool free = !options.savings.recompute && !recomputed[id];
+      store[id] = store[id] || is_too_long(graph, node, formulas[id], total_of(demands[id])) ||
+                  (free && is_slower(node, formulas[id], demands[id], sources[id], options.machine));
+    }
+    if (store[id]) demands[id] = {{id, {size_of(node), id}}};
+    const bool inlined = is_inlined(graph, node), unrolls = node.as<op::Transform>() || node.as<op::Reduce>();
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const NodeId operand = node.operands[i];
-      const double share = share_of(graph, node, i);
-      add(demands[operand], inlined ? pass_on(graph, node, i, demands[id]) : whole(id, graph[operand]),
-          phases[operand].loop < phases[id].loop ? share * rounds : share);
+      const bool tied = formulas[id].reads_fragment && !formulas[operand].reads_fragment;
+      add(demands[operand],
+          inlined ? pass_on(graph, node, i, demands[id], tied)
+                  : Demands{{id, {size_of(graph[operand]), id, !unrolls && !node.as<op::Scatter>(), unrolls}}},
+          share_of(graph, node, i) * (phases[operand].loop < phases[id].loop ? rounds : 1));
     }
     demands[id].clear();
   }

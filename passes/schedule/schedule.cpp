@@ -357,6 +357,13 @@ class Scheduler {
 }  // namespace
 
 Schedule choose_schedule(const Kernel& kernel, const Sequence& sequence, const Options& options, const Pins& pins) {
+  if (const ProductTile* tile = kernel.product_tile()) {
+    return {.team = static_cast<int>(tile->team()),
+            .radices = std::vector<std::vector<int>>(kernel.steps.size()),
+            .block = {1, 1, 1},
+            .order = {2, 1, 0},
+            .grid = {{2, 0}, {1, 0}, {0, 0}}};
+  }
   const Scheduler scheduler(kernel, sequence, options, pins, options.limits.threads);
   Schedule schedule = scheduler.run();
   const std::optional<ColumnShare> share = scheduler.better_share(schedule);

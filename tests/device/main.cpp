@@ -14,6 +14,7 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
   random   generated programs, limits and placements, against the evaluator
   volumes  the same for transforms and convolutions over several axes
   batches  the same for sums across transformed lines, and batches of planes, after a chosen case of each kind
+  algebra  the same for products, changes of rate, and the other formulas that have a faster form
   images   generated programs between storage images, against the evaluator
   large    arrays of many gigabytes, against known answers
   fixed    chosen layouts, limits and refusals, and programs that once failed
@@ -53,7 +54,7 @@ int64_t number_in(const std::string& text) {
 Settings parse(const std::vector<std::string>& words) {
   if (words.empty()) throw Error(Fault::Usage, std::string(usage));
   Settings s{words[0]};
-  if (s.suite == "random" || s.suite == "volumes" || s.suite == "batches" || s.suite == "images") s.count = 2000;
+  if (s.suite != "sweep" && s.suite != "large" && s.suite != "fixed") s.count = 2000;
   if (s.suite == "large") s.threads = 1;  // Each case uses all the cores, and much of the memory.
   size_t i = 1;
   const auto text = [&] {
@@ -94,6 +95,7 @@ std::vector<Case> cases_of(const Settings& settings) {
   if (settings.suite == "random") return random_cases(settings.seed, 100000);
   if (settings.suite == "volumes") return volume_cases(settings.seed, 100000);
   if (settings.suite == "batches") return batch_cases(settings.seed, 100000);
+  if (settings.suite == "algebra") return textbook_cases(settings.seed, 100000);
   if (settings.suite == "images") return image_cases(settings.seed, 100000);
   if (settings.suite == "large") return large_cases();
   if (settings.suite == "fixed") return fixed_cases();

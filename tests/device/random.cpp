@@ -8,6 +8,7 @@
 #include "passes/schedule/pins.h"
 #include "program/reach.h"
 #include "tests/device/generator.h"
+#include "tests/device/textbook.h"
 #include "tests/device/trial.h"
 
 namespace faltung::verification {
@@ -131,6 +132,8 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
   if (seed % 5 == 1)
     options.machine = machine_for_profile(std::array{"rdna", "metal", "intel", "adreno"}[seed / 5 % 4]);
   if (&generate == &generate_batch && choices.chance(0.8)) options.machine = tiny_core;
+  // Small arrays get the rewrites of large ones where a launch is free.
+  if (&generate == &generate_textbook && choices.chance(0.8)) options.machine.launch_seconds = 1e-12;
   if (text.find("convolve") != std::string::npos && choices.chance(0.5))
     choose_rivals(options, graph, bench, choices);
   if (choices.chance(0.2)) {
@@ -155,8 +158,14 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
 }  // namespace
 
 std::vector<Case> random_cases(uint64_t seed, int64_t count) {
-  return seeded_cases("program", seed, count,
-                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_program); });
+  return seeded_cases("program", seed, count, [](Bench& bench, uint64_t own) {
+    run_random(bench, own, own % 7 == 0 ? generate_textbook : generate_program);
+  });
+}
+
+std::vector<Case> textbook_cases(uint64_t seed, int64_t count) {
+  return seeded_cases("textbook", seed, count,
+                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_textbook); });
 }
 
 std::vector<Case> batch_cases(uint64_t seed, int64_t count) {

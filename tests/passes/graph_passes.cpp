@@ -143,19 +143,6 @@ TEST_CASE("split-reductions: many long columns go in short runs") {
   CHECK(occurrences(split("200, 64"), "sum(") == 1);
 }
 
-TEST_CASE("split-reductions: a long matrix product goes in runs only where each is one thread's loop") {
-  const auto runs = [](int rows, int terms, int columns, const char* profile) {
-    const char* text = "input a: f32[{0}, {1}]\ninput b: f32[{1}, {2}]\noutput y = einsum(\"ik,kj->ij\", a, b)";
-    const Trace trace(fmt::format(fmt::runtime(text), rows, terms, columns), options_for(profile));
-    return occurrences(trace.after("split-reductions"), "= add(") + 1;
-  };
-  CHECK(runs(128, 1025, 512, "nvidia") == 2);
-  CHECK(runs(128, 1025, 128, "nvidia") == 1);
-  CHECK(runs(16384, 16384, 4, "nvidia") == 1);
-  // One kernel could not bind all the pieces of b.
-  CHECK(runs(128, 16384, 16384, "minimal") == 1);
-}
-
 TEST_CASE("split-reductions: a long matrix product with few results becomes a batch of short ones") {
   const std::string text = "input a: f32[40, 5000]\ninput b: f32[5000, 50]\noutput y = einsum(\"ik,kj->ij\", a, b)";
   const Trace trace(text);

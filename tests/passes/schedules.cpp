@@ -163,14 +163,13 @@ TEST_CASE("interleaved channels are shared evenly between workgroups") {
 }
 
 TEST_CASE("a thread of a matrix product has as many results as leave the device full") {
-  const auto results_each = [](int side, const char* type = "f32") {
-    const KernelPlan kernel = only_kernel(fmt::format(
-        "input a: f32[{0}, 64]\ninput b: f32[64, {0}]\noutput y: {1} = einsum(\"ik,kj->ij\", a, b)", side, type));
+  const auto results_each = [](int side) {
+    const KernelPlan kernel = only_kernel(
+        fmt::format("input a: f32[{0}, 64]\ninput b: f32[64, {0}]\noutput y = einsum(\"ik,kj->ij\", a, b)", side));
     return int64_t{side} * side / (kernel.groups * kernel.threads);
   };
   CHECK(results_each(128) < results_each(512));
   CHECK(results_each(512) < results_each(1024));
-  CHECK(results_each(128, "u8") >= 4);  // It owns whole words.
 }
 
 }  // namespace

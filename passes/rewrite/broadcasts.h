@@ -1,0 +1,32 @@
+// The axes along which an array only repeats.
+#pragma once
+
+#include "ir/array.h"
+
+namespace faltung {
+
+/// Bit i stands for axis i.
+using AxisSet = uint64_t;
+
+inline AxisSet axis_bit(int axis) { return AxisSet{1} << axis; }
+AxisSet axis_set(const std::vector<int>& axes);
+/// Ascending.
+std::vector<int> axes_in(AxisSet axes);
+/// The elements along these axes.
+int64_t count_along(const Shape& shape, AxisSet axes);
+
+/// The axes of more than one element, but for those that a view repeats its operand along.
+AxisSet varying_axes(const Node& node);
+
+/// With an extent of 1 along all other axes.
+Array without_repeats(Array x);
+
+/// Those of a product of smaller arrays, each without repeats. Any other array is its own.
+std::vector<Array> factors_of(Array x);
+
+/// The sum over these axes, which keep an extent of 1.
+Array sum_over(Array x, AxisSet axes);
+
+inline bool is_map(const Node& node, Function function) { return node.operation == Operation(op::Map{function}); }
+
+}  // namespace faltung

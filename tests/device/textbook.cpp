@@ -1,0 +1,216 @@
+// Random choices are made in statements of their own, because arguments have no order of evaluation.
+#include "tests/device/textbook.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace faltung::verification {
+namespace {
+
+class Writer {
+ public:
+  Writer(Random& random, bool may_use_f64) : random_(random), doubles_(may_use_f64 && random.chance(0.15)) {}
+
+  std::string program() {
+    const auto kind = random_.among({&Writer::matrices, &Writer::matrices, &Writer::contraction,
+                                     &Writer::change_of_rate, &Writer::sum_of_transforms,
+                                     &Writer::sum_of_convolutions, &Writer::real_data, &Writer::strided_transform,
+                                     &Writer::gathers, &Writer::filter_bank, &Writer::repeated_lines});
+    const std::string result = (this->*kind)();
+    return text_ + fmt::format("output y = {}\n", result);
+  }
+
+ private:
+  std::string pick(std::initializer_list<const char*> choices) { return random_.among(choices); }
+  std::string real() const { return doubles_ ? "f64" : "f32"; }
+  std::string complex() const { return doubles_ ? "c128" : "c64"; }
+  std::string number() { return random_.chance(0.4) ? complex() : real(); }
+
+  std::string array(const std::string& type, const Shape& shape) {
+    const std::string name(1, static_cast<char>('a' + arrays_++));
+    text_ += fmt::format("{} {}: {}{}\n", arrays_ > 1 && random_.chance(0.3) ? "const" : "input", name, type,
+                         to_string(shape));
+    return name;
+  }
+
+  /// With operands of random types, whose axes are in random orders.
+  std::string einsum(std::vector<std::string> terms, std::string result, const std::map<char, int64_t>& extents) {
+    const bool whole = random_.chance(0.08);
+    const auto shuffled = [&](const std::string& labels) {
+      std::vector<char> order(labels.begin(), labels.end());
+      random_.shuffle(order);
+      return std::string(order.begin(), order.end());
+    };
+    std::vector<std::string> operands;
+    for (std::string& term : terms) {
+      term = shuffled(term);
+      Shape shape;
+      for (const char label : term) shape.push_back(extents.at(label));
+      const std::string name = array(whole ? "i32" : !doubles_ && random_.chance(0.1) ? "f16" : number(), shape);
+      operands.push_back(fmt::format(
+          fmt::runtime(whole ? "{}"
+                             : pick({"{}", "{}", "{}", "conj({})", "flip({})", "sin(real({}))", "roll({}, 3, 0)"})),
+          name));
+    }
+    double count = 1;
+    for (const auto& [label, extent] : extents)
+      count *= result.find(label) == result.npos ? static_cast<double>(extent) : 1;
+    result = shuffled(result);
+    const std::string call =
+        fmt::format("einsum(\"{}->{}\", {})", fmt::join(terms, ","), result, fmt::join(operands, ", "));
+    return whole ? call : fmt::format("({} / {})", call, std::sqrt(count));
+  }
+
+  std::string matrices() {
+    std::map<char, int64_t> extents;
+    int64_t room = 150'000;
+    for (const char label : std::string("kijbl")) {
+      extents[label] =
+          random_.log_uniform(label > 'b' && label < 'l' ? 4 : 1, std::clamp<int64_t>(room / 16, 4,
+                                                                                      label == 'k'   ? 700
+                                                                                      : label == 'l' ? 4
+                                                                                                     : 70));
+      room /= extents[label];
+    }
+    const std::string extra = pick({"left", "sum", "batch"});
+    const std::string y =
+        einsum({"bikl", extra == "left" ? "bjk" : "bjkl"}, extra == "sum" ? "bij" : "bijl", extents);
+    return fmt::format(
+        fmt::runtime(pick({"{0}", "{0}", "{0}", "2 * {0} + 1", "fft({0})", "sum({0}, 1)", "reshape({0}, (-1,))",
+                           "{0}[..., ::2]", "{0} + flip({0})", "sum(sum({0}, -1), 1) / 30"})),
+        y);
+  }
+
+  std::string contraction() {
+    std::map<char, int64_t> extents;
+    for (const char label : std::string("ijklm")) extents[label] = random_.between(2, 12);
+    const std::vector<std::vector<std::string>> networks{{"ij", "jk", "kl", "lm"},
+                                                         {"ijk", "il", "jm", "k"},
+                                                         {"ij", "j", "jk", "lm"},
+                                                         {"mij", "mjk", "mkl"},
+                                                         {"i", "jk", "lm"}};
+    const std::vector<std::string>& terms = networks[random_.between(0, std::ssize(networks) - 1)];
+    return einsum(terms, pick({"im", "lm", "mil", "k"}), extents);
+  }
+
+  std::string change_of_rate() {
+    const int64_t up = random_.among({1, 2, 3, 4, 7, 20}), down = random_.among({1, 1, 2, 3, 5, 16, 19});
+    const int64_t n = random_.log_uniform(8, 400), taps = random_.log_uniform(2, std::min<int64_t>(n * up, 300));
+    const int64_t phase = random_.between(0, up - 1), first = random_.between(0, std::min<int64_t>(down - 1, 5));
+    const bool plane = random_.chance(0.25), whole = random_.chance(0.1);
+    const std::string x = array(whole ? "i32" : number(), {3, n});
+    const std::string h = array(whole ? "i32" : number(), {plane ? 2 : random_.among({1, 3}), taps});
+    const std::string stuffed =
+        pick({"reshape(pad({0}[:, :, None], ((0, 0), (0, 0), ({2}, {1} - 1 - {2}))), (3, -1))",
+              "(0 * {0}[:1, :1] + zeros((3, {1} * {3}))).at[:, {2}::{1}].set({0})",
+              "zeros((3, {1} * {3})).at[:, {2}::{1}].set({0})"});
+    text_ += fmt::format("s = {}\n", fmt::format(fmt::runtime(stuffed), x, up, phase, n));
+    const std::string mode =
+        pick({"\"full\"", "\"same\"", "\"same\", boundary=\"wrap\"", "\"same\", boundary=\"edge\""});
+    const std::string function = pick({"convolve", "correlate"});
+    return fmt::format("({}(s, {}, {}, axes={}) / {})[:, {}::{}]", function, h, mode, plane ? "(0, 1)" : "1",
+                       std::sqrt(static_cast<double>(taps) / static_cast<double>(up)), first, down);
+  }
+
+  std::string sum_of_transforms() {
+    const int64_t channels = random_.among({2, 3, 9, 40}), n = random_.among({6, 16, 30, 64});
+    const std::string x = array(complex(), {channels, 4, n}), z = array(complex(), {channels, 4, n});
+    const std::string w = array(number(), random_.chance(0.7) ? Shape{4, n} : Shape{channels, 1, n});
+    text_ += "param gain = 0.7\n";
+    const auto linear = [&] {
+      return pick({"ifft({0}, norm=\"ortho\")", "real(ifft2({0}, norm=\"ortho\"))", "ifft(fft({0}) * {1})",
+                   "conj(fft({0}, norm=\"ortho\")) * {1}", "flip(dct({0}, norm=\"ortho\"), 1)",
+                   "irfft({0}, {0}.shape[-1], norm=\"ortho\")", "fft({0}, axis=0, norm=\"ortho\")",
+                   "abs(fft({0}, norm=\"ortho\"))"});
+    };
+    const std::string form = linear(), other = random_.chance(0.7) ? form : linear();
+    text_ += fmt::format("p = {}\nq = {}\n", fmt::format(fmt::runtime(form), x, w),
+                         fmt::format(fmt::runtime(other), z, w));
+    return pick({"mean(p, 0)", "mean(p[..., 1:4], (0, 1))", "p - q", "gain * p + 1 + q / 2", "mean(1j * p - q, 0)",
+                 "mean(p, 0) + p[0]", "mean(transpose(p), -1)", "stack([p, q])", "concatenate([p, q, p], 1)"});
+  }
+
+  std::string sum_of_convolutions() {
+    const int64_t in = random_.among({2, 3, 6, 12}), out = random_.among({1, 5}), n = random_.between(6, 14),
+                  taps = random_.among({1, 3, 8});
+    const std::string x = array(number(), {2, 1, in, n, n + 1});
+    const std::string k = array(number(), {out, random_.among<int64_t>({in, in, 1}), taps, taps});
+    const std::string axes = pick({"2", "2", "(0, 2)", "1"});
+    return fmt::format("mean(convolve({}, {}, \"same\", axes=(-2, -1)), {}) / {}", x, k, axes, taps);
+  }
+
+  std::string real_data() {
+    const Shape shape{random_.between(1, 3), random_.among({4, 5, 12}), random_.among({6, 7, 16, 20})};
+    const std::string x = array(real(), shape), z = array(real(), shape);
+    const std::string h = array(number(), random_.chance(0.7) ? Shape{shape[1], shape[2]} : Shape{shape[2]});
+    const std::string axes = pick({"(1, 2)", "(1, 2)", "(2,)", "(1,)"});
+    text_ += fmt::format("X = fftn({0}, axes={2}, norm=\"ortho\")\nZ = fftn({1}, axes={2}, norm=\"ortho\")\n", x, z,
+                         axes);
+    const std::string spectrum =
+        pick({"X * {0}", "X * conj(Z)", "X * conj({0}) / (abs2({0}) + 1)", "ifftshift(fftshift(X, {1}) * {0}, {1})",
+              "X - {0} * mean({0} * Z, 0)", "X * Z / (abs(X * Z) + 0.5) + {0}", "1j * X * abs(Z)", "X * imag(Z)",
+              "flip(X, 2) * {0}", "X * cos(real({0}) * abs(Z))", "X / max(abs(X))"});
+    text_ +=
+        fmt::format("r = ifftn({}, axes={}, norm=\"ortho\")\n", fmt::format(fmt::runtime(spectrum), h, axes), axes);
+    return pick({"real(r)", "real(r)", "real(fftshift(r)[:, 1:] * 2)", "abs(r)", "real(r) + abs2(r)",
+                 "real(r) + real(X)", "real(r) - imag(r)"});
+  }
+
+  std::string strided_transform() {
+    const int64_t n = random_.among({64, 96, 128, 210, 512, 1024}), step = random_.among({2, 3, 4, 6, 16}),
+                  first = random_.between(0, step);
+    const std::string x = array(complex(), {3, n});
+    const std::string form = pick({"fft({}, norm=\"ortho\")", "ifft(fft({}) * 0.5j)",
+                                   "abs(ifft({}, norm=\"ortho\"))", "fftshift(fft({}, norm=\"ortho\"))"});
+    return fmt::format("{}[:, {}::{}]", fmt::format(fmt::runtime(form), x), first, step);
+  }
+
+  std::string filter_bank() {
+    const int64_t bins = random_.among({33, 101, 257}), rows = random_.between(3, 24),
+                  reach = random_.among({1, 2, 5, 17});
+    const std::string type = random_.chance(0.3) && !doubles_ ? "i16" : real();
+    const std::string x = array(type, {random_.between(1, 9), 2 * bins - 2});
+    text_ += fmt::format(
+        "bank = maximum(1 - abs(arange({0}) - linspace(0, 1, {1})[:, None] ** 2 * {0}) / {2}, 0) / {2}\n", bins,
+        rows, reach);
+    text_ += fmt::format("s = {} / {}\n", x, type == "i16" ? 20000 : 1);
+    const std::string data =
+        pick({"abs2(rfft(s, norm=\"ortho\"))", "rfft(s, norm=\"ortho\")", "s[:, :bank.shape[1]]"});
+    return fmt::format(fmt::runtime(pick({"bank @ {}.T", "{} @ bank.T", "einsum(\"km,tk->mt\", bank.T, {})"})),
+                       data);
+  }
+
+  std::string repeated_lines() {
+    const int64_t copies = random_.between(2, 9), n = random_.among({8, 15, 64});
+    const std::string x = array(number(), {3, n}), s = array(number(), {copies, 1, 1}), k = array(real(), {5});
+    const std::string lines =
+        pick({"{0} * {1}", "broadcast_to({0}, (4,) + {0}.shape)", "{1} * {0}[0] * {0}[:, :1]"});
+    const std::string form =
+        pick({"fft2({0}, norm=\"ortho\")", "irfft({0}, norm=\"ortho\")", "dct({0}, norm=\"ortho\")",
+              "convolve({0}, {1}) / 2", "fft({0}, axis=0, norm=\"ortho\")"});
+    return fmt::format(fmt::runtime(form), fmt::format(fmt::runtime(lines), x, s), k);
+  }
+
+  /// Many terms from few values, as in a back-projection.
+  std::string gathers() {
+    const int64_t items = random_.among({1, 3, 17}), terms = random_.log_uniform(33, 200),
+                  n = random_.between(5, 14);
+    const std::string x = array(number(), {items, terms, 16}), slope = array("i32", {terms});
+    text_ += fmt::format("at = (arange({0})[:, None] * {1}[:, None, None] + arange({0})) % 16\n", n, slope);
+    return fmt::format("sum(take_along_axis({}[:, :, None], at[None], 3) * (1 - at / 16), 1) / {}", x,
+                       std::sqrt(terms));
+  }
+
+  Random& random_;
+  bool doubles_;
+  std::string text_;
+  int arrays_ = 0;
+};
+
+}  // namespace
+
+std::string generate_textbook(Random& random, bool may_use_f64) { return Writer(random, may_use_f64).program(); }
+
+}  // namespace faltung::verification

@@ -1,0 +1,144 @@
+// The rewrites that find the fast form of a formula: what each should change, and what it should leave alone.
+// `faltung-verify algebra` checks their values.
+#include "trace.h"
+
+namespace faltung::testing {
+namespace {
+
+Trace trace_of(const std::string& arrays, const std::string& result) {
+  return Trace(arrays + "\noutput y = " + result);
+}
+
+bool does(const Plan& plan, std::string_view step) {
+  return std::ranges::any_of(plan.kernels, [&](const KernelPlan& kernel) {
+    return has(fmt::format("{}", fmt::join(kernel.fused, "; ")), step);
+  });
+}
+
+TEST_CASE("order-products") {
+  const std::string arrays =
+      "input a: f32[8, 2000]\ninput b: f32[2000, 1500]\ninput c: f32[1500, 900]\ninput w: f32[2000]";
+  const std::string chain = trace_of(arrays, "einsum(\"kl,jk,ij->il\", c, b, a)").after("order-products");
+  CHECK(occurrences(chain, "= sum(") == 2);
+  CHECK(has(chain, "f32[8, 1, 1500, 1] = sum(") != has(chain, "f32[8, 1, 1, 1500] = sum("));
+  CHECK(trace_of(arrays, "einsum(\"ij,jk,j->ik\", a, b, w)").changed_by("order-products"));
+  CHECK_FALSE(trace_of(arrays, "a @ b").changed_by("order-products"));
+  // The weight keeps this sum from overflowing.
+  CHECK_FALSE(trace_of(arrays, "sum(b * 1e-30)").changed_by("order-products"));
+}
+
+TEST_CASE("a matrix product goes in tiles, in a kernel of its own") {
+  const std::string arrays = "input a: c64[32, 64, 4096]\ninput b: f32[300, 5000]";
+  const Trace spectra = trace_of(arrays, "ifft(einsum(\"ikn,jkn->ijn\", a, conj(a)))");
+  CHECK(spectra.plan().kernels.size() == 2);
+  CHECK(does(spectra.plan(), "product in tiles"));
+  CHECK(does(trace_of(arrays, "einsum(\"ikn,jkn->ijn\", a[:, :16], a[:, 16:32])").plan(), "product in tiles"));
+  CHECK_FALSE(does(trace_of(arrays, "einsum(\"ikn,jkn->ijn\", a[:3, :3], a[:3, 3:6])").plan(), "product in tiles"));
+  // Its two users do not each redo it.
+  const Trace shared(arrays + "\np = b @ b.T\noutput y = p + 1\noutput z = 2 * p");
+  CHECK(occurrences(shared.after("fuse"), "= product(") == 1);
+}
+
+TEST_CASE("polyphase") {
+  const std::string arrays = "input x: f32[8, 100000]\nconst h: f32[401]\n";
+  for (const char* stuffed : {"reshape(pad(x[:, :, None], ((0, 0), (0, 0), (0, 19))), (8, -1))",
+                              "20 * zeros((8, 2000000)).at[:, 3::20].set(x)",
+                              "where(arange(2000000) % 20 == 0, x[:, arange(2000000) // 20], 0)"}) {
+    const Trace trace = trace_of(arrays + "s = " + stuffed, "convolve(s, h, \"same\")[:, ::19]");
+    CHECK_FALSE(has(trace.after("polyphase"), "convolve("));
+    CHECK(trace.plan().kernels.size() == 1);
+  }
+  CHECK(trace_of(arrays, "abs(convolve(x, h))[:, ::400]").changed_by("polyphase"));
+  CHECK_FALSE(trace_of(arrays, "convolve(x, h)[:, ::2]").changed_by("polyphase"));
+  CHECK_FALSE(trace_of(arrays, "convolve(x, h, method=\"fft\")[:, ::400]").changed_by("polyphase"));
+}
+
+TEST_CASE("alias-strides") {
+  const std::string arrays = "input x: c64[64, 4096]";
+  CHECK(does(trace_of(arrays, "abs(ifft(x))[:, 3::8]").plan(), "ifft 512"));
+  CHECK_FALSE(trace_of(arrays, "ifft(x)[:, ::3]").changed_by("alias-strides"));
+  CHECK_FALSE(trace_of(arrays + "\nz = ifft(x)", "z[:, ::8] + z[:, 1::8]").changed_by("alias-strides"));
+}
+
+TEST_CASE("move-sums") {
+  const std::string arrays =
+      "input x: c64[16, 8, 512]\ninput z: c64[16, 8, 512]\nconst h: c64[8, 512]\nparam gain = 2.0";
+  const auto moved = [&](const char* result) { return trace_of(arrays, result).after("move-sums"); };
+  CHECK(has(moved("sum(ifft(fft(x) * h), 0)"), "c64[1, 8, 512] = fft("));
+  CHECK(has(moved("sum(real(ifft(fft(x) * h))[..., :100], 1)"), "c64[16, 1, 512] = ifft("));
+  CHECK(occurrences(moved("gain * ifft(x) + 1 - ifft(z * h) / 4"), "ifft(") == 1);
+  for (const char* result :
+       {"sum(abs(fft(x)), 0)", "sum(fft(x), 2)", "fft(x) + ifft(z)", "fft(x) - mean(fft(x), 0)"})
+    CHECK_FALSE(trace_of(arrays, result).changed_by("move-sums"));
+}
+
+TEST_CASE("a layer sums its channels in the spectrum, or as a matrix product") {
+  const auto layer = [](int taps) {
+    return trace_of(fmt::format("input x: f32[16, 32, 64, 64]\nconst k: f32[32, 32, {0}, {0}]", taps),
+                    "sum(convolve(x[:, None], k, \"same\", axes=(-2, -1)), 2)")
+        .plan();
+  };
+  CHECK(layer(21).scratch_bytes < 64 << 20);
+  CHECK(layer(3).kernels.size() == 1);
+  CHECK(does(layer(3), "product in tiles"));
+}
+
+TEST_CASE("lift-repeats") {
+  const std::string arrays = "input x: c64[256, 256]\ninput s: c64[500, 1, 1]";
+  CHECK(occurrences(trace_of(arrays, "fft2(s * x)").after("lift-repeats"), "c64[1, 256, 256] = fft(") == 2);
+  CHECK_FALSE(trace_of(arrays, "irfft(s * x)").changed_by("lift-repeats"));
+  CHECK_FALSE(trace_of(arrays, "fft(x * s[0])").changed_by("lift-repeats"));
+}
+
+TEST_CASE("find-real-data") {
+  const std::string arrays = "input x: f32[4, 64, 64]\ninput z: f32[4, 64, 64]\nconst h: c64[64, 64]\nX = fft2(x)";
+  const auto finds = [&](const char* result) {
+    return has(trace_of(arrays, result).after("find-real-data"), "irfft(");
+  };
+  CHECK(finds("real(ifft2(X * h))"));
+  CHECK(finds("real(fftshift(ifft2(ifftshift(fftshift(X, (1, 2)) * h, (1, 2)))))"));
+  CHECK(finds("abs(ifft2(X * conj(fft2(z))))"));
+  CHECK_FALSE(finds("abs(ifft2(X * h))"));
+  CHECK_FALSE(finds("ifft2(X * h)"));
+  CHECK_FALSE(finds("real(ifft2(X * h)) + imag(X)"));
+}
+
+TEST_CASE("skip-zeros") {
+  const std::string bank = "\nbank = maximum(1 - abs(arange(257) - 4 * arange(64)[:, None]) / 4, 0)";
+  const auto bands = [&](const char* type, const char* matrix) {
+    return trace_of(fmt::format("input x: {}[9000, 512]", type) + bank,
+                    fmt::format("abs2(rfft(x)) @ ({}).T", matrix));
+  };
+  CHECK(bands("i16", "bank").plan().kernels.size() == 1);
+  CHECK(has(bands("i16", "bank").after("skip-zeros"), "f32[9000, 64, 7] = gather(") !=
+        has(bands("i16", "bank").after("skip-zeros"), "f32[9000, 7, 64] = gather("));
+  // Only data that may hold a NaN are searched for one.
+  CHECK_FALSE(has(bands("i16", "bank").after("skip-zeros"), "= max("));
+  CHECK(has(bands("f32", "bank").after("skip-zeros"), "= max("));
+  CHECK_FALSE(bands("f32", "bank + 1e-9").changed_by("skip-zeros"));
+}
+
+TEST_CASE("the indices of a sum of gathers are not stored") {
+  for (const char* role : {"const", "input"}) {
+    const Plan plan = trace_of(fmt::format("input x: f32[40, 720, 1024]\n{} angle: f32[720]\n", role) +
+                                   "at = 512 + arange(-256, 256) * cos(angle)[:, None, None] + arange(-256, "
+                                   "256)[:, None] * sin(angle)[:, None, None]",
+                               "sum(take_along_axis(x[:, :, None], i32(at)[None], 3) * (at - floor(at)), 1)")
+                          .plan();
+    CHECK(plan.scratch_bytes + plan.setup_bytes < 1 << 20);
+  }
+}
+
+TEST_CASE("a short sum is neither redone by each kernel, nor written out without bound") {
+  const Trace twice = trace_of("input x: f32[24, 512, 4096]\ns = sum(x, 0)",
+                               "real(ifft(fft(s, axis=0) + fft(s), axis=0)) + max(s, 0)");
+  const auto loads = [](const KernelPlan& kernel) { return std::ranges::count(kernel.fused, "load x") > 0; };
+  CHECK(std::ranges::count_if(twice.plan().kernels, loads) == 1);
+  size_t words = 0;
+  const Trace nested = trace_of("input x: f32[22500, 16, 8]", "argmax(abs(sum(sum(x, 2), 1)))");
+  for (const Shader& shader : nested.program().shaders) words += shader.spirv.size();
+  CHECK(4 * words < 60'000);
+}
+
+}  // namespace
+}  // namespace faltung::testing
