@@ -45,6 +45,7 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("alias-strides", alias_strides(graph));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
+  after("join-tiny-planes", join_tiny_planes(graph, options, choices));
   after("regroup-axes", regroup_axes(graph, options, choices));
   after("trim-transforms", trim_transforms(graph));
   if (!options.savings.no_rotation) after("rotate-loops", rotate_loops(graph));

@@ -153,6 +153,7 @@ struct Slot {
   bool read = false;  ///< By a Load or an atomic.
   bool written = false;
   std::optional<ImageFormat> image;
+  bool streams = false;  ///< A hint: the cache may drop its words first.
   bool layered = false;  ///< Of an image: it is an array of 2-D ones.
 };
 

@@ -94,6 +94,10 @@ int64_t carried_words(const Kernel& kernel) {
   return words;
 }
 
+int64_t plane_team(int64_t elements) {
+  return std::ranges::max(divisors(elements), {}, [&](int64_t d) { return d * d <= elements ? d : 0; });
+}
+
 bool depends_on_data(const Access& access) {
   return std::ranges::any_of(access.at, [](const Index& index) {
     return !index.is_constant() && index.variables().back() >= value_id(0);

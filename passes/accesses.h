@@ -16,6 +16,9 @@ bool is_compute_bound(const kernel::Kernel& kernel);
 /// The words that the team of a line keeps in registers from one trip to the next.
 int64_t carried_words(const kernel::Kernel& kernel);
 
+/// The threads for a held plane of so many elements, if each is to do whole rows of it.
+int64_t plane_team(int64_t elements);
+
 /// A Load or a Store.
 struct Access {
   int tensor;

@@ -201,16 +201,19 @@ class Printer {
     return fmt::format("[{}]", sum);
   }
 
+  /// What a ring writes is for other cores, and would only crowd this one's cache.
+  std::string_view space_of(const scalar::Slot& slot) const {
+    if (slot.streams) return "global.cs";
+    return !slot.written ? "global.nc" : waits_ ? "global.cg" : "global";
+  }
+
   void access(Value value) {
     const Instruction& access = at(value);
     const bool loads = access.op == Op::Load, shared = access.number == scalar::shared_memory;
     std::vector<std::string> words(access.width);
     for (int i = 0; i < access.width; ++i) words[i] = loads ? word(value, i) : text(access.operands[2 + i]);
     const std::string data = access.width == 1 ? words[0] : fmt::format("{{{}}}", fmt::join(words, ", "));
-    const std::string_view space = shared                                ? "shared"
-                                   : !code_.slots[access.number].written ? "global.nc"
-                                   : waits_                              ? "global.cg"
-                                                                         : "global";
+    const std::string_view space = shared ? "shared" : space_of(code_.slots[access.number]);
     const std::string_view vector = access.width == 1 ? "" : access.width == 2 ? ".v2" : ".v4";
     const std::string place = address(value);
     if (loads) return line("ld.{}{}.b32 {}, {};", space, vector, data, place);
@@ -293,7 +296,7 @@ class Printer {
   const scalar::Code& code_;
   std::span<const Parameter> params_;
   std::vector<bool> needed_;  ///< By value.
-  bool waits_;                ///< Then what it writes is for other cores, and would only crowd this one's cache.
+  bool waits_;
   std::vector<Value> loops_;
   std::string text_;
 };

@@ -131,7 +131,7 @@ class KernelWriter {
               return read_fragment(id, reduce.axes[0], scope.solution.apply(at));
             },
             [&](const op::Stored& stored) {
-              if (!context_.grouping.joins[id]) return pull(scope, node.operands[0], at);
+              if (!context_.grouping.held.contains(id)) return pull(scope, node.operands[0], at);
               return read_fragment(id, stored.held_along, scope.solution.apply(at));
             },
             [](const auto&) -> int { throw Bug("fusion met a node that earlier passes should have removed"); },

@@ -96,11 +96,7 @@ class Grouper {
               return is_done_by_thread(graph_, node) ? derive_serial(id, reduce.axes[0])
                                                      : derive_fragment(id, reduce.axes[0]);
             },
-            [&](const op::Stored& stored) {
-              const Needs needs = combine(id, plain_uses(node));
-              const bool holds = stored.held_along >= 0 && needs.tie && can_join(id, stored.held_along, *needs.tie);
-              return holds ? derive_fragment(id, stored.held_along) : needs;
-            },
+            [&](const op::Stored& stored) { return derive_stored(id, stored.held_along); },
             [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
             [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
             [&](const op::Result& result) {
@@ -156,6 +152,16 @@ class Grouper {
     Needs needs = in_memory(id, tensor);
     needs.after = roster_.seal(group);
     return needs;
+  }
+
+  /// A short line is held even if that takes a kernel of its own.
+  Needs derive_stored(NodeId id, int axis) {
+    Needs needs = combine(id, plain_uses(graph_[id]));
+    if (axis < 0) return needs;
+    const bool is_short = graph_[id].shape[axis] * element_bytes(graph_[id].type) <= least_shared_bytes;
+    if (!is_short && !(needs.tie && can_join(id, axis, *needs.tie))) return needs;
+    result_.held.insert(id);
+    return derive_fragment(id, axis);
   }
 
   /// Nothing unless the reduction can take its terms from the trips of a loop.
@@ -451,7 +457,15 @@ class Grouper {
 
   kernel::Tensor temporary_for(NodeId id) const {
     const std::string name = fmt::format("t{}", result_.sequence.tensors.size() - graph_.ports.size());
-    return kernel::make_tensor(name, Role::Scratch, storage_of(graph_[id].type), graph_[id].shape);
+    return kernel::make_tensor(name, Role::Scratch, storage_for(id), graph_[id].shape);
+  }
+
+  /// A copy of a narrow array is as narrow.
+  Storage storage_for(NodeId id) const {
+    const bool is_copy = graph_[id].as<op::Stored>() && graph_[graph_[id].operands[0]].as<op::View>();
+    const auto* source = is_copy ? graph_[graph_[graph_[id].operands[0]].operands[0]].as<op::Argument>() : nullptr;
+    const bool is_narrow = source != nullptr && stored_bytes(result_.sequence.tensors[source->port]) < 4;
+    return is_narrow ? graph_.ports[source->port].storage : storage_of(graph_[id].type);
   }
 
   int add_temporary(NodeId id) { return result_.sequence.add(temporary_for(id)); }

@@ -34,10 +34,10 @@ struct Grouping {
     int tensor = -1;
     int group = -1;  ///< That stores it. Negative for a port or a loop's variable, which is always in memory.
   };
-  std::vector<Home> homes;  ///< By node.
-  /// By node: the tie of the operand of a reduction or a held line, if the two share a kernel.
-  std::vector<std::optional<Tie>> joins;
-  std::map<NodeId, Looping> loopings;  ///< Their ties name the groups as they end up.
+  std::vector<Home> homes;                ///< By node.
+  std::vector<std::optional<Tie>> joins;  ///< By node: the tie of a reduction's operand, if the two share a kernel.
+  std::set<NodeId> held;                  ///< The lines that have become fragments.
+  std::map<NodeId, Looping> loopings;     ///< Their ties name the groups as they end up.
 };
 
 /// `apart` has the transforms and reductions whose users must read them from memory.

@@ -1,6 +1,7 @@
 #include "passes/fuse/pointwise.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/arithmetic.h"
 #include "passes/accesses.h"
@@ -53,26 +54,64 @@ int64_t run_length(int64_t count, int element_bytes) {
   return std::min<int64_t>(std::clamp(16 / element_bytes, 1, 4), count);
 }
 
-/// The axis along which an address of `plan_elements` moves least, away from the seams of views. Nothing if it
-/// takes long strides along all.
-std::optional<int> nearest_axis(const Index& address, const Shape& shape, int element_bytes) {
-  const int64_t run = run_length(element_count(shape), element_bytes);
-  const auto address_of = [&](int64_t element) {
-    const Index thread = element / run, position = element % run, zero = 0;
-    const auto value = [&](int id) {
-      return id == kernel::line_id(0) ? &thread : id == kernel::position_id ? &position : &zero;
-    };
-    return address.substitute(value).offset();
-  };
+/// An address of `plan_elements` for an element away from the seams of views, or for its neighbour along an axis.
+int64_t typical(const Index& address, const Shape& shape, int element_bytes, int neighbour = -1) {
   const std::vector<int64_t> strides = dense_strides(shape);
-  int64_t start = 0;
-  for (size_t axis = 0; axis < shape.size(); ++axis) start += shape[axis] / 3 * strides[axis];
+  int64_t element = neighbour >= 0 && shape[neighbour] > 1 ? strides[neighbour] : 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) element += shape[axis] / 3 * strides[axis];
+  const int64_t run = run_length(element_count(shape), element_bytes);
+  const Index thread = element / run, position = element % run, zero = 0;
+  const auto value = [&](int id) {
+    return id == kernel::line_id(0) ? &thread : id == kernel::position_id ? &position : &zero;
+  };
+  return address.substitute(value).offset();
+}
+
+/// The axis along which such an address moves least. Nothing if it takes long strides along all.
+std::optional<int> nearest_axis(const Index& address, const Shape& shape, int element_bytes) {
   std::pair<int64_t, int> nearest{long_stride, -1};
   for (int axis = 0; axis + 1 < std::ssize(shape); ++axis) {
-    const int64_t step = shape[axis] > 1 ? std::abs(address_of(start + strides[axis]) - address_of(start)) : 0;
+    const int64_t step =
+        std::abs(typical(address, shape, element_bytes, axis) - typical(address, shape, element_bytes));
     if (step > 0) nearest = std::min(nearest, {step, axis});
   }
   return nearest.second >= 0 ? std::optional(nearest.second) : std::nullopt;
+}
+
+struct Tap {
+  int tensor;
+  Index address;
+};
+
+/// The axis of a stencil along only one, as each half of a separable filter is. Neighbours along it share most
+/// taps.
+std::optional<int> axis_of_taps(const std::vector<Tap>& taps, const Shape& shape, int element_bytes) {
+  std::set<std::pair<int, int64_t>> own;
+  for (const auto& [tensor, address] : taps) own.emplace(tensor, typical(address, shape, element_bytes));
+  std::vector<int> axes;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    const auto is_shared = [&](const Tap& tap) {
+      return own.contains({tap.tensor, typical(tap.address, shape, element_bytes, axis)});
+    };
+    if (shape[axis] > 1 && 2 * std::ranges::count_if(taps, is_shared) >= std::ssize(taps)) axes.push_back(axis);
+  }
+  return axes.size() == 1 ? std::optional(axes[0]) : std::nullopt;
+}
+
+/// A block that is long along the taps. Along a row that pays only for narrow taps, which take work to unpack. All
+/// their channels then come from the same words.
+Block along_taps(Block block, int axis, const Shape& shape, bool narrow) {
+  constexpr int64_t run = 8;
+  const int columns = static_cast<int>(shape.size()) - (block.spans_channels ? 2 : 1);
+  if (axis < columns) {
+    block.row_axis = axis;
+    block.rows = block.spans_channels ? run / 2 : run;
+  } else if (narrow) {
+    block.columns = run;
+    block.rows =
+        !block.spans_channels && columns > 0 && shape[columns - 1] <= most_channels ? shape[columns - 1] : 1;
+  }
+  return block;
 }
 
 /// A thread's column is whole sectors of the transposed array, and its row is whole words.
@@ -115,7 +154,7 @@ PointwisePlan plan_elements(const Shape& shape, int element_bytes, int64_t apart
 
 std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Sequence& sequence,
                                   const Shape& shape, int element_bytes, bool compact) {
-  int loads = 0;
+  std::vector<Tap> taps;
   std::optional<Index> strided;
   for (const kernel::Expression& expression : kernel.expressions) {
     if (expression.as<kernel::Sum>()) return block_for_sums(kernel, shape, element_bytes);
@@ -123,14 +162,18 @@ std::optional<Block> better_block(const kernel::Kernel& kernel, const kernel::Se
     if (load == nullptr) continue;
     const Index address = sequence.tensors[load->tensor].address(load->at);
     if (address.is_constant()) continue;
-    ++loads;
+    taps.push_back({load->tensor, address});
     if (!strided && std::abs(slope(address, kernel::position_id)) >= long_stride) strided = address;
   }
+  const auto loads = static_cast<int>(taps.size());
   const bool interleaved = shape.size() > 1 && shape.back() <= most_channels;
   if (shape.empty() || shape.end()[interleaved ? -2 : -1] < 32) return std::nullopt;
   if (strided && loads <= 6 && !interleaved) return block_for_transpose(*strided, shape, element_bytes, compact);
-  if (loads > 6 && loads < 128) return block_for_stencil(shape, loads, element_bytes, compact);
-  return std::nullopt;
+  if (loads <= 6 || loads >= 128) return std::nullopt;
+  const std::optional<Block> block = block_for_stencil(shape, loads, element_bytes, compact);
+  const std::optional<int> axis = block && !compact ? axis_of_taps(taps, shape, element_bytes) : std::nullopt;
+  const auto is_narrow = [&](const Tap& tap) { return stored_bytes(sequence.tensors[tap.tensor]) < 4; };
+  return axis ? along_taps(*block, *axis, shape, std::ranges::all_of(taps, is_narrow)) : block;
 }
 
 // Small blocks share fewer loads, and need more threads to hide them. The columns still make whole words.

@@ -217,6 +217,14 @@ void close_ring(const kernel::Ring& ring, const Sequence& sequence, const Option
     phases.push_back({{std::move(result.code[shader]), bindings}, groups[0]});
   }
   auto [joined, groups] = join_phases(ring, phases, sequence.tensors[ring.counters], options);
+  for (size_t slot = 0; slot < joined.bindings.size(); ++slot) {
+    const int buffer = joined.bindings[slot].buffer;
+    const auto binds = [&](const LoweredPhase& phase) {
+      return std::ranges::count(phase.kernel.bindings, buffer, &Binding::buffer) > 0;
+    };
+    joined.code.slots[slot].streams = result.program.buffers[buffer].pieces[0] > options.machine.cache_bytes &&
+                                      std::ranges::count_if(phases, binds) == 1;
+  }
   const KernelPlan plan = describe_ring(ring, std::span(plans).last(count), joined.code, groups);
   plans.resize(plans.size() - count);
   plans.push_back(plan);

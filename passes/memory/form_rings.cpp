@@ -54,11 +54,12 @@ class Candidate {
       bytes = std::max(bytes, stride * bytes_of(sequence_.tensors[id].storage));
     if (bytes == 0) return false;
     // The further apart the phases are, the less a workgroup waits. The ring shares the cache with the arrays that
-    // stream in and out, and gets as much of it as either.
+    // stream in and out, and gets as much of it as either. A spare slot lets a new item start before an old one
+    // ends.
     const int64_t cache = options_.machine.cache_bytes, phases = std::ssize(ring_.kernels);
-    ring_.slots = cache / 3 / bytes;
-    ring_.lag = ring_.slots / phases;
-    return ring_.lag > 0 && ring_.items * bytes > cache;
+    ring_.lag = cache / 3 / bytes / phases;
+    ring_.slots = ring_.lag * phases + 1;
+    return ring_.lag * phases > 2 && ring_.items * bytes > cache;
   }
 
   /// Returns the statement that clears the counters.

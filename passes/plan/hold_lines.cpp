@@ -35,7 +35,7 @@ double reads_along(const Node& user, const Shape& source, int axis) {
   const std::vector<int> axes = view->at[axis].variables();
   double reads = 1 / static_cast<double>(source[axis]);
   for (const int own : axes) reads *= static_cast<double>(user.shape[own]);
-  return std::min(reads, axes.size() == 1 ? 1 : growth);
+  return std::min(axes.size() == 1 ? std::min(reads, 1.0) : reads, growth);
 }
 
 /// The instructions for an element, since the transforms or the held lines before it.

@@ -37,6 +37,9 @@ Graph expand_convolutions(const Graph& graph, const Options& options, Choices& c
 /// Joins the axes of Fourier transforms into planes, and cuts them, so that they take fewer or better kernels.
 Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices);
 
+/// Does the transforms of tiny planes that are cut out of an array by their matrices, where that saves kernels.
+Graph join_tiny_planes(const Graph& graph, const Options& options, Choices& choices);
+
 /// Shares a long line among a few workgroups that each read all of it, where that saves a trip through memory.
 Graph prune_lines(const Graph& graph, const Options& options, Choices& choices);
 

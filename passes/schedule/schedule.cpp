@@ -170,6 +170,10 @@ class Scheduler {
     if (!has_fragments()) return 1;
     if (pins_.team > 0) return static_cast<int>(std::min<int64_t>(pins_.team, limits_.threads));
     if (transform_ != nullptr) return spread(problem_of(*transform_));
+    if (const auto held = std::ranges::find_if(kernel_.steps,
+                                               [](const kernel::Step& step) { return step.as<Hold>() != nullptr; });
+        held != kernel_.steps.end() && held->extent <= short_reduction * plane_team(held->extent))
+      return static_cast<int>(std::min(plane_team(held->extent), limits_.threads / lines_abreast()));
     const int64_t wanted = reducing_threads(longest_step(kernel_));
     return static_cast<int>(
         std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(wanted)), limits_.threads / lines_abreast()));

@@ -8,7 +8,7 @@ namespace faltung::verification {
 namespace {
 
 /// What a plan has if it is as it should be.
-enum class Feature : uint8_t { Total, Window, Hold, LineFirst, Ring };
+enum class Feature : uint8_t { Total, Window, Hold, LineFirst, Ring, Block };
 
 struct Body {
   Feature feature;
@@ -43,8 +43,24 @@ constexpr std::array lines{
     Body{Feature::Hold,
          "output y = convolve(abs(F(x)), [[[0.2, 0.3, 0.3, 0.2]]], \"same\", axes=-1, method=\"direct\")"},
     Body{Feature::Hold,
+         "v = reshape(r[:, :C // 2 * 2, :N // 4 * 4], (B, C // 2, 2, N // 4, 4))\n"
+         "output y = idctn(dctn(v, axes=(2, 4), norm=\"ortho\") * real(h[:4]), axes=(2, 4), norm=\"ortho\")"},
+    Body{Feature::Hold,
+         "v = reshape(pad(x, ((0, 0), (0, -C % 8), (0, -N % 8))), (B, -1, 8, (N + 7) // 8, 8))\n"
+         "output y = abs(fftn(v, axes=(2, 4), norm=\"ortho\"))\noutput w = dstn(real(v), 1, axes=(2, 4), "
+         "norm=\"ortho\")[..., 1:]"},
+    Body{Feature::Hold,
          "at = (arange(7)[:, None] * 5 + arange(6)) % N\n"
          "output y = transpose(mean(F(x)[..., at] * h[:6], -1), (0, 2, 1))"},
+};
+
+/// The two halves of a separable filter, on interleaved bytes and on a volume.
+constexpr std::array stencils{
+    Body{Feature::Block,
+         "input p: u8[H, W, 3]\ng = abs(h[0, :9]) / 12\n"
+         "output y: u8 = convolve(convolve(p, g[:, None], \"same\", axes=1, boundary=\"edge\"), g[:, None, None], "
+         "\"same\", axes=0)"},
+    Body{Feature::Block, "output y = convolve(r, real(h[:11, :1, None]) / 3, \"same\", axes=0)"},
 };
 
 /// Over `x` and a real `r` of [B, H, W], and a filter `h`.
@@ -84,6 +100,7 @@ bool has(Feature feature, const kernel::Sequence& sequence) {
       return std::ranges::any_of(kernel.steps,
                                  [](const kernel::Step& step) { return step.as<Action>() != nullptr; });
     };
+    if (feature == Feature::Block) return kernel.lines.size() == 3 && kernel.steps[0].extent >= 24;
     if (feature == Feature::Hold) return has_step(kernel::Hold{});
     if (feature == Feature::LineFirst) return has_step(kernel::Transform{}) && has_step(kernel::Reduce{});
     return std::ranges::any_of(kernel.expressions, [&](const kernel::Expression& x) {
@@ -108,7 +125,9 @@ std::string generate_batch(Random& random, bool may_use_f64) {
   if (random.chance(0.25)) {
     const auto extent = [&] { return random.among({30, 36, 48, 50, 64, 64}); };
     const Shape shape{random.between(12, 30), extent(), extent()};
-    return program_of_planes(planes[random.between(0, planes.size() - 1)].text, shape[0], shape[1], shape[2]);
+    return program_of_planes(random.chance(0.2) ? stencils[random.between(0, stencils.size() - 1)].text
+                                                : planes[random.between(0, planes.size() - 1)].text,
+                             shape[0], shape[1], shape[2]);
   }
   const Shape shape{random.among({1, 2, 5}), random.log_uniform(3, 200),
                     random.among({12, 16, 17, 30, 64, 67, 100, 128, 256})};
@@ -124,6 +143,9 @@ std::vector<Case> chosen_batch_cases() {
   for (const auto& [feature, text] : planes)
     cases.push_back(
         chosen_case(fmt::format("planes: {}", cases.size()), program_of_planes(text, 26, 64, 48), feature));
+  for (const auto& [feature, text] : stencils)
+    cases.push_back(
+        chosen_case(fmt::format("stencils: {}", cases.size()), program_of_planes(text, 21, 43, 52), feature));
   return cases;
 }
 

@@ -56,6 +56,17 @@ TEST_CASE("params, with names that the targets reserve, in functions that need e
                   .tolerance = 2e-6});
 }
 
+TEST_CASE("a mean of spectra, an overlap-add and a bank of filters, each in the kernel of its transform") {
+  check_pipeline(
+      {.source = R"(input x: c64[150, 32]
+                               input z: c64[150, 32]
+                               input v: c64[4, 32]
+                               output power = log(mean(abs2(fft(x)), 0))
+                               output signal = overlap_add(real(ifft(z)), 8)
+                               output bands = sum(abs2(fft(v))[:, arange(5)[:, None] * 6 + arange(7)], -1))",
+       .machine = {.cores = 1, .registers = 4096, .bytes_per_second = 3e8, .instructions_per_second = 21e8}});
+}
+
 TEST_CASE("reductions") {
   check_pipeline({"input x: f32[3, 3000]\noutput energy = sum(x * x, -1)\noutput peak = argmax(x, -1)"});
 }

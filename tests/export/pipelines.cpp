@@ -51,7 +51,10 @@ double error_of(const Bytes& found, const Bytes& expected, Storage storage) {
 
 void export_to(const std::string& folder, const Pipeline& pipeline, const Graph& graph, std::string_view name) {
   const Target& target = target_named(name);
-  Options options{.limits = profile_named(target.profile), .placements = pipeline.placements, .verify = true};
+  Options options{.limits = profile_named(target.profile),
+                  .placements = pipeline.placements,
+                  .machine = pipeline.machine,
+                  .verify = true};
   for (const auto& [limit, value] : pipeline.limits) lower_limit(options.limits, limit, value);
   if (pipeline.emulates_i64) options.limits.i64 = false;
   write_folder(folder, export_program(graph, target, options));

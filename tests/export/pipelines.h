@@ -4,6 +4,7 @@
 #include "faltung/options.hpp"
 #include "hosts.h"
 #include "ir/graph.h"
+#include "ir/machine.h"
 
 namespace faltung::testing {
 
@@ -17,6 +18,7 @@ struct Pipeline {
   size_t least_dispatches = 1;
   std::map<std::string, Placement> placements;
   bool emulates_i64 = false;
+  Machine machine;
 };
 
 Graph graph_of(const Pipeline& pipeline);
