@@ -20,6 +20,7 @@ struct Lowering {
   Exchange& exchange;
   scalar::Scalar disguise;          ///< A zero to add to an address that the driver should not know again.
   std::vector<Fragment> fragments;  ///< By step.
+  Indices line = team.line();
 };
 
 /// The value of each of the expressions at each of the positions.

@@ -25,6 +25,14 @@ bool all_finite(const HostArray& values) {
   return std::ranges::all_of(values.numbers, [](auto z) { return std::abs(z.real()) + std::abs(z.imag()) < 1e38; });
 }
 
+/// Words that lie side by side, as a row of weights or two samples of a window do, are loaded together.
+int load_bytes(const Tensor& table, const Load& load) {
+  const int bytes = bytes_of(table.storage);
+  if (bytes != 4) return std::max(bytes, 4);
+  const Index address = table.address(load.at);
+  return (address % 4).is_constant() ? 16 : (address % 2).is_constant() ? 8 : 4;
+}
+
 class Evaluator {
  public:
   Evaluator(Lowering& lowering, std::vector<Point> points, Known known = {})
@@ -130,7 +138,8 @@ class Evaluator {
 
   std::vector<Number> fetch(const Load& load, const Subset& subset) {
     const Tensor& declared = lowering_.sequence.tensors[load.tensor];
-    const Tensor& tensor = declared.role == Role::Table ? lowering_.tables.place(declared) : declared;
+    const Tensor& tensor =
+        declared.role == Role::Table ? lowering_.tables.place(declared, load_bytes(declared, load)) : declared;
     const bool is_finite = tensor.values && !tensor.values->numbers.empty() && all_finite(*tensor.values);
     const Indices place = on_line(lowering_, place_in(tensor, load.at));
     std::vector<Number> values;
@@ -219,7 +228,7 @@ std::vector<Number> evaluate_at(Lowering& lowering, int expression, std::vector<
 }
 
 Index on_line(const Lowering& lowering, const Index& index) {
-  const Indices& line = lowering.team.line();
+  const Indices& line = lowering.line;
   return index.substitute([&](int id) {
     if (id == trip_id) return &lowering.trips.trip();
     return id >= line_id(0) && id < line_id(static_cast<int>(line.size())) ? &line[id - line_id(0)] : nullptr;

@@ -7,6 +7,7 @@
 #include "passes/lower/context.h"
 #include "passes/lower/emulate/emulate.h"
 #include "passes/lower/expand_wraps.h"
+#include "passes/lower/interior.h"
 #include "passes/lower/slots.h"
 #include "passes/lower/workarounds/workarounds.h"
 
@@ -92,7 +93,7 @@ void store_slots(Lowering& lowering, const kernel::Step& step, const std::vector
   const Store& store = *step.as<Store>();
   const Tensor& tensor = lowering.sequence.tensors[store.tensor];
   const Indices place = on_line(lowering, place_in(tensor, store.at));
-  const std::vector<std::vector<Number>> columns = evaluate(lowering, step.values, positions_of(slots));
+  const std::vector<std::vector<Number>> columns = evaluate_step(lowering, step, positions_of(slots));
   const Type type = lowering.kernel.expressions[step.values[0]].type;
   for (size_t i = 0; i < slots.size(); ++i) {
     Indices here = place;

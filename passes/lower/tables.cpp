@@ -45,15 +45,15 @@ void Tables::begin_kernel() {
   twiddles_.clear();
 }
 
-const kernel::Tensor& Tables::place(const kernel::Tensor& table) {
+const kernel::Tensor& Tables::place(const kernel::Tensor& table, int load_bytes) {
   if (table.buffer >= 0) {
     std::vector<uint32_t>& contents = buffers_[table.buffer].contents;
     if (contents.empty()) contents = encode(*table.values, table.storage);
     return table;
   }
-  auto entry = placed_.find(table.values.get());
+  auto entry = placed_.find({table.values.get(), load_bytes});
   if (entry == placed_.end())
-    entry = placed_.emplace(table.values.get(), append(table, std::max(bytes_of(table.storage), 4))).first;
+    entry = placed_.emplace(std::pair(table.values.get(), load_bytes), append(table, load_bytes)).first;
   return entry->second;
 }
 

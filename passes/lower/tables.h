@@ -16,8 +16,9 @@ class Tables {
   /// load.
   void begin_kernel();
 
-  /// The table with its buffer and offset. One that has a buffer of its own fills it.
-  const kernel::Tensor& place(const kernel::Tensor& table);
+  /// The table with its buffer and offset. One that has a buffer of its own fills it. It is loaded `load_bytes` at
+  /// a time.
+  const kernel::Tensor& place(const kernel::Tensor& table, int load_bytes);
   /// A 1-D table of complex numbers that are loaded `load_bytes` at a time. `make` is called once for each key.
   const kernel::Tensor& twiddles(const std::vector<int64_t>& key, Type type, int load_bytes,
                                  const std::function<std::vector<std::complex<double>>()>& make);
@@ -28,7 +29,7 @@ class Tables {
   std::vector<Buffer>& buffers_;
   const Limits& limits_;
   std::map<int, int> pools_;  ///< Buffers by the width of their loads.
-  std::map<const HostArray*, kernel::Tensor> placed_;
+  std::map<std::pair<const HostArray*, int>, kernel::Tensor> placed_;
   std::map<std::pair<std::vector<int64_t>, Type>, kernel::Tensor> twiddles_;
 };
 

@@ -11,7 +11,7 @@
 
 #include "base/arithmetic.h"
 #include "passes/lower/butterfly.h"
-#include "passes/lower/context.h"
+#include "passes/lower/interior.h"
 
 namespace faltung {
 namespace {
@@ -160,7 +160,7 @@ class Stage {
     const Indices positions = butterfly_inputs(butterflies_, step_.extent, radix_);
     if (done_ > 1) preload(positions);
     std::vector<Number> values =
-        done_ == 1 ? evaluate(lowering_, step_.values, positions)[0] : lowering_.exchange.read(before, positions);
+        done_ == 1 ? evaluate_step(lowering_, step_, positions)[0] : lowering_.exchange.read(before, positions);
     if (transform_.inverse) std::ranges::for_each(values, swap_parts);
     return values;
   }

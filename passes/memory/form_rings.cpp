@@ -59,7 +59,7 @@ class Candidate {
     const int64_t cache = options_.machine.cache_bytes, phases = std::ssize(ring_.kernels);
     ring_.lag = cache / 3 / bytes / phases;
     ring_.slots = ring_.lag * phases + 1;
-    return ring_.lag * phases > 2 && ring_.items * bytes > cache;
+    return ring_.lag * phases > 2 && ring_.items * bytes > cache && spares_enough();
   }
 
   /// Returns the statement that clears the counters.
@@ -115,6 +115,20 @@ class Candidate {
     // A grid's last digit may be part empty, and so are the first and last steps of a ring.
     return bindings <= limits.max_bindings && 4 * lines <= limits.max_groups[0] &&
            8 * params <= push_constant_bytes;
+  }
+
+  /// Workgroups that wait for one another stream memory at some three quarters of its speed.
+  bool spares_enough() const {
+    int64_t all = 0, spared = 0;
+    for (const int number : ring_.kernels) {
+      std::set<int> tensors;
+      for (const Access& access : accesses_of(sequence_.kernels[number])) tensors.insert(access.tensor);
+      for (const int id : tensors) {
+        all += sequence_.tensors[id].bytes();
+        spared += passed_.contains(id) ? sequence_.tensors[id].bytes() : 0;
+      }
+    }
+    return 3 * spared > all;
   }
 
   bool is_of_own_item(const Kernel& kernel, const Access& access) const {

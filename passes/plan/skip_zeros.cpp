@@ -2,6 +2,7 @@
 // takes only as many terms as the widest band has.
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "ir/evaluate.h"
 #include "passes/cost/roofline.h"
 #include "passes/costs.h"
@@ -64,15 +65,29 @@ Bands bands_of(const HostArray& matrix, int axis) {
   return bands;
 }
 
+/// Along `axis`, the run that starts at each of `starts`. The terms of a sum then share one index.
+Array take_runs(Array runs, Array starts, int axis) {
+  Shape own = runs.shape();
+  own.erase(own.begin() + axis);
+  const Shape shape = *broadcast_shapes(own, starts.shape());
+  Indices at = coordinates_of(shape);
+  for (size_t i = 0; i < at.size(); ++i) at[i] = own[i] == 1 ? 0 : at[i];
+  at.insert(at.begin() + axis, 0);
+  return make(*runs.graph, op::Gather{at, axis}, {runs, broadcast_to(starts, shape)}, runs.type(), shape);
+}
+
 Array banded_sum(Array data, Bands bands, int axis) {
   Graph& graph = *data.graph;
-  const Array starts = table(graph, std::move(bands.starts)), weights = table(graph, std::move(bands.weights));
+  const int64_t width = bands.weights.shape[axis];
+  // Rows of whole 16 bytes are loaded so.
+  const Array padded = window(table(graph, std::move(bands.weights)), axis, 0, round_up(width, 4));
+  const Array starts = table(graph, std::move(bands.starts)), weights = table(graph, evaluate(graph, padded.id));
   std::optional<Array> total;
-  for (int64_t first = 0; first < weights.extent(axis); first += short_reduction) {
-    const Array part = window(weights, axis, first, std::min(short_reduction, weights.extent(axis) - first));
-    const Array places =
-        starts + coordinate(graph, part.shape(), coordinates_of(part.shape())[axis] + first, Type::I32);
-    const Array sum = reduce(Reduction::Sum, {take_along_axis(data, places, axis) * part}, {axis});
+  for (int64_t first = 0; first < width; first += short_reduction) {
+    const Array part = window(weights, axis, first, std::min(short_reduction, width - first));
+    const Array runs = split_axis(data, axis, data.extent(axis) - width + 1, part.extent(axis),
+                                  [=](const Index& start, const Index& i) { return start + first + i; });
+    const Array sum = reduce(Reduction::Sum, {take_runs(runs, starts, axis) * part}, {axis});
     total = total ? *total + sum : sum;
   }
   return *total;

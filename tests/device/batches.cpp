@@ -39,6 +39,10 @@ constexpr std::array lines{
          "output y = mean(frames(pad(transpose(abs(F(x)), (0, 2, 1)), ((0, 0), (0, 0), (1, 1))), 3, 1), -1)"},
     Body{Feature::Window, "output y = max(frames(transpose(abs(F(x)), (0, 2, 1)), 3, 1), -1)"},
     Body{Feature::Hold, "output y = sum(frames(abs2(rfft(r, norm=\"ortho\")), 5, 2), -1) / 5"},
+    Body{Feature::Hold,
+         "s = rfft(frames(pad(reshape(r, (B, C * N)), ((0, 0), (N, N)), \"reflect\"), N, N // 2), 2 * N, "
+         "norm=\"ortho\")\n"
+         "output y = abs(s) @ maximum(1 - abs(arange(N + 1)[:, None] - arange(12) * N / 12) / 2, 0)"},
     Body{Feature::Hold, "s = rfft(r, norm=\"ortho\")\noutput y = irfft(s / sqrt(1 + abs2(s)), N, norm=\"ortho\")"},
     Body{Feature::Hold,
          "output y = convolve(abs(F(x)), [[[0.2, 0.3, 0.3, 0.2]]], \"same\", axes=-1, method=\"direct\")"},
@@ -60,6 +64,9 @@ constexpr std::array stencils{
          "input p: u8[H, W, 3]\ng = abs(h[0, :9]) / 12\n"
          "output y: u8 = convolve(convolve(p, g[:, None], \"same\", axes=1, boundary=\"edge\"), g[:, None, None], "
          "\"same\", axes=0)"},
+    Body{Feature::Block,
+         "input p: u8[H, 4 * W, 3]\noutput y = convolve(p / 255, abs(h[0, :9, None]) / 9, \"same\", axes=1, "
+         "boundary=\"reflect\")"},
     Body{Feature::Block, "output y = convolve(r, real(h[:11, :1, None]) / 3, \"same\", axes=0)"},
 };
 
