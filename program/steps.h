@@ -19,4 +19,8 @@ using ParamValues = std::function<double(int)>;
 void unroll(const std::vector<Step>& steps, const ParamValues& params,
             const std::function<void(const Dispatch&)>& visit);
 
+/// The name of a shader whose workgroups wait for one another starts so. It does nothing unless the dispatch before
+/// it has just cleared their counters.
+constexpr std::string_view ring_prefix = "ring";
+
 }  // namespace faltung

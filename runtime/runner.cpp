@@ -174,8 +174,14 @@ std::vector<Timing> Runner::time_dispatches(const TimingOptions& options) {
   run();  // So that each kernel reads likely data.
   TimingOptions each = options;
   std::vector<Timing> timings;
-  for (const Dispatch* dispatch : dispatches_of(program().run)) {
-    timings.push_back(time([&] { record(*dispatch); }, each));
+  for (const Dispatch* before = nullptr; const Dispatch* dispatch : dispatches_of(program().run)) {
+    const bool is_ring = before != nullptr && program().shaders[dispatch->shader].name.starts_with(ring_prefix);
+    const auto record_once = [&] {
+      if (is_ring) record(*before);
+      record(*dispatch);
+    };
+    timings.push_back(time(record_once, each));
+    before = dispatch;
     each.warm_up_ms = 0;
   }
   return timings;

@@ -111,6 +111,7 @@ KernelPlan describe_ring(const Ring& ring, std::span<const KernelPlan> phases, c
     plan.bytes_written += phase.bytes_written;
   }
   plan.lines *= code.threads / plan.threads;
+  plan.name = code.name;
   plan.threads = code.threads;
   plan.groups = groups;
   plan.shared_bytes = 4 * static_cast<int64_t>(code.shared_words);

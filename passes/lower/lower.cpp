@@ -12,6 +12,7 @@
 #include "passes/lower/team.h"
 #include "passes/memory/footprint.h"
 #include "program/image.h"
+#include "program/steps.h"
 
 namespace faltung {
 namespace {
@@ -225,6 +226,7 @@ void close_ring(const kernel::Ring& ring, const Sequence& sequence, const Option
     joined.code.slots[slot].streams = result.program.buffers[buffer].pieces[0] > options.machine.cache_bytes &&
                                       std::ranges::count_if(phases, binds) == 1;
   }
+  joined.code.name = fmt::format("{}{}", ring_prefix, first);
   const KernelPlan plan = describe_ring(ring, std::span(plans).last(count), joined.code, groups);
   plans.resize(plans.size() - count);
   plans.push_back(plan);

@@ -200,37 +200,78 @@ TEST_CASE_FIXTURE(Circular, "CUDA: host memory and exhausted memory are errors t
   CHECK(close(download(out), expected));
 }
 
+/// What `record` puts on a CUDA stream, as a graph.
+class CapturedGraph {
+ public:
+  CapturedGraph(void* stream, const std::function<void()>& record) {
+    int (*begin)(Handle, int mode) = nullptr;
+    int (*end)(Handle, Handle*) = nullptr;
+    int (*instantiate)(Handle*, Handle, uint64_t flags) = nullptr;
+    int (*destroy_graph)(Handle) = nullptr;
+    library_.find(begin, "cuStreamBeginCapture_v2");
+    library_.find(end, "cuStreamEndCapture");
+    library_.find(instantiate, "cuGraphInstantiateWithFlags");
+    library_.find(destroy_graph, "cuGraphDestroy");
+    library_.find(replay_, "cuGraphLaunch");
+    library_.find(destroy_, "cuGraphExecDestroy");
+
+    Handle graph = nullptr;
+    REQUIRE(begin(stream, 0) == 0);
+    record();
+    REQUIRE(end(stream, &graph) == 0);
+    REQUIRE(instantiate(&instance_, graph, 0) == 0);
+    destroy_graph(graph);
+  }
+  ~CapturedGraph() { destroy_(instance_); }
+
+  void replay(void* stream) const { REQUIRE(replay_(instance_, stream) == 0); }
+
+ private:
+  using Handle = cuda::Handle;
+
+  Library library_{{"libcuda.so.1"}, "no CUDA"};
+  int (*replay_)(Handle, Handle) = nullptr;
+  int (*destroy_)(Handle) = nullptr;
+  Handle instance_ = nullptr;
+};
+
 TEST_CASE_FIXTURE(Circular, "CUDA: a graph captures even a first launch, and outlives the pipeline" *
                                 doctest::skip(!has_cuda())) {
-  using cuda::Handle;
-  int (*begin)(Handle, int mode) = nullptr;
-  int (*end)(Handle, Handle*) = nullptr;
-  int (*instantiate)(Handle*, Handle, uint64_t flags) = nullptr;
-  int (*replay)(Handle, Handle) = nullptr;
-  int (*destroy_graph)(Handle) = nullptr;
-  int (*destroy_instance)(Handle) = nullptr;
-  const Library library({"libcuda.so.1"}, "no CUDA");
-  library.find(begin, "cuStreamBeginCapture_v2");
-  library.find(end, "cuStreamEndCapture");
-  library.find(instantiate, "cuGraphInstantiateWithFlags");
-  library.find(replay, "cuGraphLaunch");
-  library.find(destroy_graph, "cuGraphDestroy");
-  library.find(destroy_instance, "cuGraphExecDestroy");
-
-  Handle graph = nullptr, instance = nullptr;
-  REQUIRE(begin(stream, 0) == 0);
-  pipeline.launch(device, views, {stream});
-  REQUIRE(end(stream, &graph) == 0);
-  REQUIRE(instantiate(&instance, graph, 0) == 0);
-  destroy_graph(graph);
+  const CapturedGraph graph(stream, [&] { pipeline.launch(device, views, {stream}); });
   pipeline = Pipeline(circular);
   CHECK(download(out) == Floats(48));
   for (const int seed : {3, 4}) {
     filter.write(std::as_bytes(std::span<const float>(k = noise(16, seed))));
-    REQUIRE(replay(instance, stream) == 0);
+    graph.replay(stream);
     CHECK(close(download(out), circular_reference(x, k)));
   }
-  destroy_instance(instance);
+}
+
+TEST_CASE_FIXTURE(Caller,
+                  "CUDA: rings run side by side on two streams, and in a graph" * doctest::skip(!has_cuda())) {
+  const Pipeline pipeline("input x: f32[B, N, N]\nparam gain = 1\noutput y = irfft2(rfft2(x) * gain, (N, N))");
+  const Shape shape{256, 256, 256};
+  Floats x(element_count(shape));
+  for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i % 251) / 251;
+  const DeviceArray first = upload(x, shape), second = upload(x, shape), between(device, Storage::F32, shape),
+                    other(device, Storage::F32, shape);
+  const auto there_and_back = [&](const DeviceArray& array, const DeviceArray& spare, double gain, void* on) {
+    pipeline.launch(device, {{"x", array.view()}, {"y", spare.view()}, {"gain", gain}}, {on});
+    pipeline.launch(device, {{"x", spare.view()}, {"y", array.view()}, {"gain", 1 / gain}}, {on});
+  };
+  CHECK(pipeline.prepare_for(device, {{"x", first.view()}, {"y", between.view()}}).scratch_bytes() < first.bytes());
+
+  void* beside = nullptr;
+  cuda::check(cuda::cuStreamCreate(&beside, cuda::stream_non_blocking), "testing");
+  const CapturedGraph graph(stream, [&] { there_and_back(first, between, 2, stream); });
+  for (int round = 0; round < 4; ++round) {
+    graph.replay(stream);
+    there_and_back(second, other, -8, beside);
+  }
+  REQUIRE(cuda::cuStreamSynchronize(beside) == 0);
+  cuda::cuStreamDestroy_v2(beside);
+  CHECK(close(download(first), x));
+  CHECK(close(download(second), x));
 }
 
 }  // namespace
