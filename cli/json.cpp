@@ -56,6 +56,7 @@ std::string to_json(const Compiled& compiled) {
                   {"setup_kernels", list_of(plan.setup_kernels)},
                   {"kernels", list_of(plan.kernels)},
                   {"choices", plan.choices},
+                  {"warnings", plan.warnings},
                   {"tuning", plan.tuning},
                   {"scratch_bytes", plan.scratch_bytes},
                   {"setup_bytes", plan.setup_bytes}});

@@ -48,8 +48,10 @@ std::string to_text(const Compiled& compiled) {
   text += to_text("Each run", plan.kernels);
   if (!plan.choices.empty()) text += fmt::format("Choices:\n  {}\n\n", fmt::join(plan.choices, "\n  "));
   if (!plan.tuning.empty()) text += fmt::format("Tuning: {}.\n", plan.tuning);
-  return text + fmt::format("Scratch: {}. Tables and results of setup: {}.\n", bytes_text(plan.scratch_bytes),
-                            bytes_text(plan.setup_bytes));
+  text += fmt::format("Scratch: {}. Tables and results of setup: {}.\n", bytes_text(plan.scratch_bytes),
+                      bytes_text(plan.setup_bytes));
+  for (const std::string& warning : plan.warnings) text += fmt::format("Warning: {}.\n", warning);
+  return text;
 }
 
 }  // namespace faltung

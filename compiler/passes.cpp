@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/save_memory.h"
+#include "compiler/warnings.h"
 #include "passes/check_limits.h"
 #include "passes/fuse/fuse.h"
 #include "passes/memory/memory_passes.h"
@@ -36,13 +37,14 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("skip-zeros", skip_zeros(graph, options));
   after("lift-repeats", lift_repeats(graph, options));
   after("find-real-data", find_real_data(graph));
+  after("stack-convolutions", stack_convolutions(graph));
   after("polyphase", polyphase(graph, options, choices));
   after("move-sums", move_sums(graph));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
   after("expand-convolutions", expand_convolutions(graph, options, choices, sites));
   after("move-sums-again", move_sums(graph));
-  after("alias-strides", alias_strides(graph));
+  after("alias-strides", alias_strides(graph, options));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
   after("join-tiny-planes", join_tiny_planes(graph, options, choices));
@@ -79,7 +81,8 @@ Lowered plan_and_lower(Graph graph, Options options) {
   if (stops_early(graph)) --options.limits.max_bindings;
   Choices choices;
   std::vector<ConvolutionSite> sites;
-  kernel::Sequence sequence = fuse(simplify(std::move(graph), options, choices, sites), options);
+  const Graph simple = simplify(std::move(graph), options, choices, sites);
+  kernel::Sequence sequence = fuse(simple, options);
   inspect("fuse", sequence, options);
 
   const auto run = [&](std::string_view name, void (&pass)(kernel::Sequence&, const Options&)) {
@@ -110,6 +113,7 @@ Lowered plan_and_lower(Graph graph, Options options) {
   lowered.plan.convolutions = std::move(sites);
   for (kernel::Tensor& tensor : sequence.tensors) tensor.values = nullptr;
   lowered.plan.sequence = std::make_shared<const kernel::Sequence>(std::move(sequence));
+  lowered.plan.warnings = warnings_for(simple, lowered.plan, options.machine);
   return lowered;
 }
 

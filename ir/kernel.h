@@ -53,6 +53,7 @@ struct Tensor {
   /// A temporary of a Ring has room for only so many elements, and its first `batch_axes` axes wrap round in them.
   int64_t ring_elements = 0;
   int batch_axes = 0;
+  Span span;  ///< The source that made a temporary's value.
 
   /// In elements from the buffer's start.
   Index address(const Indices& at) const;
@@ -113,7 +114,6 @@ struct ProductTile {
   std::array<int64_t, 2> each{1, 1};  ///< A thread's rows and columns,
   int64_t run = 1;                    ///< so many of which are neighbours.
   int64_t terms = 1;                  ///< So many pass through shared memory at a time.
-  int64_t buffers = 1;                ///< With two, the next terms go there while these are in use.
 
   int64_t team() const { return items * threads[0] * threads[1]; }
   int64_t extent(int side) const { return threads[side] * each[side]; }

@@ -457,7 +457,9 @@ class Grouper {
 
   kernel::Tensor temporary_for(NodeId id) const {
     const std::string name = fmt::format("t{}", result_.sequence.tensors.size() - graph_.ports.size());
-    return kernel::make_tensor(name, Role::Scratch, storage_for(id), graph_[id].shape);
+    kernel::Tensor tensor = kernel::make_tensor(name, Role::Scratch, storage_for(id), graph_[id].shape);
+    tensor.span = graph_[id].span;
+    return tensor;
   }
 
   /// A copy of a narrow array is as narrow.
@@ -530,17 +532,36 @@ class Grouper {
       offers_[id] = {port, group};
   }
 
+  /// A variable that keeps another's old value, as momentum needs, is stored by the kernel that replaces that
+  /// value.
+  void add_delayed(NodeId old, int tensor, Phase body, NodeId component) {
+    if (const auto update = updates_.find(old); update != updates_.end() && phases_[old] == body) {
+      std::vector<Sink>& sinks = roster_[update->second].sinks;
+      const std::optional<Tie> tie = std::ranges::find(sinks, result_.homes[old].tensor, &Sink::tensor)->tie;
+      sinks.push_back({old, tensor, tie, true});
+    } else {
+      add_sink(old, tensor, body, component, true);
+    }
+  }
+
   int close_loop(NodeId id, const op::Loop& loop) {
     const std::vector<NodeId>& operands = graph_[id].operands;
     const size_t count = operands.size() / 2;
     const Phase body{phases_[id].setup, loop.loop};
+    std::vector<std::pair<NodeId, int>> delayed;
     for (size_t slot = 0; slot < count; ++slot) {
       const NodeId carried = operands[slot];
       const int tensor = result_.homes[carried].tensor;
       roster_.seal(add_sink(graph_[carried].operands[0], tensor, phases_[id], component_of(id)));
       const NodeId next = operands[count + slot];
-      if (result_.homes[next].tensor != tensor) add_sink(next, tensor, body, component_of(id), true);
+      if (result_.homes[next].tensor == tensor) continue;
+      if (graph_[next].as<op::Carried>()) {
+        delayed.emplace_back(next, tensor);
+      } else {
+        updates_[carried] = add_sink(next, tensor, body, component_of(id), true);
+      }
     }
+    for (const auto& [next, tensor] : delayed) add_delayed(next, tensor, body, component_of(id));
     const int until = loop.until < 0 ? -1 : result_.homes[operands[loop.until]].tensor;
     return roster_.close_loop(body, phases_[id], component_of(id), loop.count, until);
   }
@@ -553,7 +574,8 @@ class Grouper {
   std::vector<Needs> needs_;
   std::map<NodeId, Needs> detached_;
   std::vector<Grouping::Home>
-      offers_;  ///< An output that holds the value exactly, and so can stand in for a temporary.
+      offers_;                     ///< An output that holds the value exactly, and so can stand in for a temporary.
+  std::map<NodeId, int> updates_;  ///< By loop variable: the group that stores its next value.
   Roster roster_;
   Grouping result_;
 };

@@ -1,6 +1,7 @@
 #include "passes/fuse/shared_work.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "passes/costs.h"
@@ -53,9 +54,9 @@ int64_t period_of(const Kernel& kernel, int axis) {
 }
 
 /// A thread takes whole periods if they are short, and otherwise the same phase of several.
-Block block_for_phases(int64_t period, int element_bytes, const Machine& machine) {
+Block block_for_phases(const Kernel& kernel, int64_t period, int element_bytes, const Machine& machine) {
   const int64_t whole = std::lcm(period, std::max(16 / element_bytes, 1));
-  if (whole <= most_results) return {1, most_results / whole * whole};
+  if (whole <= most_results && !has_sums(kernel)) return {1, most_results / whole * whole};
   return {1, most_results / 2, period * ceil_div(machine.issuing_threads(), period)};
 }
 
@@ -66,7 +67,7 @@ std::optional<Block> block_for_shared_work(const Kernel& kernel, int element_byt
   if (last < 0 || element_bytes < 4) return std::nullopt;
   const int64_t period = period_of(kernel, last);
   if (period > 1 && period * most_results <= kernel.lines[last])
-    return block_for_phases(period, element_bytes, machine);
+    return block_for_phases(kernel, period, element_bytes, machine);
 
   std::vector<int> terms;
   for (const Expression& expression : kernel.expressions) {
@@ -82,10 +83,15 @@ std::optional<Block> block_for_shared_work(const Kernel& kernel, int element_byt
     if (kernel.lines[axis] > 1) least = std::min(least, {unshared(kernel, ids, axis, 1), axis});
   }
   if (least.second == last) return Block{1, 1};
-  // A round of the loop has to fit the instruction cache.
+  // The rows bring what they share down to a quarter of their own work, as far as the instruction cache holds a
+  // round.
   constexpr double bytes_a_term = 8 * 32;
-  const auto rows = static_cast<int64_t>(static_cast<double>(machine.code_cache_bytes) / bytes_a_term /
-                                         std::max(least.first, 1.0));
+  double all = 0;
+  for (const int id : ids) all += cost_of(kernel.expressions[id]);
+  const double own = std::max(least.first, 1.0);
+  const auto rows =
+      static_cast<int64_t>(std::min(std::exp2(std::ceil(std::log2(std::max(4 * (all - own) / own, 1.0)))),
+                                    static_cast<double>(machine.code_cache_bytes) / bytes_a_term / own));
   const int64_t extent = kernel.lines[least.second];
   return Block{.rows = ceil_div(extent, ceil_div(extent, std::clamp<int64_t>(rows, 1, most_results))),
                .columns = 1,

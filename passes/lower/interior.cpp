@@ -1,5 +1,5 @@
-// With a narrower range for the line, the index algebra drops each min and max by itself. Neighbouring elements
-// then share their words again.
+// With a narrower range for the line, the index algebra drops each min, max and guard by itself. Neighbouring
+// elements then share their words again.
 #include "passes/lower/interior.h"
 
 #include <algorithm>
@@ -20,21 +20,41 @@ bool is_clamped(const Index& index) {
   });
 }
 
-/// The coordinates along the rows of what a step loads that are clamped. None if it also does what cannot be in a
-/// branch.
-Indices clamped_coordinates(const Lowering& lowering, const kernel::Step& step) {
-  Indices clamped;
+/// What a step does about the ends of its arrays.
+struct Edges {
+  Indices clamped;  ///< The coordinates along the rows of what it loads that are clamped.
+  Guard guards;
+
+  /// Whether lines in the range are rid of all the clamps, or of nearly all of many guards.
+  bool vanish(int axis, Interval lines) const {
+    constexpr int64_t many = 8;
+    const Index line = Index::variable(line_id(axis), lines);
+    const auto stays = [&](const Index& index) { return is_clamped(index.substitute(line_id(axis), line)); };
+    if (!clamped.empty()) return clamped[0].depends_on(line_id(axis)) && std::ranges::none_of(clamped, stays);
+    const auto holds = [&](const Condition& x) {
+      return Condition{x.index.substitute(line_id(axis), line), x.extent}.always();
+    };
+    return std::ssize(guards) >= many &&
+           many * (std::ssize(guards) - std::ranges::count_if(guards, holds)) <= 2 * std::ssize(guards);
+  }
+};
+
+/// None if the step also does what cannot be in a branch.
+Edges edges_of(const Lowering& lowering, const kernel::Step& step) {
+  Edges edges;
   for (const int id : lowering.kernel.reachable(step.values)) {
     const Expression& x = lowering.kernel.expressions[id];
-    if (x.as<Read>() || x.as<Sum>() || x.as<Running>() || x.as<Previous>()) return {};
+    if (x.as<Read>() || x.as<Sum>() || x.as<Product>() || x.as<Running>() || x.as<Previous>()) return {};
+    if (const auto* test = x.as<Test>())
+      edges.guards.insert(edges.guards.end(), test->guard.begin(), test->guard.end());
     const auto* load = x.as<Load>();
     if (load == nullptr || lowering.sequence.tensors[load->tensor].image) continue;
     for (const Digit& digit : lowering.sequence.tensors[load->tensor].layout) {
       if (std::abs(digit.stride) <= most_channels && is_clamped(load->at[digit.axis]))
-        clamped.push_back(load->at[digit.axis]);
+        edges.clamped.push_back(load->at[digit.axis]);
     }
   }
-  return clamped;
+  return edges;
 }
 
 struct Interior {
@@ -42,15 +62,14 @@ struct Interior {
   Interval lines;
 };
 
-/// The lines along one axis for which nothing is clamped, if they are most.
-std::optional<Interior> find_interior(const Lowering& lowering, const Indices& clamped) {
-  for (int axis = 0; !clamped.empty() && axis < std::ssize(lowering.kernel.lines); ++axis) {
+/// The lines along one axis that reach no edge, if they are most.
+std::optional<Interior> find_interior(const Lowering& lowering, const Edges& edges) {
+  for (int axis = 0; axis < std::ssize(lowering.kernel.lines); ++axis) {
     const int64_t extent = lowering.kernel.lines[axis];
-    for (int64_t margin = 1; 8 * margin <= extent && clamped[0].depends_on(line_id(axis)); margin *= 2) {
+    if (extent < 8 || !edges.vanish(axis, {extent / 8, extent - 1 - extent / 8})) continue;
+    for (int64_t margin = 1; 8 * margin <= extent; margin *= 2) {
       const Index line = Index::variable(line_id(axis), {margin, extent - 1 - margin});
-      if (std::ranges::any_of(
-              clamped, [&](const Index& index) { return is_clamped(index.substitute(line_id(axis), line)); }))
-        continue;
+      if (!edges.vanish(axis, line.bounds())) continue;
       const Interval own = lowering.line[axis].bounds();
       if (!own.overlaps(line.bounds()) || line.bounds().contains(own)) return std::nullopt;
       return Interior{axis, {std::max(own.low, margin), std::min(own.high, extent - 1 - margin)}};
@@ -92,7 +111,7 @@ Columns evaluate_if(Lowering& lowering, scalar::Scalar predicate, const kernel::
 }  // namespace
 
 Columns evaluate_step(Lowering& lowering, const kernel::Step& step, const Indices& positions) {
-  const std::optional<Interior> interior = find_interior(lowering, clamped_coordinates(lowering, step));
+  const std::optional<Interior> interior = find_interior(lowering, edges_of(lowering, step));
   if (!interior) return evaluate(lowering, step.values, positions);
   Columns values;
   for (const int id : step.values)

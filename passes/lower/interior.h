@@ -1,4 +1,4 @@
-// Loads that are clamped or reflected at the ends of a row, for the many lines that reach neither end.
+// Loads that are clamped, reflected or guarded at the ends of a row, for the many lines that reach neither end.
 #pragma once
 
 #include "passes/lower/context.h"

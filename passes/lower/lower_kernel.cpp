@@ -201,6 +201,10 @@ int resident_groups(const Schedule& schedule, int64_t shared_words, const Option
   return static_cast<int>(std::max<int64_t>(std::min({by_memory, by_registers, machine.resident_groups}), 1));
 }
 
+bool has_loop(const scalar::Code& code) {
+  return std::ranges::count(code.instructions, scalar::Op::Loop, &scalar::Instruction::op) > 0;
+}
+
 /// Numbers the slots that are used from 0, and returns their bindings.
 std::vector<Binding> compact_slots(scalar::Code& code, const std::vector<Binding>& all) {
   std::vector<Binding> used;
@@ -271,6 +275,12 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
   // Only a transform's schedule has counted registers.
   if (transforms && lowered.code.shared_words > 0)
     lowered.code.resident_groups = resident_groups(kernel.schedule, lowered.code.shared_words, options);
+  // Left alone, a driver starts all the loads of a long round at once, and gives them every register.
+  if (!transforms && !kernel.product_tile() && has_loop(lowered.code))
+    lowered.code.resident_groups =
+        static_cast<int>(std::min(2 * options.machine.registers / (options.machine.thread_registers + 1) /
+                                      round_up(kernel.schedule.threads(), options.machine.lanes),
+                                  options.machine.resident_groups));
   return lowered;
 }
 

@@ -37,7 +37,7 @@ class Factor {
         terms_(lowering.kernel.expressions[product.operands[0]].as<Counter>()->extent),
         start_(start) {}
 
-  int64_t end() const { return start_ + tile_.buffers * tile_.terms * pitch(); }
+  int64_t end() const { return start_ + tile_.terms * pitch(); }
 
   /// Terms past the last are zeros.
   std::vector<Unit> fetch(const Index& round) const {
@@ -64,20 +64,19 @@ class Factor {
     return units;
   }
 
-  void put(const std::vector<Unit>& units, const Index& round) const {
+  void put(const std::vector<Unit>& units) const {
     for (const auto& [place, active, words] : units) {
       const scalar::Scalar wanted = lowering_.indices.test(active);
-      lowering_.builder.store(scalar::shared_memory, wanted, lowering_.indices.wrapped(buffer_of(round) + place),
-                              words);
+      lowering_.builder.store(scalar::shared_memory, wanted, lowering_.indices.wrapped(place), words);
     }
   }
 
   /// For each of this thread's rows or columns.
-  std::vector<Number> read(const Index& round, int64_t term) const {
+  std::vector<Number> read(int64_t term) const {
     const Seat seat = seat_of(tile_, lowering_.team.member());
     std::vector<Number> values;
     for (int64_t unit = 0; unit < units_each(); ++unit) {
-      const Index place = buffer_of(round) + place_of(term, unit, seat.item, seat.thread[side_]);
+      const Index place = place_of(term, unit, seat.item, seat.thread[side_]);
       const auto words =
           lowering_.builder.load(scalar::shared_memory, lowering_.indices.wrapped(place), unit_bytes / 4);
       for (int64_t i = 0; i < per_unit_; ++i)
@@ -90,12 +89,12 @@ class Factor {
   int64_t pitch() const { return pitch_of(tile_, side_, type_); }
   int64_t units_each() const { return tile_.each[side_] / per_unit_; }
   int64_t pair() const { return std::min<int64_t>(tile_.threads[side_], 2); }
-  Index buffer_of(const Index& round) const { return round % tile_.buffers * (tile_.terms * pitch()) + start_; }
 
   /// The units that a warp reads together lie side by side.
   Index place_of(const Index& term, const Index& unit, const Index& item, const Index& thread) const {
-    return term * pitch() + flatten({unit, thread / pair(), item, thread % pair()},
-                                    {units_each(), tile_.threads[side_] / pair(), tile_.items, pair()});
+    return start_ + term * pitch() +
+           flatten({unit, thread / pair(), item, thread % pair()},
+                   {units_each(), tile_.threads[side_] / pair(), tile_.items, pair()});
   }
 
   /// The term, unit, item and thread of a number. Neighbouring numbers are neighbours in memory.
@@ -137,14 +136,12 @@ class ProductLowering {
   /// This thread's results, row by row.
   std::vector<Number> run() const {
     lowering_.builder.reserve_shared(static_cast<int>(columns_.end() * unit_bytes / 4));
-    bring(
-        0, [] {}, 0);
+    bring(0, [] {});
     const int64_t laps = ceil_div(rounds_, ceil_div(longest_chain, tile_.terms)), rounds = ceil_div(rounds_, laps);
     if (laps == 1) {
       Totals totals = repeat(lowering_, rounds - 1, zeros_,
                              [&](const Index& i, const Totals& sums) { return round(i, rounds - 1, sums); });
-      multiply(rounds - 1, totals);
-      lowering_.builder.barrier();
+      multiply(totals);
       return totals;
     }
     return repeat(lowering_, laps, zeros_, [&](const Index& lap, Totals totals) {
@@ -162,35 +159,33 @@ class ProductLowering {
  private:
   using Totals = std::vector<Number>;
 
-  /// Takes a round's terms to shared memory. `meanwhile` hides the wait for them, and ends its reads there.
-  void bring(const Index& round, const std::function<void()>& meanwhile, const Index& buffer) const {
+  /// Takes a round's terms to shared memory. `meanwhile` hides the wait for them.
+  void bring(const Index& round, const std::function<void()>& meanwhile) const {
     const std::vector<Factor::Unit> rows = rows_.fetch(round);
     const std::vector<Factor::Unit> columns = columns_.fetch(round);
     meanwhile();
-    rows_.put(rows, buffer);
-    columns_.put(columns, buffer);
+    rows_.put(rows);
+    columns_.put(columns);
     lowering_.builder.barrier();
   }
 
   /// Round `number` of those that end with `last`, which fetches its own terms again.
   Totals round(const Index& number, int64_t last, Totals sums) const {
-    const auto work = [&] {
-      multiply(number, sums);
-      if (tile_.buffers == 1) lowering_.builder.barrier();
-    };
-    bring(min(number + 1, last), work, number + 1);
+    bring(min(number + 1, last), [&] { multiply(sums); });
     return sums;
   }
 
-  void multiply(const Index& round, Totals& sums) const {
+  /// Leaves the shared memory free.
+  void multiply(Totals& sums) const {
     for (int64_t term = 0; term < tile_.terms; ++term) {
-      const std::vector<Number> rows = rows_.read(round, term);
-      const std::vector<Number> columns = columns_.read(round, term);
+      const std::vector<Number> rows = rows_.read(term);
+      const std::vector<Number> columns = columns_.read(term);
       for (size_t i = 0; i < sums.size(); ++i) {
         lowering_.builder.sequence_point();
         sums[i] = fma(rows[i / columns.size()], columns[i % columns.size()], sums[i]);
       }
     }
+    lowering_.builder.barrier();
   }
 
   Lowering& lowering_;

@@ -27,6 +27,12 @@ Graph skip_zeros(const Graph& graph, const Options& options);
 /// Transforms or convolves once the lines that are multiples of one another.
 Graph lift_repeats(const Graph& graph, const Options& options);
 
+/// Shortens a transform of which only every few results are needed.
+Graph alias_strides(const Graph& graph, const Options& options);
+
+/// Joins the convolutions whose results are stacked or concatenated.
+Graph stack_convolutions(const Graph& graph);
+
 /// Replaces a Convolve of zero-stuffed data, or one whose result is strided, by a sum of the terms that count.
 Graph polyphase(const Graph& graph, const Options& options, Choices& choices);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numeric>
 
 #include "base/arithmetic.h"
 #include "passes/cost/roofline.h"
@@ -22,6 +24,10 @@ struct Rates {
   Lattice results;
 };
 
+bool is_stuffed(const std::vector<Rates>& rates) {
+  return std::ranges::any_of(rates, [](const Rates& axis) { return axis.samples.step > 1; });
+}
+
 /// A stuffed zero times a tap that is not finite is NaN. This is NaN for each phase that has such a tap in another,
 /// and otherwise zero.
 Array nans_between(Array taps, const std::vector<int>& axes, const std::vector<Rates>& rates) {
@@ -37,11 +43,12 @@ Array nans_between(Array taps, const std::vector<int>& axes, const std::vector<R
   const Array zeros = taps - taps;
   const Array own = sum_over(cast(map(Function::NotEqual, {zeros, zeros}), Type::F32), inside);
   return where(map(Function::Less, {own, sum_over(own, across)}), literal(*taps.graph, NAN, taps.type()),
-                           literal(*taps.graph, 0, taps.type()));
+               literal(*taps.graph, 0, taps.type()));
 }
 
 /// The terms have each convolved axis as two: the needed results, and the taps of a phase.
-Array by_phases(Array full, Array signal, Array taps, const std::vector<int>& axes, const std::vector<Rates>& rates) {
+Array by_phases(Array full, Array signal, Array taps, const std::vector<int>& axes,
+                const std::vector<Rates>& rates) {
   Shape shape = full.shape();
   for (int i = 0; i < std::ssize(axes); ++i) {
     shape[axes[i] + i] = rates[i].results.count(full.extent(axes[i]));
@@ -70,9 +77,9 @@ Array by_phases(Array full, Array signal, Array taps, const std::vector<int>& ax
     summed.push_back(axis + static_cast<int>(i) + 1);
   }
   has_sample.insert(has_sample.end(), has_tap.begin(), has_tap.end());
-  Array y = reduce(Reduction::Sum, {view(signal, shape, sample, has_sample) * view(taps, shape, tap, has_tap)}, summed);
-  const bool stuffed = std::ranges::any_of(rates, [](const Rates& r) { return r.samples.step > 1; });
-  if (stuffed && !is_integer(y.type())) y = y + view(nans_between(taps, axes, rates), y.shape(), phase);
+  Array y =
+      reduce(Reduction::Sum, {view(signal, shape, sample, has_sample) * view(taps, shape, tap, has_tap)}, summed);
+  if (is_stuffed(rates) && !is_integer(y.type())) y = y + view(nans_between(taps, axes, rates), y.shape(), phase);
   for (int i = 0; i < std::ssize(axes); ++i) {
     y = merge_axes(y, axes[i], y.extent(axes[i]), [](const Index& n) { return std::pair(n, Index(0)); });
     y = spread_over(y, axes[i], rates[i].results, full.extent(axes[i]));
@@ -80,30 +87,41 @@ Array by_phases(Array full, Array signal, Array taps, const std::vector<int>& ax
   return y;
 }
 
+/// The instructions for a term. A thread that takes whole periods of a few phases shares most of its loads.
+/// Otherwise they cost more the further apart those of neighbouring results are, until a team shares the sum
+/// instead.
+double term_cost(const Rates& last, double terms, Type type) {
+  const int64_t up = last.samples.step, down = std::max<int64_t>(last.results.step, 1);
+  const double stride = static_cast<double>(down) / static_cast<double>(up);
+  const bool whole_periods = up > 1 && up / std::gcd(up, down) <= most_channels && terms <= short_reduction;
+  const double loads = terms > short_reduction && terms < most_channels * stride
+                           ? 2
+                           : std::ceil(stride) / (whole_periods ? most_channels : 1);
+  return function_cost(Function::Mul, type) + loads * load_instructions;
+}
+
 /// Against tiles that are a few times as long as the taps, for all the results.
-bool gains(Array full, Array taps, const op::Convolve& convolve, const std::vector<Rates>& rates, const Options& options) {
-  const Type type = full.type();
+bool gains(Array full, Array taps, const op::Convolve& convolve, const std::vector<Rates>& rates,
+           const Options& options) {
   const auto all = static_cast<double>(element_count(full.shape()));
   double results = all, terms = 1, by_transforms = 0;
-  int64_t length = 1;
-  bool stuffed = false;
   for (size_t i = 0; i < rates.size(); ++i) {
     const int64_t n = full.extent(convolve.axes[i]), m = taps.extent(convolve.axes[i]);
     results *= static_cast<double>(rates[i].results.count(n)) / static_cast<double>(n);
     terms *= static_cast<double>(ceil_div(m, rates[i].samples.step));
-    by_transforms += transform_cost(static_cast<int64_t>(std::bit_ceil<uint64_t>(4 * m)), type) * (is_complex(type) ? 2 : 1);
-    length *= m;
-    stuffed = stuffed || rates[i].samples.step > 1;
+    by_transforms += transform_cost(static_cast<int64_t>(std::bit_ceil<uint64_t>(4 * m)), full.type()) *
+                     (is_complex(full.type()) ? 2 : 1);
   }
   using Method = op::Convolve::Method;
-  if (convolve.method == Method::Transform) return false;
-  if (convolve.method == Method::Direct || options.convolve == ConvolveMethod::Direct) return stuffed;
-  if (options.convolve != ConvolveMethod::Cheapest) return false;
-  if (length <= most_direct_taps) return stuffed;
-  if (!stuffed && results == all) return false;
-  const double each = load_instructions + function_cost(Function::Mul, type);
-  return seconds({.instructions = results * terms * each}, options.machine) <
-         seconds({.instructions = all * by_transforms}, options.machine);
+  const bool stuffed = is_stuffed(rates),
+             free = convolve.method == Method::Any && options.convolve == ConvolveMethod::Cheapest;
+  const bool direct = convolve.method == Method::Direct ||
+                      (convolve.method == Method::Any && options.convolve == ConvolveMethod::Direct);
+  // A direct sum is a formula, and so computed only where it is needed.
+  if (direct || (free && count_along(taps.shape(), axis_set(convolve.axes)) <= most_direct_taps)) return stuffed;
+  return free && (stuffed || results < all) &&
+         seconds({.instructions = results * terms * term_cost(rates.back(), terms, full.type())}, options.machine) <
+             seconds({.instructions = all * by_transforms}, options.machine);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "passes/plan/serial_sums.h"
 
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -31,50 +32,76 @@ Array in_runs(Array terms, const std::vector<int>& axes, int64_t runs, int64_t l
   return view(terms, shape, at, {{number, element_count(extents)}});
 }
 
+struct SumProblem {
+  int64_t results;
+  int64_t terms;  ///< Of each result.
+  int64_t source;
+  Type type;
+  std::optional<ProductProblem> matrices;
+
+  /// Terms that are written out, or dealt out to a team, each load two factors. A loop shares one of them.
+  Work work(int loads) const {
+    const double bytes = element_bytes(type);
+    return {static_cast<double>(source + results) * bytes,
+            static_cast<double>(results * terms) *
+                (loads * load_instructions * bytes / 4 + function_cost(Function::Mul, type))};
+  }
+
+  /// Infinite if the loops would be too long to be accurate.
+  double seconds_in(int64_t runs, const Options& options) const {
+    const int64_t length = ceil_div(terms, runs);
+    const bool stores = runs > 1 || terms <= short_reduction;
+    const double more = stores ? seconds({.bytes = static_cast<double>((runs + 1) * results) * element_bytes(type)},
+                                         options.machine)
+                               : 0;
+    const std::optional<TileChoice> tile =
+        matrices ? best_tile({matrices->items * runs, matrices->sides, length, type, matrices->factors}, options)
+                 : std::nullopt;
+    if (length > (tile ? longest_chain * longest_chain / 2 : longest_serial_sum)) return INFINITY;
+    Work loops = work(1);
+    loops.path = loops.instructions / static_cast<double>(results * runs) * load_instructions;
+    return more + (tile ? tile->seconds : seconds(loops, options.machine));
+  }
+};
+
+/// Nothing if no loops beat the plain way. Runs take memory, so there are many only where they have to be.
+std::optional<int64_t> best_runs(const SumProblem& sum, bool may_cut, const Options& options) {
+  const int64_t room =
+      std::min(2 * options.machine.cache_bytes, piece_bytes(options.limits)) / element_bytes(sum.type);
+  // The terms of a long matrix product that a team shares each take a value that no neighbour does.
+  Work plain = sum.work(2);
+  if (sum.matrices && sum.terms > short_reduction)
+    plain.bytes = static_cast<double>(sum.results * sum.terms) * element_bytes(sum.type);
+  double least = seconds(plain, options.machine);
+  std::optional<int64_t> best;
+  for (int64_t runs = 1; runs == 1 || (may_cut && sum.terms / runs > short_reduction); runs *= 2) {
+    if (runs > 1 && runs * sum.results > room && (best || runs > short_reduction)) break;
+    const double time = sum.seconds_in(runs, options);
+    if (time >= least && best) break;
+    if (time < least) std::tie(least, best) = std::pair(time, runs);
+  }
+  return best;
+}
+
 }  // namespace
 
 std::optional<Array> sum_serially(Array sum, int64_t source, bool in_pieces, const Options& options) {
   const op::Reduce reduce = *sum.node().as<op::Reduce>();
   const Array terms = sum.operand(0);
-  const int64_t count = element_count(terms.shape()), results = element_count(sum.shape()), n = count / results;
+  const int64_t results = element_count(sum.shape()), n = element_count(terms.shape()) / results;
   const bool product = is_map(terms.node(), Function::Mul) && terms.operand(0).node().as<op::View>() &&
                        terms.operand(1).node().as<op::View>();
-  if (reduce.reduction != Reduction::Sum || n <= most_channels || count < most_channels * source ||
+  const bool tiles = !in_pieces && !options.savings.recompute;
+  const SumProblem problem{results, n, source, sum.type(),
+                           tiles ? as_matrix_product(*sum.graph, sum.node()) : std::nullopt};
+  // A short sum gains by a loop only if its results share many loads, as those of all pairs of two sets do.
+  const bool shares = n > short_reduction || problem.matrices || (!product && results >= most_channels * source);
+  if (reduce.reduction != Reduction::Sum || n <= most_channels || results * n / most_channels < source || !shares ||
       (in_pieces && !product))
     return std::nullopt;
-  const bool tiles = !in_pieces && !options.savings.recompute;
-  const std::optional<ProductProblem> matrices = tiles ? as_matrix_product(*sum.graph, sum.node()) : std::nullopt;
-
-  // Terms that are written out, or dealt out to a team, each load both their factors. A loop shares one of them.
-  const int64_t bytes = element_bytes(sum.type());
-  const double load = load_instructions * static_cast<double>(bytes) / 4,
-               each = load + function_cost(Function::Mul, sum.type());
-  const Work plain{.bytes = static_cast<double>((source + results) * bytes),
-                   .instructions = static_cast<double>(count) * (each + load)};
-  double least = seconds(plain, options.machine);
-  std::optional<int64_t> best;
-  for (int64_t runs = 1; runs == 1 || n / runs > short_reduction; runs *= 2) {
-    const int64_t length = ceil_div(n, runs);
-    const bool spares =
-        runs * results * bytes <= std::min(2 * options.machine.cache_bytes, piece_bytes(options.limits));
-    if (runs > 1 && (in_pieces || options.savings.no_staging || !(spares || length >= longest_serial_sum / 2)))
-      break;
-    std::optional<ProductProblem> cut = matrices;
-    if (cut) cut = {cut->items * runs, cut->sides, length, cut->type, cut->factors};
-    const std::optional<TileChoice> tile = cut ? best_tile(*cut, options) : std::nullopt;
-    if (tile ? length > longest_chain * longest_chain / 2 : length > longest_serial_sum || n <= short_reduction)
-      continue;
-    double time = tile ? tile->seconds
-                       : seconds({plain.bytes, static_cast<double>(count) * each,
-                                  static_cast<double>(length) * each * load_instructions},
-                                 options.machine);
-    if (runs > 1 || n <= short_reduction)
-      time += seconds({.bytes = static_cast<double>((runs + 1) * results * bytes)}, options.machine);
-    if (time >= least && best) break;
-    if (time < least) std::tie(least, best) = std::pair(time, runs);
-  }
-  if (!best) return std::nullopt;
-  const int64_t length = *best == 1 ? n : round_up(ceil_div(n, *best), short_reduction / 2);
+  const std::optional<int64_t> runs = best_runs(problem, !in_pieces && !options.savings.no_staging, options);
+  if (!runs) return std::nullopt;
+  const int64_t length = *runs == 1 ? n : round_up(ceil_div(n, *runs), short_reduction / 2);
   const Array cut = in_runs(terms, reduce.axes, ceil_div(n, length), length, product);
   const int axis = reduce.axes.back() + 1;
   return make(*sum.graph, op::Reduce{.reduction = Reduction::Sum, .axes = {axis}, .serial = true}, {cut},

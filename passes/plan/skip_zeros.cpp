@@ -9,6 +9,7 @@
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/magnitudes.h"
+#include "passes/rewrite/origins.h"
 #include "passes/rewrite/rewrite.h"
 
 namespace faltung {
@@ -18,6 +19,8 @@ using enum Function;
 
 /// The compiler computes no larger matrix to look for zeros.
 constexpr int64_t largest_matrix = 1 << 18;
+/// A band is written out.
+constexpr size_t widest_band = 64;
 
 /// By node: whether it is known at compile time, and a table or a formula that could have runs of zeros.
 std::vector<bool> may_be_banded(const Graph& graph) {
@@ -38,7 +41,8 @@ std::vector<bool> may_be_banded(const Graph& graph) {
 /// Both arrays have the matrix's shape, but for the summed axis.
 struct Bands {
   HostArray starts;
-  HostArray weights;
+  HostArray weights;           ///< With zeros after each band, up to whole accesses of 16 bytes.
+  std::vector<Interval> rows;  ///< For each place in a band, those whose weight there may not be zero.
 };
 
 Bands bands_of(const HostArray& matrix, int axis) {
@@ -57,38 +61,29 @@ Bands bands_of(const HostArray& matrix, int axis) {
     width = std::max(width, end - first);
   }
   for (int64_t& first : bands.starts.integers) first = std::min(first, n - width);
-  bands.weights.shape = with_extent(matrix.shape, axis, width);
-  for (int64_t i = 0; i < rows * width; ++i) {
-    const int64_t row = i / (stride * width) * stride + i % stride;
-    bands.weights.numbers.push_back(entry(row, bands.starts.integers[row] + i / stride % width));
+  const int64_t padded = round_up(width, 4);
+  bands.weights.shape = with_extent(matrix.shape, axis, padded);
+  bands.rows.assign(width, {rows - 1, 0});
+  for (int64_t i = 0; i < rows * padded; ++i) {
+    const int64_t row = i / (stride * padded) * stride + i % stride, j = i / stride % padded;
+    bands.weights.numbers.push_back(j < width ? entry(row, bands.starts.integers[row] + j) : 0);
+    if (bands.weights.numbers.back() != 0.0)
+      bands.rows[j] = {std::min(bands.rows[j].low, row), std::max(bands.rows[j].high, row)};
   }
   return bands;
 }
 
-/// Along `axis`, the run that starts at each of `starts`. The terms of a sum then share one index.
-Array take_runs(Array runs, Array starts, int axis) {
-  Shape own = runs.shape();
-  own.erase(own.begin() + axis);
-  const Shape shape = *broadcast_shapes(own, starts.shape());
-  Indices at = coordinates_of(shape);
-  for (size_t i = 0; i < at.size(); ++i) at[i] = own[i] == 1 ? 0 : at[i];
-  at.insert(at.begin() + axis, 0);
-  return make(*runs.graph, op::Gather{at, axis}, {runs, broadcast_to(starts, shape)}, runs.type(), shape);
-}
-
+/// A term is guarded by the rows that have it, so that a register of narrow bands does without the rest.
 Array banded_sum(Array data, Bands bands, int axis) {
   Graph& graph = *data.graph;
-  const int64_t width = bands.weights.shape[axis];
-  // Rows of whole 16 bytes are loaded so.
-  const Array padded = window(table(graph, std::move(bands.weights)), axis, 0, round_up(width, 4));
-  const Array starts = table(graph, std::move(bands.starts)), weights = table(graph, evaluate(graph, padded.id));
+  const Array starts = table(graph, std::move(bands.starts)), weights = table(graph, std::move(bands.weights));
+  const Index row = flatten(coordinates_of(starts.shape()), starts.shape());
+  const int64_t width = std::ssize(bands.rows), places = data.extent(axis) - width + 1;
   std::optional<Array> total;
-  for (int64_t first = 0; first < width; first += short_reduction) {
-    const Array part = window(weights, axis, first, std::min(short_reduction, width - first));
-    const Array runs = split_axis(data, axis, data.extent(axis) - width + 1, part.extent(axis),
-                                  [=](const Index& start, const Index& i) { return start + first + i; });
-    const Array sum = reduce(Reduction::Sum, {take_runs(runs, starts, axis) * part}, {axis});
-    total = total ? *total + sum : sum;
+  for (int64_t j = 0; j < width; ++j) {
+    const Array term = take_along_axis(window(data, axis, j, places), starts, axis) * window(weights, axis, j, 1);
+    const Array has_term = mask(graph, starts.shape(), {row - bands.rows[j].low, bands.rows[j].size()});
+    total = total ? where(has_term, *total + term, *total) : term;
   }
   return *total;
 }
@@ -103,8 +98,17 @@ Array with_skipped_nans(Array sum, Array data, int axis) {
   return where(map(And, {infinite, map(Not, {map(IsNan, {largest})})}), sum, sum + nan);
 }
 
-/// `side` is the factor that is the matrix.
-std::optional<Array> skip(Array sum, int side, bool finite, const Machine& machine) {
+/// Whether neighbouring results would read different lines of an array in memory.
+bool reads_across(Array sum, Array data, int axis) {
+  const auto* seen = data.node().as<op::View>();
+  const std::vector<int> kept = axes_in(varying_axes(sum.node()));
+  const bool along_rows = seen != nullptr ? !seen->at.empty() && seen->at.back().depends_on(axis)
+                                          : axes_in(varying_axes(data.node())).back() == axis;
+  return along_rows && !kept.empty() && data.extent(kept.back()) > 1;
+}
+
+/// `side` is the factor that is the matrix. The other is `held` by a team if it comes from a transform.
+std::optional<Array> skip(Array sum, int side, bool finite, bool held, const Machine& machine) {
   const int axis = sum.node().as<op::Reduce>()->axes[0];
   const Array matrix = without_repeats(sum.operand(0).operand(side)),
               data = without_repeats(sum.operand(0).operand(1 - side));
@@ -112,9 +116,13 @@ std::optional<Array> skip(Array sum, int side, bool finite, const Machine& machi
   if (matrix.extent(axis) != n || n == 1 || element_count(matrix.shape()) > largest_matrix) return std::nullopt;
   Bands bands = bands_of(evaluate(*sum.graph, matrix.id), axis);
   const double results = static_cast<double>(element_count(sum.shape())), product = function_cost(Mul, sum.type());
-  const double banded = results * static_cast<double>(bands.weights.shape[axis]) * (load_instructions + product);
-  if (seconds({.instructions = banded}, machine) >=
-      seconds({.instructions = results * static_cast<double>(n) * product}, machine))
+  const double load =
+      !held && reads_across(sum, data, axis) ? static_cast<double>(machine.issuing_threads()) : load_instructions;
+  const Work banded{.instructions = results * static_cast<double>(bands.rows.size()) * (load + product)};
+  const Work dense{held ? 2 * static_cast<double>(element_count(data.shape())) * element_bytes(data.type()) : 0,
+                   results * static_cast<double>(n) * product};
+  if (bands.rows.size() > widest_band || 2 * std::ssize(bands.rows) > n ||
+      seconds(banded, machine) >= seconds(dense, machine))
     return std::nullopt;
   const Array result = banded_sum(data, std::move(bands), axis);
   return broadcast_to(finite ? result : with_skipped_nans(result, data, axis), sum.shape());
@@ -124,14 +132,16 @@ std::optional<Array> skip(Array sum, int side, bool finite, const Machine& machi
 
 Graph skip_zeros(const Graph& graph, const Options& options) {
   const std::vector<bool> banded = may_be_banded(graph), finite = always_finite(graph);
+  const std::vector<std::optional<Origin>> origins = origins_of(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* sum = graph[id].as<op::Reduce>();
     if (sum == nullptr || sum->reduction != Reduction::Sum || sum->axes.size() != 1 || is_integer(x.type()))
       return x;
     const Node& terms = graph[graph[id].operands[0]];
     for (int side = 0; side < 2 && is_map(terms, Mul); ++side) {
+      const NodeId data = terms.operands[1 - side];
       if (banded[terms.operands[side]])
-        return skip(x, side, finite[terms.operands[1 - side]], options.machine).value_or(x);
+        return skip(x, side, finite[data], origins[data].has_value(), options.machine).value_or(x);
     }
     return x;
   });

@@ -14,9 +14,6 @@ Graph find_real_data(const Graph& graph);
 /// Takes a sum of the results of transforms or convolutions to their operands, so that there are fewer of them.
 Graph move_sums(const Graph& graph);
 
-/// Shortens a transform of which only every few results are needed.
-Graph alias_strides(const Graph& graph);
-
 /// Gives a padded real convolution that is written out with transforms the algorithm of `convolve`.
 Graph find_convolutions(const Graph& graph);
 

@@ -14,10 +14,11 @@ class Writer {
   Writer(Random& random, bool may_use_f64) : random_(random), doubles_(may_use_f64 && random.chance(0.15)) {}
 
   std::string program() {
-    const auto kind = random_.among({&Writer::matrices, &Writer::matrices, &Writer::contraction,
-                                     &Writer::change_of_rate, &Writer::sum_of_transforms,
-                                     &Writer::sum_of_convolutions, &Writer::real_data, &Writer::strided_transform,
-                                     &Writer::gathers, &Writer::filter_bank, &Writer::repeated_lines});
+    const auto kind =
+        random_.among({&Writer::matrices, &Writer::matrices, &Writer::contraction, &Writer::change_of_rate,
+                       &Writer::sum_of_transforms, &Writer::sum_of_convolutions, &Writer::real_data,
+                       &Writer::strided_transform, &Writer::gathers, &Writer::momentum, &Writer::padded_frames,
+                       &Writer::filter_bank, &Writer::repeated_lines});
     const std::string result = (this->*kind)();
     return text_ + fmt::format("output y = {}\n", result);
   }
@@ -97,7 +98,8 @@ class Writer {
 
   std::string change_of_rate() {
     const int64_t up = random_.among({1, 2, 3, 4, 7, 20}), down = random_.among({1, 1, 2, 3, 5, 16, 19});
-    const int64_t n = random_.log_uniform(8, 400), taps = random_.log_uniform(2, std::min<int64_t>(n * up, 300));
+    const int64_t n = random_.log_uniform(8, up > 4 ? 400 : 3000),
+                  taps = random_.log_uniform(2, std::min<int64_t>(n * up, 300));
     const int64_t phase = random_.between(0, up - 1), first = random_.between(0, std::min<int64_t>(down - 1, 5));
     const bool plane = random_.chance(0.25), whole = random_.chance(0.1);
     const std::string x = array(whole ? "i32" : number(), {3, n});
@@ -137,6 +139,14 @@ class Writer {
                   taps = random_.among({1, 3, 8});
     const std::string x = array(number(), {2, 1, in, n, n + 1});
     const std::string k = array(number(), {out, random_.among<int64_t>({in, in, 1}), taps, taps});
+    if (random_.chance(0.3)) {
+      text_ += fmt::format("def f(x, k) = convolve(x, k, \"same\", axes=(-2, -1)) / {}\n", taps);
+      const std::string form =
+          pick({"stack([f({0}, {1}), f({0}, flip({1})), f(2 * {0}, {1})], 1)",
+                "concatenate([f({0}, {1}), f(-{0}, {1})])", "stack([f({0}, {1}), f({0}, -{1})], -1)",
+                "f({0}, {1}) - f({0}, flip({1})) / 2"});
+      return fmt::format(fmt::runtime(form), x, k);
+    }
     const std::string axes = pick({"2", "2", "(0, 2)", "1"});
     return fmt::format("mean(convolve({}, {}, \"same\", axes=(-2, -1)), {}) / {}", x, k, axes, taps);
   }
@@ -180,6 +190,29 @@ class Writer {
         pick({"abs2(rfft(s, norm=\"ortho\"))", "rfft(s, norm=\"ortho\")", "s[:, :bank.shape[1]]"});
     return fmt::format(fmt::runtime(pick({"bank @ {}.T", "{} @ bank.T", "einsum(\"km,tk->mt\", bank.T, {})"})),
                        data);
+  }
+
+  std::string padded_frames() {
+    const int64_t length = random_.among({16, 30, 64}), hop = random_.between(length / 3, length),
+                  count = random_.between(64, 300);
+    const std::string type = random_.chance(0.5) && !doubles_ ? "i16" : real(),
+                      mode = pick({"reflect", "symmetric", "edge"});
+    const std::string x = array(type, {2, count * hop});
+    return fmt::format(
+        "rfft(frames(pad({0} / {1}, ((0, 0), ({2} // 2, {2} // 2)), \"{3}\"), {2}, {4}), norm=\"ortho\")", x,
+        type == "i16" ? 20000 : 1, length, mode, hop);
+  }
+
+  std::string momentum() {
+    const int64_t n = random_.among({6, 16, 40});
+    const std::string seen = array(real(), {2, 8, n}), h = array(complex(), {8, n});
+    const std::string step =
+        pick({"real(ifft2(fft2(ahead) * {}))", "real(ifft(fft(ahead) * {}))", "roll(ahead, 1, 1) * real({})"});
+    text_ += fmt::format(
+        "x = {0}\nbefore = {0}\nolder = {0}\nrepeat 3 {{\nahead = (2 * x - before + {1}) / 4\nolder = "
+        "before\nbefore = x\nx = {0} / 2 + {2}\n}}\n",
+        seen, pick({"0", "older", "flip(before)"}), fmt::format(fmt::runtime(step), h));
+    return pick({"x", "x - before", "older"});
   }
 
   std::string repeated_lines() {

@@ -54,8 +54,8 @@ TEST_CASE("polyphase") {
 }
 
 TEST_CASE("alias-strides") {
-  const std::string arrays = "input x: c64[64, 4096]";
-  CHECK(does(trace_of(arrays, "abs(ifft(x))[:, 3::8]").plan(), "ifft 512"));
+  const std::string arrays = "input x: c64[8192, 4096]";
+  CHECK(does(trace_of(arrays, "abs(ifft(fft(x) * 2j))[:, 3::8]").plan(), "ifft 512"));
   CHECK_FALSE(trace_of(arrays, "ifft(x)[:, ::3]").changed_by("alias-strides"));
   CHECK_FALSE(trace_of(arrays + "\nz = ifft(x)", "z[:, ::8] + z[:, 1::8]").changed_by("alias-strides"));
 }
@@ -81,6 +81,41 @@ TEST_CASE("a layer sums its channels in the spectrum, or as a matrix product") {
   CHECK(layer(21).scratch_bytes < 64 << 20);
   CHECK(layer(3).kernels.size() == 1);
   CHECK(does(layer(3), "product in tiles"));
+}
+
+TEST_CASE("stack-convolutions") {
+  const std::string arrays =
+      "input x: f32[8, 512, 512]\nconst a: f32[31, 31]\nconst b: f32[31, 31]\ndef f(k) = convolve(x, k, \"same\")";
+  CHECK(occurrences(trace_of(arrays, "stack([f(a), f(b), f(a * b)], 1)").after("stack-convolutions"),
+                    "convolve(") == 1);
+  CHECK_FALSE(trace_of(arrays, "stack([f(a), f(b[1:])], 1)").changed_by("stack-convolutions"));
+  CHECK_FALSE(trace_of(arrays, "concatenate([f(a), f(b)], 1)").changed_by("stack-convolutions"));
+}
+
+TEST_CASE("only the threads at the ends of a signal guard its taps") {
+  const Trace trace = trace_of("input x: f32[4, 160000]\nconst h: f32[21]", "convolve(x, h)");
+  const std::string& code = trace.after("lower");
+  REQUIRE(occurrences(code, "loop") == 2);
+  CHECK_FALSE(has(code.substr(0, code.rfind("loop")), "select"));
+}
+
+TEST_CASE("a loop with momentum copies nothing in its rounds") {
+  const Trace trace = trace_of(
+      "input x: f32[64, 512]\nconst h: c64[257]\nv = x\nbefore = x\n"
+      "repeat 5 {\nahead = 2 * v - before\nbefore = v\nv = abs(irfft(rfft(ahead) * h)) + ahead\n}",
+      "v");
+  CHECK(std::ranges::count(trace.plan().kernels, 1, &KernelPlan::loop_depth) == 1);
+}
+
+TEST_CASE("a plan warns of a line that takes far more than its arrays suggest") {
+  const auto warnings = [](const char* result) {
+    return fmt::format(
+        "{}", fmt::join(trace_of("input x: f32[20000]\nd = x[:, None] - x", result).plan().warnings, "\n"));
+  };
+  CHECK(warnings("real(fft(x))").empty());
+  CHECK(warnings("sum(d[..., None] * sin(d[..., None] + arange(30)), (1, 2))")
+            .starts_with("line 3: this takes at least"));
+  CHECK(has(warnings("sum(abs(fft2(d[:4096, :4096])))"), "line 3: this keeps c64[4096, 4096] in memory"));
 }
 
 TEST_CASE("lift-repeats") {
@@ -110,8 +145,7 @@ TEST_CASE("skip-zeros") {
                     fmt::format("abs2(rfft(x)) @ ({}).T", matrix));
   };
   CHECK(bands("i16", "bank").plan().kernels.size() == 1);
-  CHECK(has(bands("i16", "bank").after("skip-zeros"), "f32[9000, 64, 7] = gather(") !=
-        has(bands("i16", "bank").after("skip-zeros"), "f32[9000, 7, 64] = gather("));
+  CHECK(occurrences(bands("i16", "bank").after("skip-zeros"), "= gather(") == 7);
   // Only data that may hold a NaN are searched for one.
   CHECK_FALSE(has(bands("i16", "bank").after("skip-zeros"), "= max("));
   CHECK(has(bands("f32", "bank").after("skip-zeros"), "= max("));

@@ -3,9 +3,11 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "passes/cost/roofline.h"
 #include "passes/costs.h"
-#include "passes/rewrite/graph_passes.h"
+#include "passes/plan/plan_passes.h"
 #include "passes/rewrite/lattices.h"
+#include "passes/rewrite/origins.h"
 #include "passes/rewrite/rewrite.h"
 
 namespace faltung {
@@ -24,12 +26,22 @@ Array aliased(Array y, op::Transform link, Lattice needed) {
                                  [&](const Index& c, const Index& k) { return c * length + k; });
   const Array sum = merge_axes(reduce(Reduction::Sum, {twiddled(parts, length)}, {axis}), axis, length,
                                [](const Index& k) { return std::pair(Index(0), k); });
-  return spread_over(transform(twiddled(sum, 1), link.basis, axis), axis, needed, n);
+  return spread_over(transform(twiddled(stored(sum), 1), link.basis, axis), axis, needed, n);
+}
+
+/// The short transform gets a kernel of its own, since it would leave most of a long line's team idle.
+bool gains(Array y, int axis, int64_t parts, bool follows_transform, const Machine& machine) {
+  const auto count = static_cast<double>(element_count(y.shape()));
+  const double bytes = count * element_bytes(y.type()), share = 1 / static_cast<double>(parts);
+  const double work = count * transform_cost(y.extent(axis), y.type()), before = follows_transform ? work : 0;
+  return seconds({bytes * (1 + share), before}, machine) + seconds({2 * bytes * share, work * share}, machine) <
+         seconds({bytes * (1 + share), before + work}, machine);
 }
 
 }  // namespace
 
-Graph alias_strides(const Graph& graph) {
+Graph alias_strides(const Graph& graph, const Options& options) {
+  const std::vector<std::optional<Origin>> origins = origins_of(graph);
   const std::vector<std::vector<Lattice>> needed = needed_lattices(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* link = graph[id].as<op::Transform>();
@@ -41,7 +53,10 @@ Graph alias_strides(const Graph& graph) {
     const int64_t n = x.extent(link->axis);
     int64_t parts = step == 0 ? 1 : std::gcd(step, n);
     while (parts > short_reduction) parts /= prime_factors(parts)[0];
-    return parts > 1 && n / parts >= short_reduction ? aliased(x, *link, {offset % parts, parts}) : x;
+    const bool follows = origins[graph[id].operands[0]].has_value();
+    return parts > 1 && parts < n && gains(x, link->axis, parts, follows, options.machine)
+               ? aliased(x, *link, {offset % parts, parts})
+               : x;
   });
 }
 
