@@ -125,6 +125,29 @@ int64_t slope(const Index& index, int id) {
   return std::ranges::min({step_from(first), step_from(second)}, {}, [](int64_t step) { return std::abs(step); });
 }
 
+bool lines_overlap(const Kernel& kernel, int axis) {
+  const auto in_middle = [&](const Index& index) {
+    Index value;
+    const auto middle = [&](int id) {
+      const bool is_line = id >= line_id(0) && id < line_id(static_cast<int>(kernel.lines.size()));
+      return &(value = is_line ? kernel.lines[id - line_id(0)] / 2 : 0);
+    };
+    return index.substitute(middle).offset();
+  };
+  std::map<std::pair<int, size_t>, Interval> reaches;  // By tensor and its axis.
+  for (const Access& access : accesses_of(kernel)) {
+    for (size_t i = 0; access.store == nullptr && i < access.at.size(); ++i) {
+      const int64_t step = std::abs(slope(access.at[i], line_id(axis)));
+      if (step == 0) continue;
+      const int64_t place = in_middle(access.at[i]);
+      Interval& reach = reaches.try_emplace({access.tensor, i}, Interval{place, place}).first->second;
+      reach = {std::min(reach.low, place), std::max(reach.high, place)};
+      if (reach.high - reach.low > 2 * step) return true;
+    }
+  }
+  return false;
+}
+
 bool are_congruent(const Tensor& a, const Tensor& b) {
   return a.shape == b.shape && a.layout == b.layout && a.offset == b.offset && a.ring_elements == b.ring_elements &&
          bytes_of(a.storage) == bytes_of(b.storage);

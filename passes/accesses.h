@@ -33,6 +33,9 @@ std::vector<Access> accesses_of(const kernel::Kernel& kernel);
 /// Whether where it lands depends on a Bound or a Counter, and so not on the line and the position alone.
 bool depends_on_data(const Access& access);
 
+/// Whether a line loads mostly what its neighbours along an axis do, as under a tall stencil.
+bool lines_overlap(const kernel::Kernel& kernel, int axis);
+
 /// How much an index grows, at a typical point, when a variable grows by one.
 int64_t slope(const Index& index, int id);
 

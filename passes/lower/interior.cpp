@@ -97,8 +97,8 @@ Columns evaluate_if(Lowering& lowering, scalar::Scalar predicate, const kernel::
   const scalar::Builder::Loop branch = lowering.builder.begin_loop(1, first, predicate);
   Columns values = evaluate(lowering, step.values, positions);
   const std::vector<scalar::Scalar*> parts = parts_of(values);
-  std::vector<scalar::Scalar> next;
-  for (const scalar::Scalar* part : parts) next.push_back(*part);
+  std::vector<scalar::Scalar> next(parts.size());
+  for (size_t i = 0; i < parts.size(); ++i) next[i] = *parts[i];
   lowering.builder.end_loop(branch, next);
   lowering.memory.forget_sizes();
   // Known zeros prune butterflies, so a constant that both sides agree on stays one.

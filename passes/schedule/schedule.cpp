@@ -300,9 +300,12 @@ class Scheduler {
   /// several.
   Shape pointwise_block() const {
     const int64_t threads = std::min<int64_t>(256, limits_.threads);
-    const auto shared = std::ranges::find_if(traffic_.sharing, [&](int axis) { return axis != traffic_.order[0]; });
-    if (shared == traffic_.sharing.end() || kernel_.lines[traffic_.order[0]] < machine_.lanes)
-      return fill_block(threads);
+    std::vector<int> axes = traffic_.sharing;
+    for (const int axis : traffic_.order) {
+      if (axis != traffic_.order[0] && lines_overlap(kernel_, axis)) axes.push_back(axis);
+    }
+    const auto shared = std::ranges::find_if(axes, [&](int axis) { return axis != traffic_.order[0]; });
+    if (shared == axes.end() || kernel_.lines[traffic_.order[0]] < machine_.lanes) return fill_block(threads);
     const int64_t extent = kernel_.lines[*shared];
     Shape block = fill_block(machine_.lanes);
     block[*shared] = ceil_div(extent, ceil_div(extent, std::max<int64_t>(threads / machine_.lanes, 1)));
