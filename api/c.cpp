@@ -113,6 +113,17 @@ faltung_status faltung_pipeline_tune(const faltung_pipeline* pipeline, const fal
   });
 }
 
+faltung_status faltung_pipeline_vjp(const faltung_pipeline* pipeline, size_t wanted_count,
+                                    const char* const* wanted, size_t count, const faltung_size* sizes,
+                                    faltung_pipeline** backward, faltung_error** error) {
+  return make_handle(backward, error, [&] {
+    std::vector<std::string> names;
+    for (const char* name : list_of(wanted, wanted_count, "wanted"))
+      names.emplace_back(required(name, "a wanted name"));
+    return required(pipeline, "pipeline")->value.vjp(names, sizes_of(sizes, count));
+  });
+}
+
 void faltung_pipeline_free(faltung_pipeline* pipeline) { delete pipeline; }
 
 faltung_status faltung_streamer_create(const faltung_pipeline* pipeline, const faltung_device* device,
@@ -125,6 +136,12 @@ faltung_status faltung_streamer_create(const faltung_pipeline* pipeline, const f
 faltung_status faltung_streamer_run(faltung_streamer* streamer, size_t count, const faltung_argument* arguments,
                                     faltung_error** error) {
   return guarded(error, [&] { required(streamer, "streamer")->value.run(arguments_of(arguments, count)); });
+}
+
+faltung_status faltung_streamer_launch(faltung_streamer* streamer, size_t count, const faltung_view* views,
+                                       const faltung_launch_options* options, faltung_error** error) {
+  return guarded(
+      error, [&] { required(streamer, "streamer")->value.launch(arguments_of(views, count), from_c(options)); });
 }
 
 void faltung_streamer_reset(faltung_streamer* streamer) {

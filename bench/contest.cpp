@@ -200,7 +200,7 @@ RowResult run_row(const Entry& entry, const Device& device, const Settings& sett
   RowResult result{.row = entry.row,
                    .faltung = {.failure = entry.failure},
                    .compile_ms = entry.compiled.compile_ms,
-                   .kernel_count = std::ssize(entry.compiled.plan.kernels)};
+                   .kernel_count = std::ssize(entry.compiled.plan.usual_kernels())};
   for (const Port& port : entry.ports) {
     if (port.role != Role::Const) result.bytes += element_count(port.shape) * bytes_of(port.storage);
   }

@@ -65,6 +65,10 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, Command command, co
       command == Command::Run ? "A .fal file, or a folder of exported SPIR-V" : "A .fal file";
   added.add_option("program", invocation.program, program)->type_name("FILE")->required();
   added.add_option("bindings", invocation.bindings, "Files, sizes and params, by name")->type_name("NAME=VALUE");
+  added.add_option("--vjp", invocation.vjp, "Take the backward pass, which gives d_NAME for each of these names")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   if (command != Command::Check) add_compiler_options(added, invocation);
   return added;
 }

@@ -15,6 +15,7 @@ struct Invocation {
   std::string program;                ///< The path of the .fal file, or of an exported folder.
   std::vector<std::string> bindings;  ///< Each NAME=VALUE.
   bool describe_program = false;      ///< --help came with a program.
+  std::vector<std::string> vjp;       ///< If any, the program's backward pass by these names takes its place.
 
   std::optional<Backend> backend;
   std::optional<int> device;

@@ -42,7 +42,9 @@ class Drawing {
 
   std::string draw() {
     if (!sequence_.setup.empty()) draw_group("setup", sequence_.setup);
-    draw_statements(sequence_.run);
+    // A standby is the last statement, and has the first set its flag.
+    const int ends = sequence_.all_finite >= 0 ? 1 : 0;
+    draw_statements({sequence_.run.begin() + ends, sequence_.run.end() - ends});
     std::string text =
         "digraph faltung {\n"
         "  graph [fontname=Helvetica, fontsize=11, labeljust=l, newrank=true, ranksep=0.3];\n"

@@ -10,6 +10,7 @@
 #include "base/read_number.h"
 #include "base/system.h"
 #include "cli/names.h"
+#include "dsl/vjp.h"
 #include "faltung/faltung.hpp"
 #include "formats/format.h"
 
@@ -35,6 +36,19 @@ double parse_param(const Declaration& param, const std::string& text) {
   throw Error(Fault::Usage, fmt::format("{} takes a number, not '{}'", param.name, text));
 }
 
+/// As Python writes one, with or without brackets: `2`, `-1j`, `0.5+2e-3j`.
+std::complex<double> parse_complex(const std::string& name, const std::string& typed) {
+  std::string_view text = typed;
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  if (const auto re = number_in<double>(text)) return *re;
+  for (size_t cut = 0; text.ends_with('j') && cut < text.size(); cut = text.find_first_of("+-", cut + 1)) {
+    const auto re = cut == 0 ? 0 : number_in<double>(text.substr(0, cut));
+    const auto im = number_in<double>(text.substr(cut, text.size() - cut - 1));
+    if (re && im) return {*re, *im};
+  }
+  throw Error(Fault::Usage, fmt::format("{} takes a complex number such as 0.5-2j, not '{}'", name, typed));
+}
+
 Error unknown_name(const Signature& signature, const std::string& name) {
   std::vector<std::string> names;
   names.reserve(signature.declarations.size() + signature.free_sizes.size());
@@ -55,6 +69,10 @@ void bind_name(Job& job, const std::string& name, const std::string& value) {
     throw unknown_name(job.signature, name);
   if (!declaration || declaration->kind == Kind::Size) {
     job.bindings.sizes[name] = parse_integer(name, value);
+  } else if (declaration->kind == Kind::Param && declaration->storage == Storage::C128) {
+    const std::complex<double> number = parse_complex(name, value);
+    job.params[name + ".real"] = number.real();
+    job.params[name + ".imag"] = number.imag();
   } else if (declaration->kind == Kind::Param) {
     job.params[name] = parse_param(*declaration, value);
   } else {
@@ -84,17 +102,29 @@ dsl::Module read_module(const std::string& path) try {
   throw cannot_read(path, refusal.what());
 }
 
+dsl::Module backward_pass(const dsl::Module& forward, const Invocation& invocation) {
+  std::map<std::string, int64_t> sizes;
+  for (const std::string& word : invocation.bindings) {
+    const auto [name, value] = split_binding(word);
+    if (forward.is_size(name)) sizes[name] = parse_integer(name, value);
+  }
+  return dsl::parse({invocation.program + " (backward)", dsl::vjp_text(forward, invocation.vjp, sizes)},
+                    imports_from(std::filesystem::path(invocation.program).parent_path()));
+}
+
 }  // namespace
 
 Job open_program(const Invocation& invocation) {
   const std::string& path = invocation.program;
   std::error_code no_folder;
   if (invocation.command == Command::Run && std::filesystem::is_directory(path, no_folder)) {
+    if (!invocation.vjp.empty()) throw Error(Fault::Usage, "--vjp needs a program's text, not an exported folder");
     Job job{.folder = ExportedFolder(path)};
     job.signature = signature_of(job.folder->manifest().program, path);
     return job;
   }
-  const dsl::Module module = read_module(path);
+  dsl::Module module = read_module(path);
+  if (!invocation.vjp.empty()) module = backward_pass(module, invocation);
   return {.signature = signature_of(module), .module = module};
 }
 

@@ -52,9 +52,12 @@ std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::er
 
 std::string to_json(const Compiled& compiled) {
   const Plan& plan = compiled.plan;
+  std::vector<KernelPlan> standby = plan.kernels;
+  std::erase_if(standby, [](const KernelPlan& kernel) { return !kernel.standby; });
   return text_of({{"arrays", list_of(compiled.program.ports)},
                   {"setup_kernels", list_of(plan.setup_kernels)},
-                  {"kernels", list_of(plan.kernels)},
+                  {"kernels", list_of(plan.usual_kernels())},
+                  {"standby_kernels", list_of(standby)},
                   {"choices", plan.choices},
                   {"warnings", plan.warnings},
                   {"tuning", plan.tuning},

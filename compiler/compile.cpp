@@ -20,11 +20,11 @@ Compiled compile(const dsl::Module& module, const dsl::Bindings& bindings, const
   return compiled;
 }
 
-Compiled compile(Graph graph, const Options& options) {
+Compiled compile(const Graph& graph, const Options& options) {
   const Stopwatch stopwatch;
   if (options.observe) options.observe(first_graph, to_string(graph));
   if (options.verify) verify(graph);
-  Lowered lowered = run_passes(std::move(graph), options);
+  Lowered lowered = run_passes(graph, options);
   emit_kernels(lowered.program, lowered.code, options.limits.backend);
   return {std::move(lowered.program), std::move(lowered.plan), stopwatch.elapsed_ms()};
 }

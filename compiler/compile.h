@@ -20,6 +20,6 @@ constexpr std::string_view first_graph = "elaborate";
 /// Needs no device, and may be called from many threads.
 Compiled compile(Source source, const dsl::Bindings& bindings, const Options& options);
 Compiled compile(const dsl::Module& module, const dsl::Bindings& bindings, const Options& options);
-Compiled compile(Graph graph, const Options& options);
+Compiled compile(const Graph& graph, const Options& options);
 
 }  // namespace faltung

@@ -38,6 +38,7 @@ std::string to_text(std::string_view phase, const std::vector<KernelPlan>& kerne
 
 std::string to_text(const Compiled& compiled) {
   const Plan& plan = compiled.plan;
+  const std::vector<KernelPlan> usual = plan.usual_kernels();
   std::string text;
   for (const Port& port : compiled.program.ports) {
     text +=
@@ -45,7 +46,11 @@ std::string to_text(const Compiled& compiled) {
   }
   text += "\n";
   if (!plan.setup_kernels.empty()) text += to_text("Setup", plan.setup_kernels);
-  text += to_text("Each run", plan.kernels);
+  text += to_text("Each run", usual);
+  if (const int64_t standby = std::ssize(plan.kernels) - std::ssize(usual); standby > 0) {
+    text += fmt::format("Standby: {}, which do nothing unless a convolution meets a NaN or an infinity\n\n",
+                        counted(standby, "kernel"));
+  }
   if (!plan.choices.empty()) text += fmt::format("Choices:\n  {}\n\n", fmt::join(plan.choices, "\n  "));
   if (!plan.tuning.empty()) text += fmt::format("Tuning: {}.\n", plan.tuning);
   text += fmt::format("Scratch: {}. Tables and results of setup: {}.\n", bytes_text(plan.scratch_bytes),

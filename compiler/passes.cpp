@@ -26,7 +26,15 @@ void inspect(std::string_view pass, const Ir& ir, const Options& options) {
   }
 }
 
-Graph simplify(Graph graph, const Options& options, Choices& choices, std::vector<ConvolutionSite>& sites) {
+/// What the passes over the graph found.
+struct Notes {
+  Choices choices;
+  std::vector<ConvolutionSite> sites;
+  std::vector<int> exposed_ports;  ///< The outputs that need a standby.
+};
+
+Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& notes) {
+  Choices& choices = notes.choices;
   const auto after = [&](std::string_view pass, Graph result) {
     graph = std::move(result);
     inspect(pass, graph, options);
@@ -42,7 +50,10 @@ Graph simplify(Graph graph, const Options& options, Choices& choices, std::vecto
   after("move-sums", move_sums(graph));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
-  after("expand-convolutions", expand_convolutions(graph, options, choices, sites));
+  NanGuards guards(graph, options, guarding);
+  Graph expanded = expand_convolutions(graph, options, choices, notes.sites, guards);
+  notes.exposed_ports = guards.exposed_ports();
+  after("expand-convolutions", std::move(expanded));
   after("move-sums-again", move_sums(graph));
   after("alias-strides", alias_strides(graph, options));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
@@ -76,15 +87,8 @@ bool stops_early(const Graph& graph) {
   return false;
 }
 
-Lowered plan_and_lower(Graph graph, Options options) {
-  // Lowering adds one, for the flag that says whether the loop has stopped.
-  if (stops_early(graph)) --options.limits.max_bindings;
-  Choices choices;
-  std::vector<ConvolutionSite> sites;
-  const Graph simple = simplify(std::move(graph), options, choices, sites);
-  kernel::Sequence sequence = fuse(simple, options);
-  inspect("fuse", sequence, options);
-
+/// Kernels with their schedules and layouts.
+void arrange(kernel::Sequence& sequence, const Options& options) {
   const auto run = [&](std::string_view name, void (&pass)(kernel::Sequence&, const Options&)) {
     pass(sequence, options);
     inspect(name, sequence, options);
@@ -101,16 +105,43 @@ Lowered plan_and_lower(Graph graph, Options options) {
   run("follow-layouts", follow_layouts);
   run("boost-registers", boost_registers);
   run("alternate-directions", alternate_directions);
-  run("form-rings", form_rings);
+  // The phases of a ring wait for each other, so they cannot be behind a gate.
+  if (sequence.all_finite < 0) run("form-rings", form_rings);
+  run("swap-buffers", swap_buffers);
+}
+
+kernel::Sequence plan_standby(Graph graph, const std::vector<int>& ports, Options options) {
+  std::erase_if(graph.outputs, [&](const Output& output) { return std::ranges::count(ports, output.port) == 0; });
+  options.tuning.kernels.clear();
+  options.observe = nullptr;
+  Notes unread;
+  kernel::Sequence standby = fuse(simplify(std::move(graph), options, Guarding::Everywhere, unread), options);
+  make_standby(standby);
+  arrange(standby, options);
+  return standby;
+}
+
+Lowered plan_and_lower(const Graph& graph, Options options) {
+  // Lowering adds a binding for the flag that says whether a loop has stopped, and one for a standby's.
+  if (stops_early(graph)) --options.limits.max_bindings;
+  Notes notes;
+  const Graph simple = simplify(graph, options, Guarding::WhereCheap, notes);
+  if (!notes.exposed_ports.empty()) --options.limits.max_bindings;
+  kernel::Sequence sequence = fuse(simple, options);
+  inspect("fuse", sequence, options);
+  arrange(sequence, options);
+  if (!notes.exposed_ports.empty())
+    append_standby(sequence, plan_standby(graph, notes.exposed_ports, options), options);
   std::vector<Buffer> buffers = allocate_buffers(sequence, options);
   inspect("allocate", sequence, options);
   // Its second names for memory would mislead the allocator.
-  run("split-copies", split_copies);
+  split_copies(sequence, options);
+  inspect("split-copies", sequence, options);
 
   Lowered lowered = lower(sequence, std::move(buffers), options);
   for (const scalar::Code& code : lowered.code) inspect("lower", code, options);
-  lowered.plan.choices = std::move(choices);
-  lowered.plan.convolutions = std::move(sites);
+  lowered.plan.choices = std::move(notes.choices);
+  lowered.plan.convolutions = std::move(notes.sites);
   for (kernel::Tensor& tensor : sequence.tensors) tensor.values = nullptr;
   lowered.plan.sequence = std::make_shared<const kernel::Sequence>(std::move(sequence));
   lowered.plan.warnings = warnings_for(simple, lowered.plan, options.machine);
@@ -130,14 +161,14 @@ void check_resources(const Lowered& lowered, const Limits& limits) {
 
 }  // namespace
 
-Lowered run_passes(Graph graph, const Options& options) {
+Lowered run_passes(const Graph& graph, const Options& options) {
   for (const Port& port : graph.ports)
     check_array(element_count(port.shape) * bytes_of(port.storage), options.limits);
   Lowered lowered = plan_and_lower(graph, options);
   const auto plan_again = [&](const Options& other) { return plan_and_lower(graph, other).program; };
   if (const auto lean =
           save_memory(lowered.program, options, options.limits.memory_bytes, Patience::Unlimited, plan_again)) {
-    lowered = plan_and_lower(std::move(graph), *lean);
+    lowered = plan_and_lower(graph, *lean);
     lowered.plan.choices.push_back(to_string(lean->savings));
   }
   check_resources(lowered, options.limits);

@@ -6,6 +6,6 @@
 namespace faltung {
 
 /// Runs every pass in order. Throws an Error for a program that the limits cannot hold.
-Lowered run_passes(Graph graph, const Options& options);
+Lowered run_passes(const Graph& graph, const Options& options);
 
 }  // namespace faltung

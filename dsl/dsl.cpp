@@ -167,7 +167,11 @@ std::map<std::string, std::string> Module::imported() const {
 }
 
 const Declaration* Module::find(std::string_view name) const {
-  const auto found = std::ranges::find(declarations(), name, &Declaration::name);
+  const auto found = std::ranges::find_if(declarations(), [&](const Declaration& declared) {
+    const bool has_parts = declared.kind == Kind::Param && declared.storage == Storage::C128;
+    return name == declared.name ||
+           (has_parts && (name == declared.name + ".real" || name == declared.name + ".imag"));
+  });
   return found == declarations().end() ? nullptr : &*found;
 }
 

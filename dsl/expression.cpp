@@ -69,6 +69,8 @@ Value Interpreter::evaluate(ExprId id) {
 Value Interpreter::finish(const Expr& expr, Value first) {
   const Span span = place(expr.span);
   try {
+    if (expr.kind == Kind::Call && expr.token == "_if" && in_library())
+      return choose_lazily(expr, std::move(first));
     std::vector<Value> operands;
     operands.reserve(expr.operands.size());
     if (!expr.operands.empty()) operands.push_back(std::move(first));
@@ -92,6 +94,10 @@ Value Interpreter::finish(const Expr& expr, Value first) {
     // It cites a number, because other sizes might mend it.
     refuse_at(span, "{0}", overflow.what(), 0);
   }
+}
+
+Value Interpreter::choose_lazily(const Expr& call, Value condition) {
+  return evaluate(call.operands[Reader(graphs_, std::move(condition), "a condition").flag() ? 1 : 2]);
 }
 
 Value Interpreter::apply(const Expr& expr, std::vector<Value> operands) {

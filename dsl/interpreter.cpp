@@ -161,21 +161,30 @@ void Interpreter::declare_array(const Statement& statement) {
 }
 
 void Interpreter::declare_param(const Statement& statement) {
+  const std::string name(statement.name.text);
+  const std::optional<Storage> storage =
+      std::ranges::find(program_.declarations, name, &Declaration::name)->storage;
   const Reader value = read(statement, "a param's default");
-  Parameter param{std::string(statement.name.text), !statement.type.text.empty()};
-  if (param.integer) {
+  graphs_.point_at(statement.name.span);
+  if (storage == Storage::I32) {
     const int64_t i = value.integer();
     if (i != wrap_to(Type::I32, i)) refuse_at(value.span(), "{} does not fit in i32", i);
-    param.default_value = static_cast<double>(i);
-  } else {
-    const std::optional<HostArray> known = value.scalar();
-    if (!known || is_complex(known->type)) value.must_be("a real number known at compile time");
-    param.default_value = host_map(Function::Cast, {&*known}, Type::F64).numbers[0].real();
+    return give_name(statement.name, {add_param({name, true, static_cast<double>(i)})});
   }
+  const std::optional<HostArray> known = value.scalar();
+  if (!known) value.must_be("a number known at compile time");
+  if (is_complex(known->type) && !storage)
+    value.must_be("real, or else written with an imaginary number such as `0j`");
+  const std::complex<double> number = host_map(Function::Cast, {&*known}, Type::C128).numbers[0];
+  if (!storage) return give_name(statement.name, {add_param({name, false, number.real()})});
+  const Array re = add_param({name + ".real", false, number.real()});
+  give_name(statement.name, {complex(re, add_param({name + ".imag", false, number.imag()}))});
+}
+
+Array Interpreter::add_param(const Parameter& param) {
   const op::Param op{static_cast<int>(graphs_.concrete.params.size())};
   graphs_.concrete.params.push_back(param);
-  graphs_.point_at(statement.name.span);
-  give_name(statement.name, {make(graphs_.draft, op, {}, param.integer ? Type::I64 : Type::F64, {})});
+  return make(graphs_.draft, op, {}, param.integer ? Type::I64 : Type::F64, {});
 }
 
 void Interpreter::declare_size(const Statement& statement) {

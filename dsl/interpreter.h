@@ -59,6 +59,8 @@ class Interpreter {
   Value evaluate(syntax::ExprId id);
   /// `first` is the value of its first operand, if it has any.
   Value finish(const syntax::Expr& expr, Value first);
+  /// The library's `_if(condition, a, b)`, which evaluates only the one that it gives.
+  Value choose_lazily(const syntax::Expr& call, Value condition);
   Value apply(const syntax::Expr& expr, std::vector<Value> operands);
   Value call(const syntax::Expr& expr, std::vector<Value> operands);
   Value inline_call(Definition definition, const std::vector<Argument>& arguments, const syntax::Expr& expr);
@@ -73,6 +75,7 @@ class Interpreter {
   void scout();
   void declare_array(const Statement& statement);
   void declare_param(const Statement& statement);
+  Array add_param(const Parameter& param);
   void declare_size(const Statement& statement);
   void declare_output(const Statement& statement);
   /// The output that holds what a state has become.

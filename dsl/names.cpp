@@ -40,12 +40,38 @@ std::string comment_for(std::string_view text, size_t at) {
   return fmt::format("{}", fmt::join(lines.rbegin(), lines.rend(), " "));
 }
 
+/// Every name that these lines give a value, in any scope.
+void add_defined(const std::vector<Statement>& statements, Names& names) {
+  for (const Statement& statement : statements) {
+    names.insert(statement.name.text);
+    for (const Word& name : statement.names) names.insert(name.text);
+    add_defined(statement.body, names);
+  }
+}
+
+/// Whether its value is written as a complex number. Callers need to know that before any size is bound.
+bool is_written_complex(const Program& program, const Statement& statement) {
+  std::vector<bool> complex;
+  for (ExprId id = statement.first; id <= statement.value; ++id) {
+    const Expr& expr = program.exprs[id];
+    const bool applies = expr.kind == Expr::Kind::Call || expr.kind == Expr::Kind::Attribute;
+    const bool imaginary =
+        expr.kind == Expr::Kind::Number && (expr.token.ends_with('j') || expr.token.ends_with('J'));
+    const bool inherits =
+        std::ranges::any_of(expr.operands, [&](ExprId part) { return complex[part - statement.first]; });
+    const bool gives_real = applies && Names{"real", "imag", "abs", "abs2", "angle"}.contains(expr.token);
+    complex.push_back(imaginary || (applies && expr.token == "complex") || (inherits && !gives_real));
+  }
+  return complex.back();
+}
+
 class Resolver {
  public:
   explicit Resolver(Program& program) : program_(program) {}
 
   void run() {
     find_free_sizes();
+    if (!program_.is_imported) find_sizes_in_shapes();
     try {
       for (const Statement& statement : program_.statements) resolve(statement);
     } catch (const Mistake& mistake) {
@@ -80,12 +106,36 @@ class Resolver {
       for (ExprId id = statement.first; statement.is_array() && id < statement.value; ++id) {
         const Expr& expr = program_.exprs[id];
         if (expr.kind != Expr::Kind::Name || !defined.insert(expr.token).second) continue;
-        program_.free_sizes.emplace_back(expr.token);
-        visible_.insert(expr.token);
-        declared_[expr.token] = expr.span;
+        add_free_size(expr);
       }
       for (const Word& target : statement.targets()) defined.insert(target.text);
     }
+  }
+
+  /// The shape given to `zeros`, `ones` or `full` has dimensions too. Only a capital starts a size there, so that
+  /// other slips of the pen stay unknown names.
+  void find_sizes_in_shapes() {
+    Names defined = visible_;
+    add_defined(program_.statements, defined);
+    std::vector<bool> in_shape(program_.exprs.size());
+    for (auto id = static_cast<ExprId>(in_shape.size()); id-- > 0;) {
+      const Expr& expr = program_.exprs[id];
+      const bool makes_array = expr.token == "zeros" || expr.token == "ones" || expr.token == "full";
+      for (const ExprId operand : expr.operands)
+        in_shape[operand] =
+            in_shape[id] || (expr.kind == Expr::Kind::Call && makes_array && operand == expr.operands[0]);
+    }
+    for (ExprId id = 0; id < std::ssize(in_shape); ++id) {
+      const Expr& expr = program_.exprs[id];
+      if (!in_shape[id] || expr.kind != Expr::Kind::Name || expr.token[0] < 'A' || expr.token[0] > 'Z') continue;
+      if (defined.insert(expr.token).second) add_free_size(expr);
+    }
+  }
+
+  void add_free_size(const Expr& name) {
+    program_.free_sizes.emplace_back(name.token);
+    visible_.insert(name.token);
+    declared_[name.token] = name.span;
   }
 
   void resolve(const Statement& statement) {
@@ -238,6 +288,9 @@ class Resolver {
       }
     } else if (statement.kind != Statement::Kind::Output) {
       declaration.default_value = text_of(statement.value);
+      if (statement.kind == Statement::Kind::Param && !declaration.storage &&
+          is_written_complex(program_, statement))
+        declaration.storage = Storage::C128;
     }
     return declaration;
   }

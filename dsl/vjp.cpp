@@ -47,7 +47,8 @@ std::string type_of_gradient(const Graph& graph, const std::string& name) {
   if (port != graph.ports.end() && port->role != Role::Output && has_gradient(*port))
     return fmt::format(": {}", name_of(type_of(port->storage)));
   const auto param = std::ranges::find(graph.params, name, &Parameter::name);
-  if (param != graph.params.end() && !param->integer) return "";
+  if (param != graph.params.end() && !param->integer && name.find('.') == std::string::npos) return "";
+  if (std::ranges::count(graph.params, name + ".real", &Parameter::name) > 0) return "";
   throw Error(Fault::Usage,
               fmt::format("`{}` is not a real or complex input, const or param of {}", name, graph.source->name));
 }

@@ -46,6 +46,7 @@ struct Tensor {
   int64_t offset = 0;                       ///< In elements.
   std::shared_ptr<const HostArray> values;  ///< Of a table, in the order of its layout.
   int shares = -1;                          ///< The tensor whose memory it takes over, if any.
+  int next_of = -1;  ///< The tensor that it is copied to once that is no longer read, if any.
   int buffer = -1;
   /// For an image, whose axes are as ImageExtent says. Its storage is U8 if its values count to 255, and otherwise
   /// F32 or C64. Its layout only guides the schedule.
@@ -164,15 +165,19 @@ struct Transform {
   int64_t rows = 1;
   Pruning pruning;
   Index part;  ///< The same for all the threads of a line.
+  bool operator==(const Transform&) const = default;
 };
 
 /// Makes a fragment of one element. The step has two values for ArgMax.
 struct Reduce {
   Reduction reduction;
+  bool operator==(const Reduce&) const = default;
 };
 
 /// Makes a fragment of the values as they are, so that each is computed once however often it is read.
-struct Hold {};
+struct Hold {
+  bool operator==(const Hold&) const = default;
+};
 
 /// A texel is stored whole: the step of a store to an image has a value for each channel, and `at` names the first.
 struct Store {
@@ -183,6 +188,7 @@ struct Store {
       false;  ///< The tensor's memory holds values that kernels of this run, or this round, still read.
   /// For a scatter. The step's later values are then the Bounds that `at` and `guard` use.
   std::optional<Combine> combine;
+  bool operator==(const Store&) const = default;
 };
 
 struct Step {
@@ -194,6 +200,7 @@ struct Step {
   const Action* as() const {
     return std::get_if<Action>(&action);
   }
+  bool operator==(const Step&) const = default;
 };
 
 /// `count` workgroups that are neighbours along one axis of the lines, or with a count of 0 all that remain.
@@ -272,6 +279,9 @@ struct Sequence {
   std::vector<Statement> setup;
   std::vector<Statement> run;
   std::vector<Ring> rings;
+  /// A tensor of one I32, if the run ends with a standby: a loop of one round that has it as its `until`. The run's
+  /// first kernel sets it, and any transform that makes a NaN or an infinity clears it.
+  int all_finite = -1;
 
   int add(Tensor tensor);
   /// Returns a statement that runs the kernel.

@@ -25,7 +25,8 @@ struct KernelPlan {
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;
   int loop_depth = 0;
-  int kernel = 0;  ///< In `Plan::sequence`. Several dispatches may share one.
+  int kernel = 0;        ///< In `Plan::sequence`. Several dispatches may share one.
+  bool standby = false;  ///< It serves only runs in which a convolution meets a NaN or an infinity.
 };
 
 struct ConvolutionSite {
@@ -47,6 +48,13 @@ struct Plan {
   std::string tuning;  ///< How much of a stored tuning applied. Empty if none was for this program.
   /// The kernels as they were lowered, without the values of their tables.
   std::shared_ptr<const kernel::Sequence> sequence;
+
+  /// The kernels of a run, but for those of the standby.
+  std::vector<KernelPlan> usual_kernels() const {
+    std::vector<KernelPlan> usual = kernels;
+    std::erase_if(usual, [](const KernelPlan& kernel) { return kernel.standby; });
+    return usual;
+  }
 };
 
 }  // namespace faltung

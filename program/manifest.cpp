@@ -97,8 +97,8 @@ class Verifier {
     if (!require(!misfit, subject + " is misplaced: " + misfit.value_or(""))) return;
     const Port& first = *std::ranges::find(program_.ports, port.buffer, &Port::buffer);
     require(program_.buffers[port.buffer].pieces == std::vector{image_bytes(port.shape, format)} &&
-                first.shape.size() > 1 && ImageExtent(first.shape) == ImageExtent(port.shape) && port.offset_bytes == 0 &&
-                port.strides == dense_strides(port.shape),
+                first.shape.size() > 1 && ImageExtent(first.shape) == ImageExtent(port.shape) &&
+                port.offset_bytes == 0 && port.strides == dense_strides(port.shape),
             subject + " does not fill its image");
   }
 
@@ -143,6 +143,9 @@ class Verifier {
       if (const auto* repeat = std::get_if<Repeat>(&step)) {
         require(repeat->count.param < 0 || is_integer_param(repeat->count.param),
                 "a loop has no i32 param to count it");
+        require(repeat->until < 0 || (is_index(repeat->until, program_.buffers) &&
+                                      program_.buffers[repeat->until].role == Role::Scratch),
+                "a loop has no scratch buffer to stop it");
         verify_steps(repeat->body);
       } else {
         verify_dispatch(std::get<Dispatch>(step));

@@ -134,7 +134,8 @@ Json write_steps(const std::vector<Step>& steps) {
   for (size_t i = 0; i < steps.size(); ++i) {
     if (const auto* repeat = std::get_if<Repeat>(&steps[i])) {
       const Count& count = repeat->count;
-      const Json rounds = count.param < 0 ? Json{{"count", count.fixed}} : Json{{"param", count.param}};
+      Json rounds = count.param < 0 ? Json{{"count", count.fixed}} : Json{{"param", count.param}};
+      if (repeat->until >= 0) rounds["until"] = repeat->until;
       list.push_back({{"repeat", rounds}, {"steps", write_steps(repeat->body)}});
       continue;
     }
@@ -325,7 +326,8 @@ std::vector<Step> read_steps(const Field& list) {
     const Field rounds = step["repeat"];
     const Count count = rounds.has("param") ? Count{.param = rounds["param"].natural()}
                                             : Count{.fixed = rounds["count"].natural<int64_t>()};
-    steps.emplace_back(Repeat{count, read_steps(step["steps"])});
+    steps.emplace_back(
+        Repeat{count, read_steps(step["steps"]), rounds.has("until") ? rounds["until"].natural() : -1});
   }
   return steps;
 }

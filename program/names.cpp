@@ -34,6 +34,9 @@ int port_named(const Program& program, std::string_view name) {
 
 int param_taking(const Program& program, std::string_view name, double value) {
   const auto found = std::ranges::find(program.params, name, &Parameter::name);
+  if (found == program.params.end() &&
+      std::ranges::count(program.params, std::string(name) + ".real", &Parameter::name) > 0)
+    throw Error(Fault::Usage, fmt::format("the param '{0}' is complex; give '{0}.real' and '{0}.imag'", name));
   if (found == program.params.end()) throw Error(Fault::Usage, fmt::format("the program has no param '{}'", name));
   const auto param = static_cast<int>(found - program.params.begin());
   require_fit(program, param, value);

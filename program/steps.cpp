@@ -26,6 +26,12 @@ bool does_nothing(const Step& step, const ParamValues& params) {
                     }));
 }
 
+/// The round before which to look, or -1 for never.
+int64_t first_look(const Repeat& repeat, const Lookout& lookout) {
+  if (repeat.until < 0 || !lookout.has_stopped) return -1;
+  return lookout.patience / std::ssize(dispatches_of(repeat.body)) + 1;
+}
+
 }  // namespace
 
 std::vector<const Dispatch*> dispatches_of(const std::vector<Step>& steps) {
@@ -42,13 +48,18 @@ std::vector<const Dispatch*> dispatches_of(const Program& program) {
 }
 
 void unroll(const std::vector<Step>& steps, const ParamValues& params,
-            const std::function<void(const Dispatch&)>& visit) {
+            const std::function<void(const Dispatch&)>& visit, const Lookout& lookout) {
   for (const Step& step : steps) {
     if (const auto* dispatch = std::get_if<Dispatch>(&step)) {
       visit(*dispatch);
     } else if (!does_nothing(step, params)) {
       const auto& repeat = std::get<Repeat>(step);
-      for (int64_t left = rounds_of(repeat, params); left > 0; --left) unroll(repeat.body, params, visit);
+      int64_t look = first_look(repeat, lookout);
+      for (int64_t round = 0; round < rounds_of(repeat, params); ++round) {
+        if (round == look && lookout.has_stopped(repeat.until)) break;
+        if (round == look) look *= 2;
+        unroll(repeat.body, params, visit, lookout);
+      }
     }
   }
 }

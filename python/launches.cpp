@@ -71,6 +71,11 @@ class Launches {
         bound_(std::move(bound)) {
     for (const std::string& name : pipeline.get().free_sizes())
       declarations_.push_back({.kind = Declaration::Kind::Size, .name = name});
+    for (const Declaration& declared : pipeline.get().declarations()) {
+      if (declared.kind != Declaration::Kind::Param || declared.storage != Storage::C128) continue;
+      std::ranges::find(declarations_, declared.name, &Declaration::name)->name += ".real";
+      declarations_.push_back({.kind = Declaration::Kind::Param, .name = declared.name + ".imag"});
+    }
     for (size_t i = 0; i < declarations_.size(); ++i) numbers_[nb::cast(declarations_[i].name)] = i;
   }
 

@@ -25,7 +25,7 @@ struct Range {
   int64_t offset = 0;
   int64_t bytes = 0;
   std::byte* mapped = nullptr;  ///< For Place::Host: where the host finds the buffer's start.
-  int layout = 0;  ///< For an image: its VkImageLayout when kernels use it.
+  int layout = 0;               ///< For an image: its VkImageLayout when kernels use it.
 
   Range part(int64_t start, int64_t count) const { return {handle, offset + start, count, mapped}; }
   bool overlaps(const Range& other) const {
@@ -117,6 +117,8 @@ class Stream : public Queue {
   virtual bool reaches(void* data) const = 0;
   /// Memory for the work that is put on the stream from now until this object goes. One call at most.
   virtual Range temporary(int64_t bytes) = 0;
+  /// Whether the work is being captured to be run later, so that nothing may wait for it.
+  virtual bool is_captured() const { return false; }
   /// If the work is being captured to be run later, `owner` lives as long as the capture.
   virtual void keep_if_captured(const std::shared_ptr<const void>& /*owner*/) {}
 };

@@ -20,6 +20,16 @@ using backend::Range;
 /// The most that a kernel loads or stores at once. Every buffer starts at a multiple of it.
 constexpr int64_t widest_access = 16;
 
+/// About as many as a driver queues before it makes the caller wait anyway.
+constexpr int64_t queued_launches = 1024;
+
+int32_t first_word(backend::Stream& stream, const Range& range) {
+  int32_t word = 0;
+  stream.copy(range.part(0, sizeof word), {.bytes = sizeof word, .mapped = reinterpret_cast<std::byte*>(&word)});
+  stream.finish();
+  return word;
+}
+
 Error misplaced(std::string_view name, std::string_view reason) {
   return {Fault::Usage, fmt::format("the array given for '{}' {}", name, reason)};
 }
@@ -147,19 +157,24 @@ void Launcher::launch(std::span<void* const> arrays, std::span<const double> par
   std::vector<Range> homes(program.buffers.size(), scratch);
   for (size_t i = 0; i < placed.size(); ++i)
     homes[program.ports[i].buffer] = buffer_of(program.ports[i], placed[i]);
-  const BoundProgram bound(*loaded_, [&](const Binding& binding) {
+  const auto range_bound = [&](const Binding& binding) {
     const Buffer& buffer = program.buffers[binding.buffer];
     if (is_resident(buffer.role)) return resident_->buffers().range_of(binding);
     return homes[binding.buffer].part(starts_[binding.buffer][binding.piece], buffer.pieces[binding.piece]);
-  });
+  };
+  const BoundProgram bound(*loaded_, range_bound);
 
   stream->keep_if_captured(shared_from_this());
   const ParamValues values = [&](int param) { return params[param]; };
   const auto launch_one = [&](const Dispatch& dispatch) {
     stream->launch(bound[dispatch], push_block(*bound[dispatch].shader, values), {}, dispatch.groups);
   };
-  if (!is_set_up_) unroll(program.setup, values, std::cref(launch_one));
-  unroll(program.run, values, std::cref(launch_one));
+  const auto has_stopped = [&](int buffer) {
+    return !stream->is_captured() && first_word(*stream, range_bound({buffer})) != 0;
+  };
+  const Lookout lookout{queued_launches, std::cref(has_stopped)};
+  if (!is_set_up_) unroll(program.setup, values, std::cref(launch_one), lookout);
+  unroll(program.run, values, std::cref(launch_one), lookout);
 }
 
 std::vector<void*> pointers_of(const LoadedProgram& loaded, const Call& call, void* stream) {

@@ -61,8 +61,17 @@ void Runner::record(const Dispatch& dispatch) {
 }
 
 void Runner::record(const std::vector<Step>& steps) {
+  // A wait costs about as much as a few dozen dispatches that end at once.
+  constexpr int64_t patience = 128;
+  const auto has_stopped = [&](int buffer) {
+    pacer_.finish();
+    int32_t word = 0;
+    buffers_.read(buffer, 0, std::as_writable_bytes(std::span(&word, 1)));
+    return word != 0;
+  };
   unroll(
-      steps, [&](int param) { return params_[param]; }, [&](const Dispatch& dispatch) { record(dispatch); });
+      steps, [&](int param) { return params_[param]; }, [&](const Dispatch& dispatch) { record(dispatch); },
+      {patience, has_stopped});
 }
 
 void Runner::record_setup() {

@@ -100,7 +100,6 @@ void add_support(Library& library) {
   });
   library.add("_length", "x", [](const Call& call) { return Value{int64_t{std::ssize(call[0].items())}}; });
   // These choose while the program is compiled, so the two sides need have nothing in common.
-  library.add("_if", "condition a b", [](const Call& call) { return call.values[call[0].flag() ? 1 : 2]; });
   library.add("_is_complex", "x", [](const Call& call) { return Value{is_complex(call[0].array().type())}; });
   library.add("_is_double", "x",
               [](const Call& call) { return Value{is_double(floating(call[0].array()).type())}; });

@@ -29,9 +29,10 @@ class Pipeline:
         if (manifest["version"], manifest["target"]) != (1, "cuda"):
             raise ValueError(f"{folder} is not a CUDA export of version 1")
         self.arrays = {array["name"]: array for array in manifest["arrays"]}
+        self.states = {name: array["state"] for name, array in self.arrays.items() if "state" in array}
         self.params = {param["name"]: float(param["default"]) for param in manifest["params"]}
         self.kernels = [self._compile(shader) for shader in manifest["shaders"]]
-        self.buffers = [[cupy.empty(size, np.uint8) for size in buffer["pieces"]] for buffer in manifest["buffers"]]
+        self.buffers = [[cupy.zeros(size, np.uint8) for size in buffer["pieces"]] for buffer in manifest["buffers"]]
         for number, buffer in enumerate(manifest["buffers"]):
             if buffer["role"] == "table":
                 self._upload(number, np.frombuffer(self._load(buffer["file"]), np.uint8))
@@ -97,7 +98,11 @@ class Pipeline:
         self._launch(self.manifest["setup"])
 
     def run(self) -> None:
+        """Each state starts as zeros, and then takes the value that the run before left for it."""
         self._launch(self.manifest["run"])
+        for pair in self.states.items():
+            for now, then in zip(*(self.buffers[self.arrays[name]["buffer"]] for name in pair), strict=True):
+                cupy.copyto(now, then)
 
     def time(self) -> float:
         """Milliseconds a run by the device's clock: the median of nine batches, after 700 ms of warming up."""
@@ -135,9 +140,10 @@ def main() -> None:
 
     pipeline = Pipeline(options.folder)
     given = dict(binding.split("=", 1) for binding in options.bindings)
-    if wrong := (given.keys() - pipeline.params.keys()) ^ pipeline.arrays.keys():
+    optional = {*pipeline.params, *pipeline.states, *pipeline.states.values()}
+    if wrong := (given.keys() ^ pipeline.arrays.keys()) - optional:
         parser.error(f"missing or unknown: {', '.join(sorted(wrong))}")
-    outputs = [name for name, array in pipeline.arrays.items() if array["role"] == "output"]
+    outputs = [name for name, array in pipeline.arrays.items() if array["role"] == "output" and name in given]
     for name, value in given.items():
         if name in pipeline.params:
             pipeline.params[name] = float(value)

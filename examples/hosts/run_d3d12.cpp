@@ -8,6 +8,7 @@
 #include <d3dcompiler.h>
 #include <wrl/client.h>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <iostream>
@@ -341,6 +342,13 @@ size_t bytes_of(const json& array, const json& manifest) {
   return bytes;
 }
 
+/// Whether it is a state, or the output that is to be the state of the next run.
+bool is_state(const json& arrays, const std::string& name) {
+  return std::any_of(arrays.begin(), arrays.end(), [&](const json& array) {
+    return array.contains("state") && (array.at("name") == name || array.at("state") == name);
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -357,6 +365,7 @@ int main(int argc, char** argv) try {
   const json& arrays = pipeline.manifest.at("arrays");
   for (const json& array : arrays) {
     const std::string name = array.at("name");
+    if (given.count(name) == 0 && is_state(arrays, name)) continue;  // Memory starts as zeros.
     if (given.count(name) == 0) throw std::runtime_error(name + " needs a file");
     if (array.at("role") == "output") continue;
     const std::string bytes = load(given[name]);
@@ -364,11 +373,14 @@ int main(int argc, char** argv) try {
       throw std::runtime_error(given[name] + " has the wrong size");
     pipeline.write(array.at("buffer"), bytes);
   }
-  if (given.size() > arrays.size()) throw std::runtime_error("a name is not the program's");
+  for (const auto& entry : given) {
+    const auto is_it = [&](const json& array) { return array.at("name") == entry.first; };
+    if (std::none_of(arrays.begin(), arrays.end(), is_it)) throw std::runtime_error("a name is not the program's");
+  }
   pipeline.perform("setup");
   pipeline.perform("run");
   for (const json& array : arrays) {
-    if (array.at("role") != "output") continue;
+    if (array.at("role") != "output" || given.count(array.at("name")) == 0) continue;
     const std::string& path = given[array.at("name")];
     std::ofstream file(path, std::ios::binary);
     file << pipeline.read(array.at("buffer")).substr(0, bytes_of(array, pipeline.manifest)) << std::flush;

@@ -15,7 +15,7 @@ let formats: [String: (metal: MTLPixelFormat, bytes: Int)] = [
 
 struct Manifest: Decodable {
   struct File: Decodable { let name: String }
-  struct Port: Decodable { let name, role, type: String, shape: [Int], buffer: Int }
+  struct Port: Decodable { let name, role, type: String, shape: [Int], buffer: Int, state: String? }
   struct Param: Decodable { let name: String, `default`: Double }
   struct Image: Decodable {
     let format: String, width: Int, height: Int, layers: Int?
@@ -184,14 +184,16 @@ for word in CommandLine.arguments.dropFirst(2) {
   }
 }
 let names = pipeline.manifest.arrays.map { $0.name }
-guard Set(files.keys) == Set(names) else { fail("give a file for each of \(names), and a number for any param") }
-for array in pipeline.manifest.arrays where array.role != "output" {
+// A state with no file starts as zeros. Its next value is the output that `state` names.
+let states = pipeline.manifest.arrays.filter { $0.state != nil }.flatMap { [$0.name, $0.state!] }
+guard Set(files.keys).union(states) == Set(names) else { fail("give a file for each of \(names), and a number for any param") }
+for array in pipeline.manifest.arrays where array.role != "output" && files[array.name] != nil {
   let bytes = try Data(contentsOf: files[array.name]!)
   guard bytes.count == size(of: array) else { fail("\(array.name) takes \(size(of: array)) bytes") }
   pipeline.write(array.buffer, bytes)
 }
 try pipeline.perform(pipeline.manifest.setup)
 try pipeline.perform(pipeline.manifest.run)
-for array in pipeline.manifest.arrays where array.role == "output" {
+for array in pipeline.manifest.arrays where array.role == "output" && files[array.name] != nil {
   try pipeline.read(array.buffer).prefix(size(of: array)).write(to: files[array.name]!)
 }

@@ -82,6 +82,10 @@ FALTUNG_API faltung_status faltung_pipeline_export(const faltung_pipeline* pipel
 FALTUNG_API faltung_status faltung_pipeline_tune(const faltung_pipeline* pipeline, const faltung_device* device,
                                                  size_t count, const faltung_size* sizes, const char* folder,
                                                  faltung_tune_report* report, faltung_error** error);
+/* As Pipeline::vjp, by the `wanted_count` names in `wanted`. */
+FALTUNG_API faltung_status faltung_pipeline_vjp(const faltung_pipeline* pipeline, size_t wanted_count,
+                                                const char* const* wanted, size_t count, const faltung_size* sizes,
+                                                faltung_pipeline** backward, faltung_error** error);
 FALTUNG_API void faltung_pipeline_free(faltung_pipeline* pipeline);
 
 /* As Streamer: it keeps a program's `state` arrays from run to run. */
@@ -89,6 +93,9 @@ FALTUNG_API faltung_status faltung_streamer_create(const faltung_pipeline* pipel
                                                    faltung_streamer** streamer, faltung_error** error);
 FALTUNG_API faltung_status faltung_streamer_run(faltung_streamer* streamer, size_t count,
                                                 const faltung_argument* arguments, faltung_error** error);
+FALTUNG_API faltung_status faltung_streamer_launch(faltung_streamer* streamer, size_t count,
+                                                   const faltung_view* views, const faltung_launch_options* options,
+                                                   faltung_error** error);
 FALTUNG_API void faltung_streamer_reset(faltung_streamer* streamer);
 FALTUNG_API void faltung_streamer_free(faltung_streamer* streamer);
 

@@ -136,9 +136,11 @@ class FALTUNG_API Pipeline {
   Executable prepare_for(const Device& device, const Arguments& arguments) const;
   /// The plan for those arguments, as `faltung explain` prints it. Their data is not read.
   std::string explain(const Device& device, const Arguments& arguments) const;
-  /// As `faltung export`, for any of its targets, such as "spirv" or "hlsl". The options' limits, if given, take the place
-  /// of the target's profile, as `--profile` does. `prefix` starts the names of the kernels and their files.
-  void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes, std::string_view prefix = "") const;
+  /// As `faltung export`, for any of its targets, such as "spirv" or "hlsl". The options' limits, if given, take
+  /// the place of the target's profile, as `--profile` does. `prefix` starts the names of the kernels and their
+  /// files.
+  void export_folder(const std::string& folder, std::string_view target, const Sizes& sizes,
+                     std::string_view prefix = "") const;
 
   /// Times other plans and schedules on random data, which takes seconds, and checks their results. `run` and
   /// `prepare` take the fastest from then on, in other processes too unless the cache is off. If `folder` is not
@@ -170,6 +172,8 @@ class FALTUNG_API Streamer {
 
   /// As Pipeline::run, with no arguments for the states. A run that fails leaves them as they were.
   void run(const Arguments& arguments);
+  /// The same as Pipeline::launch. Each block must come after the one before, as it does on one stream.
+  void launch(const Arguments& arguments, const LaunchOptions& options = {});
   /// The next run starts from zeros, and may have other sizes.
   void reset();
 

@@ -102,6 +102,8 @@ using Step = std::variant<Dispatch, Repeat>;
 struct Repeat {
   Count count;
   std::vector<Step> body;
+  /// A buffer, if any. Once a round has left its first word other than 0, the later rounds would do nothing.
+  int until = -1;
 };
 
 struct Program {

@@ -29,7 +29,9 @@ struct Declaration {
 
   Kind kind = Kind::Input;
   std::string name;
-  std::optional<Storage> storage;       ///< An array's; an output's if it names one; I32 for an integer param.
+  /// An array's; an output's if it names one; I32 for an integer param. C128 for a complex param `z`, which a
+  /// compiled program has as two real ones, `z.real` and `z.imag`.
+  std::optional<Storage> storage;
   std::vector<std::string> dimensions;  ///< An input's or a const's: {"B", "N // 2 + 1"}.
   std::string default_value;            ///< A param's or a size's: "2 * N".
   std::string comment;                  ///< The comment beside it, or else the comment lines right above it.

@@ -97,7 +97,7 @@ class Grouper {
                                                      : derive_fragment(id, reduce.axes[0]);
             },
             [&](const op::Stored& stored) { return derive_stored(id, stored.held_along); },
-            [&](const op::Carried&) { return in_memory(id, add_temporary(id)); },
+            [&](const op::Carried&) { return in_memory(id, home_of_variable(id)); },
             [&](const op::Loop& loop) { return Needs{.after = close_loop(id, loop)}; },
             [&](const op::Result& result) {
               Needs needs = in_memory(id, result_.homes[graph_[node.operands[0]].operands[result.slot]].tensor);
@@ -472,6 +472,22 @@ class Grouper {
 
   int add_temporary(NodeId id) { return result_.sequence.add(temporary_for(id)); }
 
+  /// A loop's variable lives in the output that it ends up in, if that lies as a temporary would.
+  int home_of_variable(NodeId id) {
+    for (const auto& [port, value] : graph_.outputs) {
+      const auto* result = graph_[value].as<op::Result>();
+      if (result == nullptr || graph_[graph_[value].operands[0]].operands[result->slot] != id) continue;
+      const Port& output = graph_.ports[port];
+      const auto given = options_.placements.find(output.name);
+      const Placement place = given == options_.placements.end() ? Placement() : given->second;
+      const bool plain = place.strides.empty() && place.offset_bytes == 0 && place.pieces.empty() &&
+                         place.replaces.empty() && !place.image;
+      const bool exact = output.storage == storage_of(graph_[id].type) && bytes_of(output.storage) >= 4;
+      if (plain && exact && !phases_[value].setup) return port;
+    }
+    return add_temporary(id);
+  }
+
   /// Has some kernel of `phase` write the value to the tensor, and returns its group.
   int add_sink(NodeId id, int tensor, Phase phase, NodeId component, bool overwrites = false) {
     std::optional<Tie> tie = visible(id, phase).tie;
@@ -523,6 +539,7 @@ class Grouper {
   }
 
   void add_output(NodeId id, int port) {
+    if (result_.homes[id].tensor == port) return;
     const auto placement = options_.placements.find(graph_.ports[port].name);
     const bool replaces = placement != options_.placements.end() && !placement->second.replaces.empty();
     if (result_.sequence.tensors[port].image) return add_image_sink(id, port, replaces);

@@ -29,31 +29,41 @@ struct Part {
   std::set<Piece> targets;
 };
 
+/// Where a kernel stands among the statements.
+struct Surroundings {
+  int loop_depth = 0;
+  int gate = -1;
+  int watched = -1;
+  bool standby = false;
+};
+
 /// Cuts one kernel's work into dispatches that keep to the limits.
 class Dispatcher {
  public:
-  Dispatcher(const Kernel& kernel, int gate, const Sequence& sequence, const Options& options, Tables& tables,
-             Lowered& result)
+  Dispatcher(const Kernel& kernel, const Surroundings& around, const Sequence& sequence, const Options& options,
+             Tables& tables, Lowered& result)
       : kernel_(kernel),
         sequence_(sequence),
         options_(options),
         tables_(tables),
         result_(result),
         accesses_(accesses_of(kernel)),
-        gate_(std::ranges::count(accesses_, gate, &Access::tensor) > 0 ? -1 : gate) {}
+        around_(around) {
+    // The kernel that sets a gate is not behind it.
+    if (std::ranges::count(accesses_, around.gate, &Access::tensor) > 0) around_.gate = -1;
+  }
 
-  void run(std::vector<Step>& steps, std::vector<KernelPlan>& plans, int loop_depth) {
+  void run(std::vector<Step>& steps, std::vector<KernelPlan>& plans) {
     tables_.begin_kernel();
     for (std::vector<Part> work{{all_lines(kernel_), pieces(all_lines(kernel_), true)}}; !work.empty();) {
       const Part part = std::move(work.back());
       work.pop_back();
       if (auto lowered = attempt(part)) {
-        const Grid grid(kernel_.schedule, part.lines);
         plans.push_back(describe(kernel_, sequence_, part.lines, lowered->code));
-        plans.back().groups = grid.groups;
-        plans.back().loop_depth = loop_depth;
-        steps.emplace_back(Dispatch{static_cast<int>(result_.code.size()), *grid.in_three_axes(options_.limits),
-                                    lowered->bindings});
+        plans.back().groups = Grid(kernel_.schedule, part.lines).groups;
+        plans.back().loop_depth = around_.loop_depth;
+        plans.back().standby = around_.standby;
+        steps.emplace_back(Dispatch{static_cast<int>(result_.code.size()), lowered->groups, lowered->bindings});
         result_.program.shaders.push_back(scalar::describe(lowered->code));
         result_.code.push_back(std::move(lowered->code));
       } else {
@@ -119,18 +129,23 @@ class Dispatcher {
                                               "max_bindings or max_groups, or use smaller arrays",
                                               most_dispatches));
     }
-    const auto writable = [&](int buffer, int piece) {
-      return std::ranges::any_of(part.targets, [&](Piece target) {
-        return sequence_.tensors[target.owner].buffer == buffer && target.number == piece;
-      });
+    const auto is_watched = [&](int buffer) {
+      return around_.watched >= 0 && buffer == sequence_.tensors[around_.watched].buffer;
     };
-    LoweredKernel lowered = lower_kernel(fmt::format("kernel{}", result_.code.size()), kernel_,
-                                         {part.lines, stores_of(part), writable, gate_}, sequence_,
-                                         result_.program.buffers, tables_, options_);
-    // The limits have kept back a binding for the gate.
-    return std::ssize(lowered.bindings) - (gate_ >= 0 ? 1 : 0) <= limits.max_bindings
-               ? std::optional(std::move(lowered))
-               : std::nullopt;
+    const auto writable = [&](int buffer, int piece) {
+      return is_watched(buffer) || std::ranges::any_of(part.targets, [&](Piece target) {
+               return sequence_.tensors[target.owner].buffer == buffer && target.number == piece;
+             });
+    };
+    LoweredKernel lowered =
+        lower_kernel(fmt::format("kernel{}", result_.code.size()), kernel_,
+                     {part.lines, stores_of(part), writable, around_.gate, around_.watched, around_.standby},
+                     sequence_, result_.program.buffers, tables_, options_);
+    // The limits have kept back a binding for each flag.
+    const auto flags =
+        std::ranges::count_if(lowered.bindings, is_watched, &Binding::buffer) + (around_.gate >= 0 ? 1 : 0);
+    if (std::ssize(lowered.bindings) - flags > limits.max_bindings) return std::nullopt;
+    return lowered;
   }
 
   Part narrowed(const Part& part, size_t axis, Interval range) const {
@@ -202,7 +217,7 @@ class Dispatcher {
   Tables& tables_;
   Lowered& result_;
   std::vector<Access> accesses_;
-  int gate_;  ///< The kernel that sets a gate is not behind it.
+  Surroundings around_;
 };
 
 /// Joins the last dispatches, which are a ring's phases.
@@ -238,6 +253,12 @@ void close_ring(const kernel::Ring& ring, const Sequence& sequence, const Option
   result.code.push_back(std::move(joined.code));
 }
 
+Surroundings inside(const kernel::Statement& loop, const Surroundings& around, const Sequence& sequence) {
+  if (loop.until < 0) return {around.loop_depth + 1, around.gate, around.watched, around.standby};
+  if (loop.until == sequence.all_finite) return {.gate = loop.until, .standby = true};
+  return {around.loop_depth + 1, loop.until, around.watched, around.standby};
+}
+
 int64_t bytes_with_role(const std::vector<Buffer>& buffers, Role role) {
   int64_t bytes = 0;
   for (const Buffer& buffer : buffers)
@@ -251,23 +272,29 @@ Lowered lower(const Sequence& sequence, std::vector<Buffer> buffers, const Optio
   Lowered result{{sequence.ports, sequence.params, std::move(buffers)}};
   Tables tables(result.program.buffers, options.limits);
   const auto lower_statements = [&](const auto& self, const std::vector<kernel::Statement>& statements,
-                                    std::vector<KernelPlan>& plans, int depth, int gate) -> std::vector<Step> {
+                                    std::vector<KernelPlan>& plans,
+                                    const Surroundings& around) -> std::vector<Step> {
     std::vector<Step> steps;
-    for (const auto& [number, count, body, until] : statements) {
+    for (const kernel::Statement& statement : statements) {
+      const int number = statement.kernel;
       if (number >= 0) {
         const size_t first = plans.size();
-        Dispatcher(sequence.kernels[number], gate, sequence, options, tables, result).run(steps, plans, depth);
+        Dispatcher(sequence.kernels[number], around, sequence, options, tables, result).run(steps, plans);
         for (KernelPlan& plan : std::span(plans).subspan(first)) plan.kernel = number;
         if (const kernel::Ring* ring = sequence.ring_of(number); ring != nullptr && ring->kernels.back() == number)
           close_ring(*ring, sequence, options, steps, plans, result);
-      } else if (!body.empty()) {
-        steps.emplace_back(Repeat{count, self(self, body, plans, depth + 1, until >= 0 ? until : gate)});
+      } else if (!statement.body.empty()) {
+        const int until = statement.until < 0 ? -1 : sequence.tensors[statement.until].buffer;
+        steps.emplace_back(
+            Repeat{statement.count, self(self, statement.body, plans, inside(statement, around, sequence)), until});
       }
     }
     return steps;
   };
-  result.program.setup = lower_statements(lower_statements, sequence.setup, result.plan.setup_kernels, 0, -1);
-  result.program.run = lower_statements(lower_statements, sequence.run, result.plan.kernels, 0, -1);
+  result.program.setup = lower_statements(lower_statements, sequence.setup, result.plan.setup_kernels, {});
+  result.program.run =
+      lower_statements(lower_statements, sequence.run, result.plan.kernels, {.watched = sequence.all_finite});
+  if (sequence.all_finite >= 0) result.plan.kernels[0].standby = true;
   result.plan.scratch_bytes = bytes_with_role(result.program.buffers, Role::Scratch);
   result.plan.setup_bytes =
       bytes_with_role(result.program.buffers, Role::Setup) + bytes_with_role(result.program.buffers, Role::Table);

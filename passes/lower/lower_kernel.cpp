@@ -7,6 +7,7 @@
 #include "passes/lower/context.h"
 #include "passes/lower/emulate/emulate.h"
 #include "passes/lower/expand_wraps.h"
+#include "passes/lower/flags.h"
 #include "passes/lower/interior.h"
 #include "passes/lower/slots.h"
 #include "passes/lower/workarounds/workarounds.h"
@@ -146,7 +147,7 @@ bool loads_overwritten(const Lowering& lowering, const kernel::Step& step) {
 
 /// Stores wait for their neighbours, but not past the next fragment, which needs their registers. Those that
 /// overwrite wait to the end, and until every thread of the line has done its loads.
-void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
+void lower_steps(Lowering& lowering, const std::vector<int>& steps, int watched) {
   const bool in_place = works_in_place(lowering.kernel);
   bool loads_in_flight = false;
   std::map<int, std::vector<Slot>> of_totals;
@@ -155,6 +156,7 @@ void lower_steps(Lowering& lowering, const std::vector<int>& steps) {
     if (!step.as<Store>() && !in_place) lowering.memory.flush();
     if (step.as<Transform>()) {
       lowering.fragments[index] = lower_transform(lowering, index);
+      if (watched >= 0 && step.as<Transform>()->inverse) clear_unless_finite(lowering, watched, index);
     } else if (step.as<Reduce>()) {
       lowering.fragments[index] = lower_reduction(lowering, step, slots_for(lowering, step));
     } else if (step.as<Hold>()) {
@@ -242,11 +244,12 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
                            const Sequence& sequence, const std::vector<Buffer>& buffers, Tables& tables,
                            const Options& options) {
   scalar::Builder builder(name, kernel.schedule.threads());
-  const int64_t layers = Grid(kernel.schedule, share.lines).in_three_axes(options.limits)->back();
+  std::array<uint32_t, 3> groups = *Grid(kernel.schedule, share.lines).in_three_axes(options.limits);
+  Turns turns = share.seldom ? take_turns(groups, kernel, options.machine) : Turns{};
+  const int64_t layers = groups.back();
   const scalar::Scalar disguise =
       options.machine.quirks.hoards_registers ? opaque_zero(builder, layers) : builder.integer(0);
   IndexCode indices(builder, room_for_sizes(kernel));
-  Team team(builder, indices, kernel.schedule, share.lines, lines_per_item(kernel, sequence), options.limits);
   const bool transforms =
       std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
   Memory memory(builder, indices, buffers, share.writable, transforms ? disguise : builder.integer(0));
@@ -254,6 +257,10 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
     const scalar::Scalar stopped = memory.load(sequence.tensors[share.gate], 0).re;
     builder.exit(builder.apply(scalar::Op::NotEqual, {stopped, builder.integer(0)}));
   }
+  const auto loop = turns.count > 1 ? std::optional(builder.begin_loop(turns.count, {})) : std::nullopt;
+  if (loop) turns.counter = loop->counter;
+  Team team(builder, indices, kernel.schedule, share.lines, lines_per_item(kernel, sequence), options.limits,
+            turns);
   Trips trips(builder, indices, kernel.trips);
   Exchange exchange(builder, indices, team, kernel, options.limits.shared_bytes / 4);
   Lowering lowering{sequence,
@@ -267,10 +274,15 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
                     exchange,
                     disguise,
                     std::vector<Fragment>(kernel.steps.size())};
-  lower_steps(lowering, steps_for(kernel, share.stores));
+  lower_steps(lowering, steps_for(kernel, share.stores), share.watched);
   trips.end();
+  if (loop) {
+    // The next turn uses the same shared memory.
+    if (kernel.schedule.threads() > 1) builder.barrier();
+    builder.end_loop(*loop, {});
+  }
   scalar::Code code = emulate_wide_types(expand_wraps(std::move(builder).finish()), options.limits);
-  LoweredKernel lowered{work_around(options.machine.quirks, std::move(code), layers), {}};
+  LoweredKernel lowered{work_around(options.machine.quirks, std::move(code), layers), {}, groups};
   lowered.bindings = compact_slots(lowered.code, memory.bindings());
   // Only a transform's schedule has counted registers.
   if (transforms && lowered.code.shared_words > 0)

@@ -54,8 +54,8 @@ std::optional<std::array<size_t, 3>> Grid::ends(const Limits& limits) const {
 }
 
 Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
-           const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits)
-    : builder_(builder), indices_(indices), schedule_(schedule) {
+           const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits, const Turns& turns)
+    : builder_(builder), indices_(indices), schedule_(schedule), turns_(turns) {
   const Index thread = indices.variable(builder.thread(), {0, schedule.threads() - 1});
   inner_ = name(thread % schedule.abreast);
   member_ = name(thread / schedule.abreast % schedule.team);
@@ -68,13 +68,21 @@ Index Team::name(const Index& index) {
   return index.is_constant() ? index : indices_.variable(indices_.value(index), index.bounds());
 }
 
+scalar::Scalar Team::group_along(int axis, int64_t last) {
+  if (turns_.count == 1 || axis != turns_.axis) return builder_.group(axis);
+  const scalar::Scalar group = builder_.group(axis) * builder_.integer(turns_.count) + turns_.counter;
+  const scalar::Scalar kept = builder_.apply(scalar::Op::UMin, {group, indices_.size(last)});
+  require(line_exists_, {indices_.variable(group - kept, {0, INT32_MAX}), 1});
+  return kept;
+}
+
 Indices Team::digits_of_group(const Grid& grid, const Limits& limits) {
   const std::array<uint32_t, 3> size = *grid.in_three_axes(limits);
   const auto along = [&](int axis) {
     const int64_t last = size[axis] - 1;
     const bool transposing = schedule_.backwards && last > 0;
-    return indices_.variable(transposing ? indices_.size(last) - builder_.group(axis) : builder_.group(axis),
-                             {0, last});
+    const scalar::Scalar group = group_along(axis, last);
+    return indices_.variable(transposing ? indices_.size(last) - group : group, {0, last});
   };
   Indices digits;
   const auto peel = [&](Index number, size_t end) {

@@ -33,12 +33,19 @@ struct Grid {
   int64_t count(size_t first, size_t end) const;
 };
 
+/// A workgroup does the work of `count` neighbours along one axis of the dispatch, one after the other.
+struct Turns {
+  int axis = 0;
+  int64_t count = 1;
+  scalar::Scalar counter;
+};
+
 /// Thread (outer * team + member) * abreast + inner works on line outer * abreast + inner of its workgroup.
 class Team {
  public:
   /// If axis 0 of the lines runs through a batch, `item_lines` of them make one item, and otherwise it is 0.
   Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
-       const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits);
+       const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits, const Turns& turns = {});
 
   int size() const { return schedule_.team; }
   const Index& member() const { return member_; }
@@ -58,6 +65,8 @@ class Team {
   std::optional<int64_t> position_for(const Index& position, int64_t member) const;
 
  private:
+  /// The place along an axis of the grid that this workgroup works on.
+  scalar::Scalar group_along(int axis, int64_t last);
   /// This workgroup's value of each digit of the grid.
   Indices digits_of_group(const Grid& grid, const Limits& limits);
   void locate(const Grid& grid, const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits);
@@ -68,6 +77,7 @@ class Team {
   scalar::Builder& builder_;
   IndexCode& indices_;
   const kernel::Schedule& schedule_;
+  Turns turns_;
   Index member_;
   Index inner_;
   Index outer_;

@@ -31,7 +31,7 @@ void gate(Sequence& sequence, std::vector<Statement>& statements, int outer) {
 
 void gate_loops(Sequence& sequence, const Options& /*options*/) {
   gate(sequence, sequence.setup, -1);
-  gate(sequence, sequence.run, -1);
+  gate(sequence, sequence.run, sequence.all_finite);
 }
 
 }  // namespace faltung

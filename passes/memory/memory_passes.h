@@ -9,6 +9,12 @@ namespace faltung {
 /// Leaves only gathers and looped sums whose axis runs through few enough pieces of a buffer to bind them all.
 Graph split_gathers(const Graph& graph, const Limits& limits);
 
+/// Starts a freshly fused sequence with the kernel that sets its `all_finite`.
+void make_standby(kernel::Sequence& sequence);
+
+/// Has a run end with the standby. Both have their schedules and layouts, and no buffers yet.
+void append_standby(kernel::Sequence& sequence, kernel::Sequence standby, const Options& options);
+
 /// Starts each round of a loop that can stop early with a kernel that tells the others whether it has.
 void gate_loops(kernel::Sequence& sequence, const Options& options);
 
@@ -23,6 +29,9 @@ void pack_outputs(kernel::Sequence& sequence, const Options& options);
 
 /// Sends a store through a temporary where it would overwrite values that are still to be read.
 void protect_overwrites(kernel::Sequence& sequence, const Options& options);
+
+/// Takes a loop's rounds in pairs, where each would end by copying a variable back.
+void swap_buffers(kernel::Sequence& sequence, const Options& options);
 
 /// Where one line reads more pieces of split arrays than a kernel can bind, first copies what each line reads
 /// together.

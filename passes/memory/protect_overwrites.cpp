@@ -15,6 +15,7 @@ using namespace kernel;
 Statement divert(Sequence& sequence, int number, int target) {
   const Tensor& old = sequence.tensors[target];
   const int temporary = sequence.add(make_tensor(old.name + "_new", Role::Scratch, old.storage, old.shape));
+  sequence.tensors[temporary].next_of = target;
   std::vector<kernel::Step>& steps = sequence.kernels[number].steps;
   for (size_t i = 0; i < steps.size(); ++i) {
     const kernel::Step step = steps[i];

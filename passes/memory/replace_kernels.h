@@ -6,6 +6,18 @@
 
 namespace faltung {
 
+/// A kernel that does the same to the tensors that `renamed` gives, and that no tuning counts.
+inline kernel::Kernel on_other_tensors(kernel::Kernel kernel, const std::function<int(int)>& renamed) {
+  kernel.place = -1;
+  for (kernel::Expression& expression : kernel.expressions) {
+    if (auto* load = std::get_if<kernel::Load>(&expression.operation)) load->tensor = renamed(load->tensor);
+  }
+  for (kernel::Step& step : kernel.steps) {
+    if (auto* store = std::get_if<kernel::Store>(&step.action)) store->tensor = renamed(store->tensor);
+  }
+  return kernel;
+}
+
 /// Puts in the place of each kernel's statement, inside loops too, the statements that `replacement` gives for it.
 inline void replace_kernels(
     kernel::Sequence& sequence,

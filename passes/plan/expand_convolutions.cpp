@@ -8,6 +8,7 @@
 #include "passes/plan/convolution_plan.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/broadcasts.h"
+#include "passes/rewrite/local_nans.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/regions.h"
 #include "passes/rewrite/rewrite.h"
@@ -120,6 +121,21 @@ Array by_plan(const Convolution& c, const ConvolutionPlan& plan, int64_t taps) {
   return cast(map(Function::Round, {y}), type);
 }
 
+using Operand = Array Convolution::*;
+
+Convolution cleaned(Convolution c, const std::vector<Operand>& operands) {
+  for (const Operand operand : operands) c.*operand = finite_part(c.*operand);
+  return c;
+}
+
+/// For each result: whether an element of this operand that is not finite is among its terms.
+Array reached_through(const Convolution& c, Operand operand) {
+  const Array other = operand == &Convolution::signal ? c.kernel : c.signal;
+  Array reached = reached_by_nans(c.*operand, other.shape(), c.rank());
+  for (int i = 0; i < c.rank(); ++i) reached = window(reached, c.first() + i, c.axes[i].start, c.axes[i].count);
+  return reached;
+}
+
 /// Drops the samples and taps that reach no wanted output.
 ConvolvedAxis narrow(Array& signal, Array& kernel, int axis, Interval wanted) {
   const auto reaching = [&](Array x, Array other) {
@@ -145,11 +161,13 @@ int64_t channels_after(Array x, int axis) {
 }
 
 struct Site {
+  NodeId id;
   const Region& needed;
   std::array<bool, 2> constant;
   const Options& options;
   Choices& choices;
   std::vector<ConvolutionSite>& sites;
+  NanGuards& guards;
 };
 
 ConvolutionPlan plan_at(const Site& site, const ConvolutionProblem& problem, const Graph& graph) {
@@ -195,13 +213,25 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
       whole && !site.options.limits.f64 ? op::Convolve::Method::Direct : convolve.method};
   const ConvolutionPlan plan = plan_at(site, problem, *full.graph);
 
+  int64_t results = problem.items;
+  for (const ConvolvedAxis& axis : c.axes) results *= axis.count;
+  std::vector<Operand> guarded;
+  if (!whole && !plan.axes.empty()) {
+    for (const int operand : site.guards.choose(site.id, 1 - kernel, results))
+      guarded.push_back(operand == kernel ? &Convolution::kernel : &Convolution::signal);
+  }
+
   std::vector<int> back(order.size());
   for (int i = 0; i < full.rank(); ++i) back[order[i]] = i;
   // A sum over many channels is a matrix product. Behind transforms, `move_sums` takes it into the spectrum.
   if (extent_product(full.operand(0), convolve.summed) > most_channels)
     std::ranges::transform(convolve.summed, std::back_inserter(c.channels), [&](int axis) { return back[axis]; });
-  Array y = transpose(by_plan(c, plan, problem.taps()), back);
+  Array y = transpose(by_plan(cleaned(c, guarded), plan, problem.taps()), back);
   if (!convolve.summed.empty() && y.extent(convolve.summed[0]) > 1) y = sum_over(y, axis_set(convolve.summed));
+  for (const Operand operand : guarded) {
+    const Array reached = transpose(reached_through(c, operand), back);
+    y = poisoned(convolve.summed.empty() ? reached : reduce(Reduction::Max, {reached}, convolve.summed), y);
+  }
   for (size_t i = 0; i < axes.size(); ++i) y = window(y, axes[i], -wanted[i].low, full.extent(axes[i]));
   return y;
 }
@@ -209,15 +239,16 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
 }  // namespace
 
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
-                          std::vector<ConvolutionSite>& sites) {
+                          std::vector<ConvolutionSite>& sites, NanGuards& guards) {
   const std::vector<Region> needed = needed_regions(graph);
   const std::vector<Phase> phases = phases_of(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* convolve = graph[id].as<op::Convolve>();
     if (convolve == nullptr) return x;
     const std::vector<NodeId>& operands = graph[id].operands;
-    return expand(x, *convolve,
-                  {needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices, sites});
+    return expand(
+        x, *convolve,
+        {id, needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices, sites, guards});
   });
 }
 

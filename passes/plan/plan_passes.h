@@ -7,6 +7,7 @@
 #include "ir/graph.h"
 #include "ir/plan.h"
 #include "passes/options.h"
+#include "passes/plan/nan_guards.h"
 
 namespace faltung {
 
@@ -38,7 +39,7 @@ Graph polyphase(const Graph& graph, const Options& options, Choices& choices);
 
 /// Replaces each Convolve by a direct sum, overlap-save tiles or one padded transform, for just the needed outputs.
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
-                          std::vector<ConvolutionSite>& sites);
+                          std::vector<ConvolutionSite>& sites, NanGuards& guards);
 
 /// Joins the axes of Fourier transforms into planes, and cuts them, so that they take fewer or better kernels.
 Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices);

@@ -25,6 +25,8 @@ class Signature:
     def __init__(self, declarations: Sequence[tuple[str, str, str]]) -> None:
         self.kinds = {name: kind for name, kind, _ in declarations}
         self.storages = {name: storage for name, kind, storage in declarations if kind in ("input", "const")}
+        self.complex_params = {name for name, kind, storage in declarations if (kind, storage) == ("param", "c128")}
+        self._declarations = declarations
         self.states = tuple(name for name in self.storages if name + NEXT in self.kinds)
         self.results_type = _results_type(self.names("output"))
 
@@ -32,8 +34,7 @@ class Signature:
         return tuple(name for name, declared in self.kinds.items() if declared == kind)
 
     def without(self, names: Collection[str]) -> "Signature":
-        declared = ((name, kind, self.storages.get(name, "")) for name, kind in self.kinds.items())
-        return Signature([declaration for declaration in declared if declaration[0] not in names])
+        return Signature([declaration for declaration in self._declarations if declaration[0] not in names])
 
     def check_names(self, given: Collection[str]) -> None:
         for name in given:
@@ -50,21 +51,32 @@ class Signature:
         return Arguments(
             {name: given[name] for name in self.storages},
             {name: value for name, value in given.items() if self.kinds[name] == "output"},
-            {name: _real(name, value) for name, value in given.items() if self.kinds[name] == "param"},
+            self._params({name: value for name, value in given.items() if self.kinds[name] == "param"}),
             {name: _whole(name, value) for name, value in given.items() if self.kinds[name] == "size"},
         )
+
+    def _params(self, given: Mapping[str, Any]) -> dict[str, float]:
+        """A complex one travels as its two parts."""
+        params = {}
+        for name, value in given.items():
+            if name in self.complex_params:
+                number = _number(name, value, numbers.Complex)
+                params |= {f"{name}.real": number.real, f"{name}.imag": number.imag}
+            else:
+                params[name] = _number(name, value, numbers.Real).real
+        return params
 
     def results(self, values: Sequence[Any]) -> Any:
         """The only output, or a named tuple of several."""
         return values[0] if len(values) == 1 else self.results_type(*values)
 
 
-def _real(name: str, value: Any) -> float:
+def _number(name: str, value: Any, kind: type) -> complex:
     number = value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
-    if not isinstance(number, numbers.Real):
-        raise UsageError(f"the param {name!r} needs a real number, not {type(number).__name__}")
+    if not isinstance(number, kind):
+        raise UsageError(f"the param {name!r} needs a {kind.__name__.lower()} number, not {type(number).__name__}")
     try:
-        return float(number)
+        return complex(number)
     except OverflowError:
         raise UsageError(f"the param {name!r} is too large") from None
 

@@ -139,8 +139,11 @@ def trace(pipeline: Pipeline, arguments: Mapping[str, Any]) -> list[torch.Tensor
         if kinds[name] == "size":
             sizes[name] = value
         elif kinds[name] == "param":
-            if isinstance(value, torch.Tensor) and value.ndim == 0 and not value.is_complex():
+            may_be_complex = name in pipeline._signature.complex_params
+            if isinstance(value, torch.Tensor) and value.ndim == 0 and (may_be_complex or not value.is_complex()):
                 varying[name] = value
+            elif isinstance(value, complex) and may_be_complex:
+                varying[name] = torch.tensor(value, dtype=torch.complex128, device="cpu")
             elif not isinstance(value, int | float):
                 raise UsageError(f"the param {name!r} needs a real number")
             elif has_static_value(value):

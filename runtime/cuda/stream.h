@@ -25,6 +25,7 @@ class Stream final : public backend::Stream {
   backend::Range borrow(void* data) const override { return {.offset = reinterpret_cast<intptr_t>(data)}; }
   bool reaches(void* data) const override;
   backend::Range temporary(int64_t bytes) override;
+  bool is_captured() const override { return captured_graph() != nullptr; }
   void keep_if_captured(const std::shared_ptr<const void>& owner) override;
 
  private:

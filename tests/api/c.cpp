@@ -46,6 +46,26 @@ TEST_CASE_FIXTURE(C, "a streamer keeps a state until it is reset") {
   faltung_streamer_free(streamer);
 }
 
+TEST_CASE_FIXTURE(C, "C gets a backward pass, and sets a complex param by its parts") {
+  faltung_pipeline *forward = nullptr, *backward = nullptr;
+  REQUIRE(faltung_pipeline_create("input x: f32[N]\nparam z = 1j\noutput y = imag(z) * x * x", nullptr, &forward,
+                                  &error) == FALTUNG_OK);
+  const char* wanted = "x";
+  REQUIRE(faltung_pipeline_vjp(forward, 1, &wanted, 0, nullptr, &backward, &error) == FALTUNG_OK);
+  const Floats x{1, 2}, seed{1, -1};
+  Floats slope(2);
+  std::array<faltung_argument, 4> arguments{{{"x", x.data(), 8, FALTUNG_F32},
+                                             {"d_y", seed.data(), 8, FALTUNG_F32},
+                                             {"d_x", slope.data(), 8, FALTUNG_F32},
+                                             {.name = "z.imag", .number = 3}}};
+  CHECK(faltung_pipeline_run(backward, device, 4, arguments.data(), &error) == FALTUNG_OK);
+  CHECK(slope == Floats{6, -12});
+  arguments[3].name = "z";
+  CHECK(faltung_pipeline_run(backward, device, 4, arguments.data(), nullptr) != FALTUNG_OK);
+  faltung_pipeline_free(forward);
+  faltung_pipeline_free(backward);
+}
+
 TEST_CASE_FIXTURE(C, "C runs pipelines and exported folders on host and device arrays") {
   const Floats x = noise(48, 1), k = noise(16, 2);
   Floats y(48);

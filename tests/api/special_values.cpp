@@ -50,6 +50,27 @@ TEST_SUITE("drivers") {
     }
   }
 
+  TEST_CASE_FIXTURE(Formulas, "a convolution by transforms keeps what is not finite local") {
+    // The short signal is guarded in its own kernels, and the long one by a standby.
+    for (const int length : {3000, 5'000'000}) {
+      Floats x = noise(length, 1);
+      const auto filtered = [&](const std::string& method) {
+        return of("convolve(x, cos(arange(50)) / 9, 'same', method='" + method + "')", x);
+      };
+      const Floats clean = filtered("fft");
+      CHECK(close(clean, filtered("direct")));
+      x[9] = inf, x[length / 2] = nan, x[length / 2 + 51] = -inf;
+      const Floats found = filtered("fft");
+      const auto reached = [&](int i) {
+        return i <= 34 || (i >= length / 2 - 24 && i <= length / 2 + 76 && i != length / 2 + 26);
+      };
+      int wrong = 0;
+      for (int i = 0; i < length; ++i)
+        wrong += !(reached(i) ? std::isnan(found[i]) : std::abs(found[i] - clean[i]) < 1e-5);
+      CHECK(wrong == 0);
+    }
+  }
+
   TEST_CASE_FIXTURE(Formulas, "elementary functions are right, of huge angles too") {
     Floats x = noise(4000, 1);
     const Floats exponentials = of("exp(20 * x)", x);

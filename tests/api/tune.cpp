@@ -97,8 +97,8 @@ TEST_CASE_FIXTURE(Tunings, "a file of the first release applies, as far as its k
   const Plan whole = tuned("input s: f32[4, 3000]\nconst h: f32[61]\noutput z = convolve(s, h, \"same\")\n", {});
   CHECK(whole.tuning == "took 1 of 1 stored schedule and 1 of 1 stored convolution size");
   CHECK(whole.convolutions.at(0).sizes == Shape{1024});
-  CHECK(whole.kernels.at(0).lines == 4);
-  CHECK(whole.kernels.at(0).threads == 4 * 16);
+  CHECK(whole.kernels.back().lines == 4);
+  CHECK(whole.kernels.back().threads == 4 * 16);
 
   // So small a filter is now always summed directly.
   const Plan part = tuned(

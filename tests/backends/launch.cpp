@@ -25,6 +25,25 @@ TEST_CASE_FIXTURE(Circular, "launches follow each other on the stream, and see a
   CHECK(close(download(out), circular_reference(x, k)));
 }
 
+TEST_CASE_FIXTURE(Caller, "a streamer launches one block after another") {
+  const DeviceArray x = upload({1, 2}, {2}), y(device, Storage::F32, {2});
+  Streamer blocks(Pipeline("input x: f32[N]\nstate sums: f32[N]\nsums = sums + x\noutput y = sums"), device);
+  for (int i = 0; i < 3; ++i) blocks.launch({{"x", x.view()}, {"y", y.view()}}, {stream});
+  CHECK(download(y) == Floats{3, 6});
+}
+
+TEST_CASE_FIXTURE(Caller, "the rounds after a loop has stopped are not all launched") {
+  const DeviceArray x = upload({1, 2}, {2}), y(device, Storage::F32, {2});
+  const Pipeline doubling(
+      "input x: f32[N]\nparam most: i32 = 2_000_000_000\nu = x\n"
+      "repeat most {\nu = 2 * u\nuntil u[0] > 5\n}\noutput y = u");
+  doubling.launch(device, {{"x", x.view()}, {"y", y.view()}}, {stream});
+  CHECK(download(y) == Floats{8, 16});
+  Floats on_host(2);
+  doubling.run(device, {{"x", Floats{3, 1}}, {"y", on_host}});
+  CHECK(on_host == Floats{6, 2});
+}
+
 TEST_CASE_FIXTURE(Circular, "a run sees what a launch wrote to its const") {
   Floats y(48);
   const DeviceArray other = upload(noise(16, 5), {16});

@@ -35,8 +35,7 @@ TEST_CASE_FIXTURE(Folder, "explain --dot draws each kernel as a cluster") {
   a1 [label="const h\nc64[16], 128 B", style=filled, fillcolor="#fbe7b2"];
   a2 [label="output y\nc64[4, 16], 512 B", style=filled, fillcolor="#fbe7b2"];
   a3 [label="t0\nc64[4, 16], 512 B", style=filled, fillcolor="#e8e8e8"];
-  a4 [label="t1\nc64[4, 16], 512 B", style=filled, fillcolor="#e8e8e8"];
-  a5 [label="t2\nc64[16], 128 B", style=filled, fillcolor="#e8e8e8"];
+  a4 [label="t1\nc64[16], 128 B", style=filled, fillcolor="#e8e8e8"];
   p0 [label="gain", shape=plaintext, style=solid];
   subgraph cluster0 {
     graph [label="setup", style=dashed];
@@ -44,11 +43,11 @@ TEST_CASE_FIXTURE(Folder, "explain --dot draws each kernel as a cluster") {
       graph [label="kernel0", style=filled, fillcolor="#e3ecf7"];
       k0_0 [label="fft 16", penwidth=2];
     }
-    a5;
+    a4;
   }
   subgraph cluster2 {
     graph [label="kernel1", style=filled, fillcolor="#e3ecf7"];
-    k1_to_a3 [label="copy"];
+    k1_to_a2 [label="copy"];
   }
   subgraph cluster3 {
     graph [label="kernel2", style=filled, fillcolor="#e3ecf7"];
@@ -60,32 +59,26 @@ TEST_CASE_FIXTURE(Folder, "explain --dot draws each kernel as a cluster") {
       graph [label="kernel3", style=filled, fillcolor="#e3ecf7"];
       k3_0 [label="ifft 16", penwidth=2];
       k3_2 [label="fft 16", penwidth=2];
-      k3_to_a3 [label="mul"];
+      k3_to_a2 [label="mul"];
       k3_to_k3_0 [label="mul"];
       k3_to_k3_2 [label="mul"];
     }
   }
-  subgraph cluster6 {
-    graph [label="kernel4", style=filled, fillcolor="#e3ecf7"];
-    k4_to_a2 [label="copy"];
-  }
-  a0 -> k1_to_a3;
+  a0 -> k1_to_a2;
   a0 -> k2_0;
   a1 -> k0_0;
-  a3 -> k4_to_a2;
+  a3 -> k3_to_k3_0;
   a4 -> k3_to_k3_0;
-  a5 -> k3_to_k3_0;
-  k0_0 -> a5;
-  k1_to_a3 -> a3;
-  k2_0 -> a4;
-  k3_0 -> k3_to_a3;
+  k0_0 -> a4;
+  k1_to_a2 -> a2;
+  k2_0 -> a3;
+  k3_0 -> k3_to_a2;
   k3_0 -> k3_to_k3_2;
-  k3_2 -> a4;
-  k3_to_a3 -> a3;
+  k3_2 -> a3;
+  k3_to_a2 -> a2;
   k3_to_k3_0 -> k3_0;
   k3_to_k3_2 -> k3_2;
-  k4_to_a2 -> a2;
-  p0 -> k3_to_a3;
+  p0 -> k3_to_a2;
   p0 -> k3_to_k3_2;
 }
 )dot");

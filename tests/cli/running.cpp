@@ -37,6 +37,20 @@ struct Media : Folder {
   }
 };
 
+TEST_CASE_FIXTURE(Media, "a complex param is typed as in Python, and --vjp takes the backward pass") {
+  put("parts.fal", "input x: f32[N]\nparam z = 1j\noutput y = z.real * x * x + z.imag\n");
+  put("x.txt", "1 2");
+  for (const auto& [typed, wanted] : std::map<std::string, std::vector<float>>{
+           {"2", {2, 8}}, {"-3j", {-3, -3}}, {"(1e+1-5e-1j)", {9.5, 39.5}}, {"-1+2j", {1, -2}}}) {
+    CHECK(run("parts.fal x=x.txt y=y.npy z=" + typed).err.empty());
+    CHECK(values_in<float>("y.npy") == wanted);
+  }
+  check_fails("run parts.fal z=1+j", 2, "z takes a complex number such as 0.5-2j, not '1+j'");
+  REQUIRE(tool("export parts.fal N=2 z=3 --vjp x --target spirv -o backward").status == 0);
+  CHECK(run("backward x=x.txt d_y=x.txt d_x=d_x.npy").err.empty());
+  CHECK(values_in<float>("d_x.npy") == std::vector<float>{6, 24});
+}
+
 TEST_CASE_FIXTURE(Media, "state goes from file to file, from a source and from a folder") {
   put("total.fal", "input x: f32[N]\nstate total: f32[N]\ntotal = total + x\noutput y = total\n");
   for (const char* name : {"in/a.txt", "in/b.txt", "in/c.txt"}) put(name, "1 2");

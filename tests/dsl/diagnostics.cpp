@@ -228,7 +228,7 @@ TEST_CASE("declarations") {
   bad_statements("input a: f32[$8 / 2$]",
                  "a dimension must be an integer, not a real number; `//` and `i32()` give integers");
   bad_statements("param p: $f32$ = 1", "a param is `i32`, or has no type and takes the precision of what it meets");
-  bad_statements("param p = $lag$", "a param's default must be a real number known at compile time, not i32[]");
+  bad_statements("param p = $lag$", "a param's default must be a number known at compile time, not i32[]");
   bad_statements("param p: i32 = $2 ** 31$", "2147483648 does not fit in i32");
   bad_statements("size n = $lag$", "a size must be one integer known at compile time, not i32[]");
   bad_statements("output y: $f32$ = z", "f32 cannot hold c64[5]; take `real()` or `abs()` first");

@@ -76,7 +76,7 @@ TEST_CASE("pack-outputs") {
   };
   for (const char* type : {"u8", "f16"}) {
     const Trace large = blur("1080, 1920, 3", type);
-    CHECK(large.plan().kernels.size() == 2);
+    CHECK(large.plan().usual_kernels().size() == 2);
     CHECK_FALSE(has(large.after("lower"), "atomic"));
   }
   CHECK(has(blur("300, 400, 3", "u8").after("lower"), "atomic"));
@@ -86,7 +86,7 @@ TEST_CASE("pack-outputs") {
   // The temporary would not fit.
   Options tight = options_for();
   lower_limit(tight.limits, "memory_bytes", 40 << 20);
-  CHECK(blur("1080, 1920, 3", "u8", tight).plan().scratch_bytes == 0);
+  CHECK_FALSE(has(to_string(*blur("1080, 1920, 3", "u8", tight).plan().sequence), "y_words"));
 }
 
 TEST_CASE("protect-overwrites") {

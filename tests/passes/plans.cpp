@@ -127,10 +127,19 @@ TEST_CASE("a small convolution is spread over the device") {
         Trace(fmt::format("input x: f32[{0}, {0}]\nconst h: f32[{1}, {1}]\noutput y = convolve(x, h, \"same\")",
                           side, taps))
             .plan();
-    REQUIRE(plan.kernels.size() == 1);
-    CHECK(transforms_in(plan.kernels) == 2);
-    CHECK(plan.kernels[0].groups >= 4);
+    REQUIRE(plan.kernels.size() == 3);  // The first two look for NaNs.
+    CHECK(plan.kernels[2].radices.size() == 2);
+    CHECK(plan.kernels[2].groups >= 4);
   }
+}
+
+TEST_CASE("a standby shares the setup, and its dispatches are small") {
+  const Trace trace("input x: f32[16384, 2048]\nconst k: f32[2048]\noutput y = convolve(x, k)[:, :2048]");
+  CHECK(transforms_in(trace.plan().setup_kernels) == 1);
+  CHECK(transforms_in(trace.plan().kernels) == 4);
+  REQUIRE(trace.plan().kernels.size() == 4);
+  for (const Step& step : std::get<Repeat>(trace.program().run.back()).body)
+    CHECK(std::ranges::max(std::get<Dispatch>(step).groups) <= 1024);
 }
 
 TEST_CASE("a very short filter is summed directly, and a long signal is not padded whole") {
@@ -140,9 +149,9 @@ TEST_CASE("a very short filter is summed directly, and a long signal is not padd
   };
   CHECK(transforms_in(plan("f32[5000]", "f32[2]").kernels) == 0);
   CHECK(transforms_in(plan("f32[20000000]", "f32[5]").kernels) == 0);
-  for (const Plan& tiles : {plan("f32[1813613]", "f32[2795]"), plan("c64[1538, 2042]", "c64[43, 43]")}) {
-    CHECK(tiles.kernels.size() == 1);
-    CHECK(transforms_in(tiles.kernels) == 2);
+  for (const Plan& tiles : {plan("f32[5813613]", "f32[2795]"), plan("c64[1538, 2042]", "c64[43, 43]")}) {
+    CHECK(tiles.usual_kernels().size() == 1);
+    CHECK(transforms_in(tiles.usual_kernels()) == 2);
   }
 }
 
@@ -187,7 +196,7 @@ TEST_CASE("a forced method of convolution is the one taken") {
     };
     CHECK(transforms_in(plan(ConvolveMethod::Direct, "a direct sum").kernels) == 0);
     const Plan tiles = plan(ConvolveMethod::Tiles, "overlap-save tiles");
-    CHECK(tiles.kernels.size() == 1);
+    CHECK(transforms_in(tiles.kernels) == tiles.kernels.back().radices.size());
     CHECK(transforms_in(tiles.kernels) >= 2);
     const Plan padded = plan(ConvolveMethod::Padded, "one transform padded");
     CHECK(padded.kernels.size() >= 3);

@@ -13,6 +13,10 @@ constexpr Machine h100;
 
 Plan one_kernel_plan(const std::string& text, const Options& options) {
   Plan plan = compile_checked(text, options).plan;
+  plan.kernels = plan.usual_kernels();
+  // A small convolution first looks for NaNs.
+  if (!plan.convolutions.empty())
+    std::erase_if(plan.kernels, [](const KernelPlan& kernel) { return kernel.radices.empty(); });
   REQUIRE(plan.kernels.size() == 1);
   return plan;
 }

@@ -26,3 +26,14 @@ def test_it_gives_the_wanted_gradients_at_any_size():
 def test_it_refuses_what_has_no_gradient(name):
     with pytest.raises(faltung.UsageError, match="not a real or complex input"):
         faltung.compile(SQUARES).vjp(name)
+
+
+def test_a_complex_param_is_set_whole_and_has_a_gradient():
+    p = faltung.compile("input x: c64[N]\nparam z = 1j\nparam r = abs(3 + 4j)\noutput y = z * x + r")
+    x = np.complex64([1, 2j])
+    np.testing.assert_allclose(p(x=x), 1j * x + 5)
+    np.testing.assert_allclose(p(x=x, z=2), 2 * x + 5)
+    np.testing.assert_allclose(p(x=x, z=np.complex64(2 - 3j), r=1), (2 - 3j) * x + 1)
+    np.testing.assert_allclose(p.vjp("z")(x=x, d_y=[1, 1], z=4j), np.sum(x.conj()))
+    with pytest.raises(faltung.UsageError, match="needs a real number"):
+        p(x=x, r=1j)

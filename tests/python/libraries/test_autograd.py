@@ -42,6 +42,13 @@ def test_a_complex_pipeline_passes_gradcheck():
     )
 
 
+def test_a_complex_param_passes_gradcheck():
+    p = faltung.compile("input x: c128[N]\nparam z = 1j\noutput y = fft(x * exp(z)) * conj(z)")
+    x = leaf(3, dtype=torch.complex128)
+    assert torch.autograd.gradcheck(lambda x, z: p(x=x, z=z), (x, leaf(dtype=torch.complex128)))
+    assert torch.autograd.gradcheck(lambda x: p(x=x, z=0.5 - 1j), (x,))
+
+
 @pytest.mark.parametrize("compiled", [False, True])
 def test_only_the_wanted_gradient_is_computed(compiled):
     p = faltung.compile(LAYER)

@@ -40,6 +40,12 @@ def check(got, want):
     torch.testing.assert_close(got, want, rtol=1e-5, atol=1e-4)
 
 
+def test_a_stream_keeps_its_state_beside_the_tensors(device):
+    stream = faltung.compile("input x: f32[N]\nstate total: f32[N]\ntotal = total + x\noutput y = total").stream()
+    x = torch.tensor([1.0, 2.0], device=device)
+    assert [stream(x=x).tolist() for _ in range(3)] == [[1, 2], [2, 4], [3, 6]]
+
+
 def test_views_of_every_kind(p, device):
     x, h = noise(6, 65, device=device), noise(32, device=device)
     views = [x[:, :32], x[1:, 1:33], x[::2, :64:2], x[:, :32].conj(), torch._neg_view(x[:, :32])]

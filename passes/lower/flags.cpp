@@ -1,0 +1,38 @@
+#include "passes/lower/flags.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "passes/lower/formula.h"
+
+namespace faltung {
+
+void clear_unless_finite(Lowering& lowering, int flag, int step) {
+  const Fragment& fragment = lowering.fragments[step];
+  const scalar::Scalar value = fragment.known.at(fragment.slots[0].position).re;
+  const scalar::Scalar finite =
+      formula::not_equal(formula::exponent_field(value), formula::top_word(like(value, formula::infinity)));
+  Guard guard = lowering.team.line_exists();
+  for (const Condition& condition : fragment.slots[0].active) require(guard, condition);
+  require(guard, {lowering.indices.variable(convert(finite, scalar::Kind::I32), {0, 1}), 1});
+  const Number zero = constant(lowering.builder, 0, Type::I32);
+  lowering.memory.store(lowering.sequence.tensors[flag], {0}, guard, {&zero, 1}, Type::I32);
+}
+
+Turns take_turns(std::array<uint32_t, 3>& groups, const kernel::Kernel& kernel, const Machine& machine) {
+  // lavapipe stops all of a kernel's loops after so many rounds in all.
+  constexpr int64_t most_rounds = 65535;
+  int64_t rounds_a_turn = std::ssize(kernel.expressions);
+  for (const kernel::Expression& expression : kernel.expressions) {
+    if (const auto* counter = expression.as<kernel::Counter>()) rounds_a_turn += counter->extent;
+  }
+  // One count for all large dispatches, so that batch counts share the code.
+  constexpr int64_t usual_turns = 32;
+  if (int64_t{groups[0]} * groups[1] * groups[2] < usual_turns / 4 * machine.round_cores()) return {};
+  const auto longest = std::ranges::max_element(groups);
+  const int64_t count = std::clamp<int64_t>(most_rounds / rounds_a_turn / kernel.trips, 1, usual_turns);
+  *longest = static_cast<uint32_t>(ceil_div(*longest, count));
+  return {static_cast<int>(longest - groups.begin()), count};
+}
+
+}  // namespace faltung

@@ -1,0 +1,53 @@
+#include "passes/plan/nan_guards.h"
+
+#include <algorithm>
+
+#include "passes/cost/roofline.h"
+
+namespace faltung {
+namespace {
+
+/// A standby would find such an input gone.
+bool runs_in_place(const Options& options) {
+  return std::ranges::any_of(options.placements, [](const auto& entry) { return !entry.second.replaces.empty(); });
+}
+
+/// Guarding reads the signal once more. A standby launches two more kernels than that does, at the least.
+bool is_cheap_to_guard(int64_t elements, Type type, const Machine& machine) {
+  const double bytes = static_cast<double>(elements) * bytes_of(storage_of(type));
+  return seconds({.bytes = bytes}, machine) <= 3 * seconds({}, machine);
+}
+
+}  // namespace
+
+NanGuards::NanGuards(const Graph& graph, const Options& options, Guarding guarding)
+    : graph_(graph),
+      machine_(options.machine),
+      phases_(phases_of(graph)),
+      everywhere_(guarding == Guarding::Everywhere || runs_in_place(options)),
+      exposed_(graph.size()) {}
+
+std::vector<int> NanGuards::choose(NodeId convolve, int longer, int64_t results) {
+  const Node& node = graph_[convolve];
+  exposed_[convolve] = !everywhere_ && !phases_[convolve].setup && !is_cheap_to_guard(results, node.type, machine_);
+  if (exposed_[convolve]) return {};
+  if (longer == 0) return {0};
+  // Either a short block meets a long filter, or the caller has given the filter first.
+  const bool first_varies = !phases_[node.operands[0]].setup, second_varies = !phases_[node.operands[1]].setup;
+  if (first_varies == second_varies) return {0, 1};
+  return {first_varies ? 0 : 1};
+}
+
+std::vector<int> NanGuards::exposed_ports() const {
+  std::vector<bool> exposed = exposed_;
+  for (NodeId id = 0; id < graph_.size(); ++id) {
+    for (const NodeId operand : graph_[id].operands) exposed[id] = exposed[id] || exposed[operand];
+  }
+  std::vector<int> ports;
+  for (const auto& [port, value] : graph_.outputs) {
+    if (exposed[value]) ports.push_back(port);
+  }
+  return ports;
+}
+
+}  // namespace faltung

@@ -1,0 +1,32 @@
+// A transform spreads a NaN over its whole line, and a convolution that prevents this reads its signal twice. So a
+// large one runs unguarded, and the plan has a *standby*: the same program with every convolution guarded, whose
+// kernels end at once unless a transform has made a value that is not finite.
+#pragma once
+
+#include "passes/options.h"
+#include "passes/rewrite/phases.h"
+
+namespace faltung {
+
+enum class Guarding : uint8_t { WhereCheap, Everywhere };
+
+/// Decides which of a graph's convolutions by transforms are guarded.
+class NanGuards {
+ public:
+  NanGuards(const Graph& graph, const Options& options, Guarding guarding);
+
+  /// The operands of this Convolve to guard: none, if it is left to a standby. `longer` is the one that its
+  /// transforms take as the signal, and `results` the number that are needed.
+  std::vector<int> choose(NodeId convolve, int longer, int64_t results);
+  /// The outputs that depend on a convolution that was left to a standby.
+  std::vector<int> exposed_ports() const;
+
+ private:
+  const Graph& graph_;
+  const Machine& machine_;
+  std::vector<Phase> phases_;
+  bool everywhere_;
+  std::vector<bool> exposed_;
+};
+
+}  // namespace faltung
