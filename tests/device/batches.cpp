@@ -128,18 +128,18 @@ Case chosen_case(const std::string& name, const std::string& text, Feature featu
 
 }  // namespace
 
-std::string generate_batch(Random& random, bool may_use_f64) {
+Generated generate_batch(Random& random, bool may_use_f64) {
   if (random.chance(0.25)) {
     const auto extent = [&] { return random.among({30, 36, 48, 50, 64, 64}); };
     const Shape shape{random.between(12, 30), extent(), extent()};
-    return program_of_planes(random.chance(0.2) ? stencils[random.between(0, stencils.size() - 1)].text
+    return {program_of_planes(random.chance(0.2) ? stencils[random.between(0, stencils.size() - 1)].text
                                                 : planes[random.between(0, planes.size() - 1)].text,
-                             shape[0], shape[1], shape[2]);
+                             shape[0], shape[1], shape[2])};
   }
   const Shape shape{random.among({1, 2, 5}), random.log_uniform(3, 200),
                     random.among({12, 16, 17, 30, 64, 67, 100, 128, 256})};
   const bool wide = may_use_f64 && random.chance(0.15);
-  return program_of_lines(lines[random.between(0, lines.size() - 1)].text, shape[0], shape[1], shape[2], wide);
+  return {program_of_lines(lines[random.between(0, lines.size() - 1)].text, shape[0], shape[1], shape[2], wide)};
 }
 
 std::vector<Case> chosen_batch_cases() {

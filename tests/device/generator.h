@@ -5,12 +5,23 @@
 
 namespace faltung::verification {
 
+/// A program whose output `slope` is the gradient of its output `loss` by an input.
+struct Slope {
+  std::string text;
+  std::string input;
+};
+
+struct Generated {
+  std::string text;
+  std::vector<Slope> slopes;  ///< One for each `grad` outside a loop.
+};
+
 /// The program is fit for `run_trial`: each step has a gain near 1, and only exact values meet a discontinuity.
-std::string generate_program(Random& random, bool may_use_f64);
+Generated generate_program(Random& random, bool may_use_f64);
 /// The same for transforms and convolutions over all the last axes of an array.
-std::string generate_volume(Random& random, bool may_use_f64);
+Generated generate_volume(Random& random, bool may_use_f64);
 
 /// The same for many lines that are combined after their transforms, and for batches of planes.
-std::string generate_batch(Random& random, bool may_use_f64);
+Generated generate_batch(Random& random, bool may_use_f64);
 
 }  // namespace faltung::verification

@@ -108,13 +108,14 @@ void pin_other_schedules(Options& options, const Graph& graph, Bench bench, Rand
   }
 }
 
-void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bool)) {
+void run_random(Bench& bench, uint64_t seed, Generated (&generate)(Random&, bool)) {
   Random random(seed);
   Random choices(random.bits());
   const char* profile = choices.among({"nvidia", "nvidia", "nvidia", "minimal", "minimal", "metal", "d3d12"});
   Options options{bench.limits(profile)};
   const std::string& given = bench.settings.source;
-  const std::string text = given.empty() ? generate(random, options.limits.f64) : given;
+  const auto [text, slopes] = given.empty() ? generate(random, options.limits.f64) : Generated{given};
+  for (const Slope& slope : slopes) check_slope(bench, slope.text, slope.input, seed);
   bench.details = text;
   const Graph graph = graph_of(text);
 
@@ -134,6 +135,8 @@ void run_random(Bench& bench, uint64_t seed, std::string (&generate)(Random&, bo
   if (&generate == &generate_batch && choices.chance(0.8)) options.machine = tiny_core;
   // Small arrays get the rewrites of large ones where a launch is free.
   if (&generate == &generate_textbook && choices.chance(0.8)) options.machine.launch_seconds = 1e-12;
+  // Launches that cost nothing give small convolutions a standby.
+  if (seed % 3 == 0) options.machine.launch_seconds = 1e-12;
   if (text.find("convolve") != std::string::npos && choices.chance(0.5))
     choose_rivals(options, graph, bench, choices);
   if (choices.chance(0.2)) {

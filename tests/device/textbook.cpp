@@ -244,6 +244,6 @@ class Writer {
 
 }  // namespace
 
-std::string generate_textbook(Random& random, bool may_use_f64) { return Writer(random, may_use_f64).program(); }
+Generated generate_textbook(Random& random, bool may_use_f64) { return {Writer(random, may_use_f64).program()}; }
 
 }  // namespace faltung::verification

@@ -180,6 +180,39 @@ std::string describe(const Options& options) {
   return text;
 }
 
+void check_slope(Bench& bench, const std::string& text, const std::string& input, uint64_t seed) {
+  bench.details = text;
+  const Graph graph = graph_of(text);
+  Random random(seed);
+  const auto random_array = [&](Port port) {
+    port.strides = dense_strides(port.shape);
+    std::vector<std::byte> content(element_count(port.shape) * bytes_of(port.storage));
+    return fill_port(port, content, random);
+  };
+  HostArguments arguments;
+  for (const Port& port : graph.ports) {
+    if (port.role != Role::Output) arguments.arrays[port.name] = random_array(port);
+  }
+  const HostArray direction = random_array(*std::ranges::find(graph.ports, input, &Port::name));
+  const auto loss_at = [&](double step) {
+    HostArguments moved = arguments;
+    for (size_t i = 0; Complex & value : moved.arrays[input].numbers) value += step * direction.numbers[i++];
+    return evaluate(graph, graph.outputs[0].value, moved).numbers[0].real();
+  };
+  double slope = 0, squares = 0;
+  const HostArray gradient = evaluate(graph, graph.outputs[1].value, arguments);
+  for (size_t i = 0; const Complex value : gradient.numbers) {
+    slope += (std::conj(value) * direction.numbers[i++]).real();
+    squares += std::norm(value);
+  }
+  // A cast to single precision rounds on the host too, so the step is long, and the difference of fourth order.
+  constexpr double step = 0.02;
+  const double difference =
+      (8 * (loss_at(step) - loss_at(-step)) - (loss_at(2 * step) - loss_at(-2 * step))) / (12 * step);
+  expect(std::abs(slope - difference) <= 1e-3 * (std::sqrt(squares) + 0.1),
+         fmt::format("the gradient gives a slope of {:.6g}, and finite differences {:.6g}", slope, difference));
+}
+
 Lowered run_trial(Bench& bench, const std::string& text, Options options, uint64_t seed) {
   options.machine.quirks.lacks_float_atomics = options.limits.backend != Backend::Cuda;
   options.machine.quirks.lacks_waiting = options.limits.backend != Backend::Cuda;

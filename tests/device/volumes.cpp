@@ -49,20 +49,20 @@ Shape smooth_extents(Random& random, int rank) {
 
 }  // namespace
 
-std::string generate_volume(Random& random, bool may_use_f64) {
+Generated generate_volume(Random& random, bool may_use_f64) {
   const int rank = random.among({1, 2, 2, 2, 3, 3, 3, 4});
   const Shape extents = smooth_extents(random, rank);
   const bool wide = may_use_f64 && random.chance(0.15);
   std::string axes, outer;
   for (int axis = 1; axis <= rank; ++axis) axes += fmt::format("{}, ", axis);
   for (int axis = 0; axis + 1 < rank; ++axis) outer += fmt::format("{}, ", extents[axis]);
-  return fmt::format(
+  return {fmt::format(
       "size W = {0}\nsize B = {1}\nA = ({2})\nS = ({3}W,)\ninput x: {4}[B, {3}W]\ninput r: {5}[B, {3}W]\n"
       "const H: {4}[{3}W]\nconst half: {4}[{3}W // 2 + 1]\nconst small: {5}[1, {6}]\n"
       "u = x[..., :W // 2 + 1]\ndef signal(v) = irfftn(v, S, axes=A, norm=\"ortho\")\n{7}\n",
       extents.back(), element_count(extents) < 5000 ? random.among({1, 3, 9}) : random.between(1, 2), axes, outer,
       wide ? "c128" : "c64", wide ? "f64" : "f32", fmt::join(Shape(rank, 2), ", "),
-      bodies[random.between(0, bodies.size() - 1)]);
+      bodies[random.between(0, bodies.size() - 1)])};
 }
 
 }  // namespace faltung::verification
