@@ -96,7 +96,10 @@ class Accumulator {
     const int axis = std::ranges::max(axes, {}, [&](int a) { return terms.extent(a); });
     const int64_t count = terms.extent(axis);
     // A team holds a few channels at once, and can then go on to transform their sum.
-    if (count <= most_channels && feeds_[id]) return std::nullopt;
+    const Node& transform = graph_[origin.transform];
+    const int64_t held = count * transform.shape[transform.as<op::Transform>()->axis];
+    if (count <= most_channels && feeds_[id] && held <= fragment_capacity(transform.type, options_))
+      return std::nullopt;
     const std::optional<int64_t> trips = trips_for(terms, axis, origin);
     if (!trips) return std::nullopt;
     const int64_t runs = ceil_div(count, *trips);

@@ -8,6 +8,7 @@
 #include "passes/plan/convolution_plan.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/broadcasts.h"
+#include "passes/rewrite/lattices.h"
 #include "passes/rewrite/local_nans.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/regions.h"
@@ -23,14 +24,18 @@ struct Convolution {
   Array kernel;
   std::vector<ConvolvedAxis> axes;
   std::vector<int> channels;  ///< Earlier axes that a direct sum runs along too.
+  Shape strides;              ///< Of the results that are needed.
 
   int rank() const { return static_cast<int>(axes.size()); }
   int first() const { return signal.rank() - rank(); }
-  Shape items() const {
-    const Shape a = signal.shape();
-    const Shape b = kernel.shape();
-    return *broadcast_shapes({a.begin(), a.begin() + first()}, {b.begin(), b.begin() + first()});
+  /// Whether each signal meets many kernels, as in a layer. A direct sum is then a matrix product.
+  bool is_bank() const {
+    const int64_t kernels = element_count(items()) / element_count(lines_of(signal));
+    return kernels > most_channels &&
+           kernels * count_along(items(), axis_set(channels)) > most_channels * most_channels;
   }
+  Shape lines_of(Array x) const { return {x.node().shape.begin(), x.node().shape.begin() + first()}; }
+  Shape items() const { return *broadcast_shapes(lines_of(signal), lines_of(kernel)); }
 };
 
 /// Tap by tap, so that each is one multiply-add, and the neighbouring results of a thread share their loads.
@@ -97,6 +102,8 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
     const ConvolvedAxis& a = c.axes[i];
     const bool overlaps = plan.axes[i].blocks > 1 || plan.axes[i].size < a.start + a.count;
     steps.push_back(overlaps ? choose_step(a, plan.axes[i].size, c.rank() == 1) : a.count);
+    // Tiles that start in step with a stride store just the results that it keeps.
+    if (overlaps && most_channels * c.strides[i] <= steps[i]) steps[i] -= steps[i] % c.strides[i];
     blocking[i].blocks = ceil_div(a.count, steps[i]);
     starts.push_back(overlaps ? a.start - a.taps + 1 : 0);
     shape.push_back(a.count);
@@ -114,10 +121,11 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
 }
 
 Array by_plan(const Convolution& c, const ConvolutionPlan& plan, int64_t taps) {
-  if (plan.axes.empty()) return taps <= most_direct_taps && c.channels.empty() ? written_out(c) : summed(c);
+  if (plan.axes.empty()) return taps <= most_direct_taps && !c.is_bank() ? written_out(c) : summed(c);
   const Type type = c.signal.type();
   if (!is_integer(type)) return by_transforms(c, plan);
-  const Array y = by_transforms({cast(c.signal, Type::F64), cast(c.kernel, Type::F64), c.axes}, plan);
+  const Array y =
+      by_transforms({cast(c.signal, Type::F64), cast(c.kernel, Type::F64), c.axes, {}, c.strides}, plan);
   return cast(map(Function::Round, {y}), type);
 }
 
@@ -163,6 +171,7 @@ int64_t channels_after(Array x, int axis) {
 struct Site {
   NodeId id;
   const Region& needed;
+  const std::vector<Lattice>& lattices;
   std::array<bool, 2> constant;
   const Options& options;
   Choices& choices;
@@ -195,6 +204,7 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
   Convolution c{transpose(full.operand(1 - kernel), order), transpose(full.operand(kernel), order), {}};
   std::vector<Interval> wanted;
   for (const int axis : axes) {
+    c.strides.push_back(std::max<int64_t>(site.lattices[axis].step, 1));
     const Runs& runs = site.needed[axis];
     wanted.push_back(runs.empty() ? Interval{} : Interval{runs.front().low, runs.back().high});
     c.axes.push_back(
@@ -223,9 +233,8 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
 
   std::vector<int> back(order.size());
   for (int i = 0; i < full.rank(); ++i) back[order[i]] = i;
-  // A sum over many channels is a matrix product. Behind transforms, `move_sums` takes it into the spectrum.
-  if (extent_product(full.operand(0), convolve.summed) > most_channels)
-    std::ranges::transform(convolve.summed, std::back_inserter(c.channels), [&](int axis) { return back[axis]; });
+  // Behind transforms, `move_sums` takes the sum over channels into the spectrum.
+  std::ranges::transform(convolve.summed, std::back_inserter(c.channels), [&](int axis) { return back[axis]; });
   Array y = transpose(by_plan(cleaned(c, guarded), plan, problem.taps()), back);
   if (!convolve.summed.empty() && y.extent(convolve.summed[0]) > 1) y = sum_over(y, axis_set(convolve.summed));
   for (const Operand operand : guarded) {
@@ -241,14 +250,14 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
                           std::vector<ConvolutionSite>& sites, NanGuards& guards) {
   const std::vector<Region> needed = needed_regions(graph);
+  const std::vector<std::vector<Lattice>> lattices = needed_lattices(graph);
   const std::vector<Phase> phases = phases_of(graph);
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* convolve = graph[id].as<op::Convolve>();
     if (convolve == nullptr) return x;
     const std::vector<NodeId>& operands = graph[id].operands;
-    return expand(
-        x, *convolve,
-        {id, needed[id], {phases[operands[0]].setup, phases[operands[1]].setup}, options, choices, sites, guards});
+    const std::array constant{phases[operands[0]].setup, phases[operands[1]].setup};
+    return expand(x, *convolve, {id, needed[id], lattices[id], constant, options, choices, sites, guards});
   });
 }
 

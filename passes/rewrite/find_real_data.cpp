@@ -89,7 +89,8 @@ class Halver {
     std::optional<Halves> result;
     if (!context_.spectral[id]) {
       if (!context_.tied[id]) result = of_leaf(context_.replaced[id], bins);
-    } else if (++depth_ < deepest) {
+    } else if (depth_ < deepest) {
+      ++depth_;
       visited.insert(id);
       result = node.as<op::Transform>() ? of_spectrum(id, bins)
                : node.as<op::View>()    ? of_view(node, bins)

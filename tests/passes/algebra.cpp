@@ -49,6 +49,7 @@ TEST_CASE("polyphase") {
     CHECK(trace.plan().kernels.size() == 1);
   }
   CHECK(trace_of(arrays, "abs(convolve(x, h))[:, ::400]").changed_by("polyphase"));
+  CHECK(trace_of(arrays, "convolve(x, h)[:, ::10]").plan().kernels[0].bytes_written < 400'000);
   CHECK_FALSE(trace_of(arrays, "convolve(x, h)[:, ::2]").changed_by("polyphase"));
   CHECK_FALSE(trace_of(arrays, "convolve(x, h, method=\"fft\")[:, ::400]").changed_by("polyphase"));
 }
@@ -81,6 +82,10 @@ TEST_CASE("a layer sums its channels in the spectrum, or as a matrix product") {
   CHECK(layer(21).scratch_bytes < 64 << 20);
   CHECK(layer(3).kernels.size() == 1);
   CHECK(does(layer(3), "product in tiles"));
+  CHECK(does(trace_of("input x: f32[16, 3, 224, 224]\nconst k: f32[64, 3, 7, 7]",
+                      "sum(correlate(x[:, None], k, \"same\", axes=(-2, -1)), 2)[..., ::2, ::2]")
+                 .plan(),
+             "product in tiles"));
 }
 
 TEST_CASE("stack-convolutions") {
