@@ -32,7 +32,7 @@ std::optional<double> seconds_of(const ProductProblem& problem, const ProductTil
   int64_t registers = results * bytes / 4 * (problem.terms > longest_chain ? 2 : 1) + 4 * machine.register_step;
   // A thread's instructions for one term, and for bringing those of a round.
   double term = static_cast<double>(results) * real_products(problem, machine);
-  double bringing = load_instructions * static_cast<double>(threads / machine.lanes);
+  double bringing = load_instructions * static_cast<double>(ceil_div(threads, machine.lanes));
   for (const int side : {0, 1}) {
     const int64_t size = element_bytes(problem.factors[side]),
                   brought = ceil_div(tile.each[side] * tile.terms, tile.threads[1 - side]);

@@ -68,7 +68,8 @@ Array by_phases(Array full, Array signal, Array taps, const std::vector<int>& ax
       continue;
     }
     const auto [samples, results] = rates[i];
-    const Index n = place * results.step + results.offset - samples.offset, j = own[axis + i + 1];
+    const Index n = place * results.step + results.offset - samples.offset;
+    const Index& j = own[axis + i + 1];
     tap.push_back(n % samples.step + j * samples.step);
     sample.push_back((n / samples.step - j) * samples.step + samples.offset);
     phase.insert(phase.end(), {n % samples.step, 0});
@@ -135,6 +136,7 @@ Graph polyphase(const Graph& graph, const Options& options, Choices& choices) {
     const int longer = length(1) > length(0) ? 1 : 0;
     const Array signal = x.operand(longer), taps = x.operand(1 - longer);
     std::vector<Rates> rates;
+    rates.reserve(convolve->axes.size());
     for (const int axis : convolve->axes) rates.push_back({nonzero_lattice(signal, axis), needed[id][axis]});
     if (!gains(x, taps, *convolve, rates, options)) return x;
     note(choices, fmt::format("convolve on line {}: a direct sum of only the terms that count",

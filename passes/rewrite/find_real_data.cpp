@@ -175,6 +175,7 @@ class Halver {
     }
     const auto apply = [&](Array Halves::*part) {
       std::vector<Array> parts;
+      parts.reserve(operands.size());
       for (const Halves& operand : operands) parts.push_back(operand.*part);
       return function == Cast ? cast(parts[0], node.type) : map(function, parts);
     };

@@ -25,7 +25,7 @@ double bound_of(const Graph& graph, const Node& node, const std::vector<double>&
   const Shape& source = graph[node.operands[0]].shape;
   if (node.as<op::View>()) return a;
   if (const auto* transform = node.as<op::Transform>()) return 2 * a * static_cast<double>(source[transform->axis]);
-  if (node.as<op::Reduce>()) return a * static_cast<double>(element_count(source) / element_count(node.shape));
+  if (node.as<op::Reduce>()) return a * static_cast<double>(element_count(source));
   if (!node.as<op::Map>()) return INFINITY;
   using enum Function;
   switch (node.as<op::Map>()->function) {

@@ -103,6 +103,7 @@ class Descent {
   /// Nothing unless it gets past a transform.
   std::optional<Array> run(AxisSet summed) {
     std::vector<NodeId> nodes;
+    nodes.reserve(terms_.size());
     for (const Term& term : terms_) nodes.push_back(term.value);
     return descend(nodes, summed);
   }
