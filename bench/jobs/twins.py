@@ -179,3 +179,79 @@ def zoom(x: Tensor, centre: Tensor, R: int) -> Tensor:
     steps, places = torch.arange(R, device=x.device) / R, torch.arange(n, device=x.device) / n
     a, b = (torch.exp(-2j * torch.pi * (c[:, None] + steps)[:, :, None] * places) for c in centre.T)
     return a @ x @ b.mT
+
+
+def prepare_morlet(eeg: Tensor, wavelets: Tensor) -> Arguments:
+    return dict(
+        eeg=eeg,
+        spectra=fft.fft(wavelets, next_fast_len(eeg.shape[-1] + wavelets.shape[-1] // 2)),
+        r=wavelets.shape[-1] // 2,
+    )
+
+
+def morlet(eeg: Tensor, spectra: Tensor, r: int) -> Tensor:
+    z = fft.ifft(fft.fft(eeg, spectra.shape[-1])[:, :, None] * spectra)[..., r : r + eeg.shape[-1]]
+    return (z.real**2 + z.imag**2).mean(0)
+
+
+def motifs(bases: Tensor, motifs: Tensor) -> Tensor:
+    hot = (bases[:, None] == torch.arange(4, device=bases.device)[:, None]).float()
+    return F.conv1d(hot, motifs).amax(-1)
+
+
+def ofdm(samples: Tensor, weights: Tensor, S: int) -> Tensor:
+    n = len(weights)
+    spectra = fft.fft(samples.view(len(samples), S, -1)[..., -n:], norm="ortho")
+    return torch.einsum("nua,asn->usn", weights, spectra).contiguous()
+
+
+def prepare_projection(u: Tensor) -> Arguments:
+    f = torch.sin(2 * torch.pi * fft.fftfreq(u.shape[-1]).double()).float()
+    return dict(u=u, k=torch.stack(torch.meshgrid(f, f, f, indexing="ij")))
+
+
+def projection(u: Tensor, k: Tensor) -> Tensor:
+    s = fft.fftn(u, dim=(1, 2, 3))
+    return fft.ifftn(s - k * (k * s).sum(0) / ((k**2).sum(0) + 1e-6), dim=(1, 2, 3)).real.contiguous()
+
+
+def seismic(noise: Tensor, L: int) -> Tensor:
+    spectra = fft.rfft(noise, 2 * noise.shape[-1])
+    white = spectra / (spectra.abs() + 1)
+    lags = fft.irfft(white[:, :, None] * white[:, None].conj())
+    return torch.cat([lags[..., -L:], lags[..., : L + 1]], -1).sum(0)
+
+
+def ssim(a: Tensor, b: Tensor) -> Tensor:
+    g = torch.exp(-((torch.arange(11.0, device=a.device) - 5) ** 2) / 4.5)
+    g = g / g.sum()
+
+    def blur(x: Tensor) -> Tensor:
+        return F.conv2d(F.conv2d(x[:, None], g[None, None, :, None]), g[None, None, None])[:, 0]
+
+    ma, mb = blur(a), blur(b)
+    va, vb, cov = blur(a * a) - ma**2, blur(b * b) - mb**2, blur(a * b) - ma * mb
+    return ((2 * ma * mb + 1e-4) * (2 * cov + 0.09) / ((ma**2 + mb**2 + 1e-4) * (va + vb + 0.09))).mean((1, 2))
+
+
+def structure(atoms: Tensor, q: Tensor) -> Tensor:
+    phase = 10 * (q[None, :, None] * atoms[:, None]).sum(-1)
+    return (phase.cos().sum(-1) ** 2 + phase.sin().sum(-1) ** 2).mean(0) / atoms.shape[1]
+
+
+def tucker(x: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+    return torch.einsum("pjk,jq->pqk", torch.einsum("ijk,ip->pjk", x, a), b) @ c
+
+
+def velocimetry(a: Tensor, b: Tensor) -> Tensor:
+    def windows(x: Tensor) -> Tensor:
+        w = x.unfold(1, 32, 32).unfold(2, 32, 32).float()
+        return w - w.mean((-2, -1), keepdim=True)
+
+    return fft.fftshift(fft.ifft2(fft.fft2(windows(a)).conj() * fft.fft2(windows(b))).real, (-2, -1)).mean(0)
+
+
+def volatility(prices: Tensor, K: int) -> Tensor:
+    returns = prices.log().diff(dim=0)
+    z = returns[K - 1 :] / F.avg_pool2d((returns**2)[None], (K, 1), 1)[0].sqrt()
+    return z.T @ z / len(z)
