@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "passes/costs.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -82,6 +83,15 @@ bool mixes(const Graph& graph, const Node& node) {
   return node.as<op::Reduce>() || node.as<op::Gather>() || node.as<op::Scatter>() || node.as<op::Transform>();
 }
 
+/// Across many of a chain's spectra, each of which is one term.
+bool sums_items(const Graph& graph, const Node& node, const Chain& chain) {
+  const auto* sum = node.as<op::Reduce>();
+  const int64_t all = element_count(graph[chain.last()].shape);
+  return sum != nullptr && chain.links.size() > 1 && !sum->axes.empty() &&
+         sum->axes.back() < node.rank() - std::ssize(chain.links) &&
+         element_count(graph[node.operands[0]].shape) == all && all > most_channels * element_count(node.shape);
+}
+
 /// Follows the spectrum of each outward chain to the next transform.
 void follow_spectra(const Graph& graph, std::map<NodeId, Chain>& chains) {
   std::map<NodeId, Chain*> inwards;  // By their first node.
@@ -103,6 +113,8 @@ void follow_spectra(const Graph& graph, std::map<NodeId, Chain>& chains) {
       Chain& outward = chains[source];
       if (inward != inwards.end() && spectrum_of(graph, outward) == spectrum_of(graph, *inward->second)) {
         pairs.emplace_back(&outward, inward->second);
+      } else if (sums_items(graph, graph[id], outward)) {
+        outward.summed = true;
       } else if (mixes(graph, graph[id])) {
         outward.mixed = true;
       }
@@ -113,6 +125,7 @@ void follow_spectra(const Graph& graph, std::map<NodeId, Chain>& chains) {
   for (const auto& [outward, inward] : pairs) {
     outward->paired = inward->paired = true;
     inward->mixed = inward->mixed || outward->mixed;
+    inward->summed = inward->summed || outward->summed;
   }
   for (const auto& [outward, inward] : pairs) outward->mixed = outward->mixed || inward->mixed;
 }

@@ -17,6 +17,8 @@ struct Chain {
   bool paired = false;
   /// The spectrum is sliced, reduced or transformed further, which would share the kernel of the outermost link.
   bool mixed = false;
+  /// The spectra of many items are added up. That may share a kernel with whole planes too.
+  bool summed = false;
 
   NodeId first() const { return outwards ? links.front() : links.back(); }
   NodeId last() const { return outwards ? links.back() : links.front(); }

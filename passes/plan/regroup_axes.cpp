@@ -73,7 +73,7 @@ class Regrouper {
   /// The chains of a meeting are all cut alike, so that they share a kernel.
   void plan_together(const Meeting& meeting) {
     const Chain& first = chains_.at(meeting.inverses[0]);
-    const auto is_mixed = [&](NodeId id) { return chains_.at(id).mixed; };
+    const auto is_mixed = [&](NodeId id) { return chains_.at(id).mixed || chains_.at(id).summed; };
     if (meeting.mixed || first.links.size() == 1 || std::ranges::any_of(meeting.forwards, is_mixed)) return;
     Volume v = volume_of(graph_, first);
     v.transposing = true;
@@ -131,7 +131,7 @@ class Regrouper {
   Array form_planes(Array x, const Chain& chain) {
     Volume v = volume_of(graph_, chain);
     const auto [rows, transposing] = cut_of(chain, v);
-    if (!rows) return x;
+    if (!rows || (chain.summed && (v.z > 1 || *rows != v.y))) return x;
     v.transposing = transposing;
     note(choices_, describe(v, *rows));
     for (size_t i = 0; i < chain.links.size(); ++i) x = x.operand(0);

@@ -152,7 +152,7 @@ class Writer {
   }
 
   std::string real_data() {
-    const Shape shape{random_.between(1, 3), random_.among({4, 5, 12}), random_.among({6, 7, 16, 20})};
+    const Shape shape{random_.among({1, 2, 3, 9}), random_.among({4, 5, 12}), random_.among({6, 7, 16, 20})};
     const std::string x = array(real(), shape), z = array(real(), shape);
     const std::string h = array(number(), random_.chance(0.7) ? Shape{shape[1], shape[2]} : Shape{shape[2]});
     const std::string axes = pick({"(1, 2)", "(1, 2)", "(2,)", "(1,)"});
@@ -164,8 +164,8 @@ class Writer {
               "flip(X, 2) * {0}", "X * cos(real({0}) * abs(Z))", "X / max(abs(X))"});
     text_ +=
         fmt::format("r = ifftn({}, axes={}, norm=\"ortho\")\n", fmt::format(fmt::runtime(spectrum), h, axes), axes);
-    return pick({"real(r)", "real(r)", "real(fftshift(r)[:, 1:] * 2)", "abs(r)", "real(r) + abs2(r)",
-                 "real(r) + real(X)", "real(r) - imag(r)"});
+    return pick({"real(r)", "real(r)", "mean(real(r), 0)", "mean(real(r), 0)", "real(fftshift(r)[:, 1:] * 2)",
+                 "abs(r)", "real(r) + abs2(r)", "real(r) + real(X)", "real(r) - imag(r)"});
   }
 
   std::string strided_transform() {

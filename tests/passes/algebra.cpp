@@ -88,6 +88,13 @@ TEST_CASE("a layer sums its channels in the spectrum, or as a matrix product") {
              "product in tiles"));
 }
 
+TEST_CASE("spectra of small planes are summed in the kernel that makes them") {
+  const Trace trace = trace_of("input a: f32[24, 1280, 32, 32]\ninput b: f32[24, 1280, 32, 32]",
+                               "mean(real(ifft2(conj(fft2(a)) * fft2(b))), 0)");
+  CHECK(trace.plan().kernels.size() == 2);
+  CHECK(trace.plan().scratch_bytes < 32 << 20);
+}
+
 TEST_CASE("stack-convolutions") {
   const std::string arrays =
       "input x: f32[8, 512, 512]\nconst a: f32[31, 31]\nconst b: f32[31, 31]\ndef f(k) = convolve(x, k, \"same\")";
