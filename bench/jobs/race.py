@@ -20,13 +20,16 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import faltung
+import numpy as np
 import torch
 import twins
 
@@ -71,9 +74,11 @@ class Job:
         self.sizes = {name: int(value) for name, value in (binding.split("=") for binding in self.bindings)}
         self.row: Row = {}
         self.calls: dict[str, Call] = {}
+        self.folder = tempfile.TemporaryDirectory()
+        self.files: list[str] = []
 
     def tool(self, command: str, *words: str) -> Any:
-        line = [self.options.tool, command, self.path, *self.bindings, "--json", *words]
+        line = [self.options.tool, command, self.path, *self.bindings, *words, "--json"]
         return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
 
     def random_array(self, port: dict[str, Any]) -> torch.Tensor:
@@ -81,7 +86,11 @@ class Job:
         low, high = map(float, ranges[0]) if ranges else (-1, 1)
         dtype = DTYPES[port["type"]]
         parts = [torch.rand(port["shape"]) * (high - low) + low for _ in range(1 + dtype.is_complex)]
-        return (torch.complex(*parts) if dtype.is_complex else parts[0]).to(dtype)
+        array = (torch.complex(*parts) if dtype.is_complex else parts[0]).to(dtype)
+        if ranges and dtype.is_floating_point:  # The tool's own random numbers could make NaNs, which take longer.
+            np.save(path := f"{self.folder.name}/{port['name']}.npy", array.cpu().numpy())
+            self.files.append(f"{port['name']}={path}")
+        return array
 
     def check(self, backend: str, result: Any, wanted: torch.Tensor) -> None:
         got, exact = (torch.as_tensor(y).to(wanted.device, torch.complex64) for y in (result, wanted))
@@ -126,7 +135,7 @@ class Job:
 
     def time(self) -> None:
         for backend in set(self.options.backends) & ({"cuda", "vulkan"} if self.options.kernels else {"vulkan"}):
-            report = self.tool("bench", f"--backend={backend}", f"--warm-up={self.options.warm_up}")
+            report = self.tool("bench", *self.files, f"--backend={backend}", f"--warm-up={self.options.warm_up}")
             self.row |= {f"{backend}_ms": report["median_ms"], "compile_ms": report["compile_ms"]}
             self.row[f"{backend}_kernels"] = report["kernels"]
         self.row |= {f"{name}_ms": median_ms(call, self.options.warm_up) for name, call in self.calls.items()}
@@ -147,6 +156,7 @@ def race(path: Path, options: argparse.Namespace, room: Any, ready: Any, turn: A
         if lock is room:
             with contextlib.suppress(threading.BrokenBarrierError):
                 ready.wait(4 * LONGEST_COMPILE_SECONDS)
+    job.folder.cleanup()
     results.put((path.stem, job.row))
 
 
@@ -186,6 +196,7 @@ def main() -> None:
 
     os.environ.update(FALTUNG_CACHE="off", TORCHINDUCTOR_COMPILE_THREADS="1")
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", module="torch._inductor")
     paths = [HERE / f"{name}.fal" for name in options.jobs] or sorted(HERE.glob("*.fal"))
     fork = multiprocessing.get_context("fork")
     results = fork.Queue()
