@@ -1,6 +1,7 @@
 // What the functions of library/ need and the language cannot say. Programs cannot call the names with a `_`.
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <numeric>
 
 #include "dsl/term.h"
@@ -87,6 +88,20 @@ Value choice(const Call& call) {
 
 }  // namespace
 
+/// What single precision takes from a formula's values, and zeros for any other array.
+Array rounding_error(const Call& call) {
+  constexpr int64_t longest_table = 1 << 16;
+  Graphs& graphs = call.graphs;
+  const Array x = call[0].array();
+  if (!is_real(x.type()) || !graphs.is_weak(x) || !graphs.facts(x).known ||
+      element_count(x.shape()) > longest_table)
+    return broadcast_to(literal(graphs.draft, 0, Type::F64), x.shape());
+  HostArray errors = *graphs.constant(x);
+  for (std::complex<double>& value : errors.numbers)
+    value = std::abs(value.real()) <= FLT_MAX ? value.real() - static_cast<float>(value.real()) : 0;
+  return table(graphs.draft, std::move(errors));
+}
+
 void add_support(Library& library) {
   library.add("polyval", "p x", polyval);
   library.add("searchsorted", "a v side?", searchsorted);
@@ -99,7 +114,7 @@ void add_support(Library& library) {
     return call.values[0].is_tuple() ? call.values[0] : sequence(Sequence::Kind::Tuple, {call.values[0]});
   });
   library.add("_length", "x", [](const Call& call) { return Value{int64_t{std::ssize(call[0].items())}}; });
-  // These choose while the program is compiled, so the two sides need have nothing in common.
+  library.add("_rounding_error", "x", rounding_error);
   library.add("_is_complex", "x", [](const Call& call) { return Value{is_complex(call[0].array().type())}; });
   library.add("_is_double", "x",
               [](const Call& call) { return Value{is_double(floating(call[0].array()).type())}; });

@@ -147,7 +147,9 @@ Array view_adjoint(const op::View& seen, const Shape& source, Array g) {
   while (invert_an_axis(spread, source)) continue;
   if (const std::optional<Array> inverse = invert(spread, source)) return *inverse;
   if (const std::optional<Array> inverse = invert_frames(spread, source)) return *inverse;
-  return scatter({Combine::Add, spread.at, {}, {}}, zeros(*g.graph, g.type(), source), spread.g, {});
+  Guard inside;
+  for (size_t axis = 0; axis < source.size(); ++axis) require(inside, {spread.at[axis], source[axis]});
+  return scatter({Combine::Add, spread.at, {}, inside}, zeros(*g.graph, g.type(), source), spread.g, {});
 }
 
 }  // namespace faltung

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "passes/accesses.h"
 #include "passes/lower/formula.h"
 
 namespace faltung {
@@ -26,11 +27,11 @@ Turns take_turns(std::array<uint32_t, 3>& groups, const kernel::Kernel& kernel, 
   for (const kernel::Expression& expression : kernel.expressions) {
     if (const auto* counter = expression.as<kernel::Counter>()) rounds_a_turn += counter->extent;
   }
-  // One count for all large dispatches, so that batch counts share the code.
-  constexpr int64_t usual_turns = 32;
-  if (int64_t{groups[0]} * groups[1] * groups[2] < usual_turns / 4 * machine.round_cores()) return {};
+  // Few different counts, so that batch counts share the code. Either leaves half of the cores a workgroup each.
+  const int64_t halves = 2 * int64_t{groups[0]} * groups[1] * groups[2] / machine.round_cores();
+  const int64_t wanted = halves >= 128 && longest_transform(kernel) == nullptr ? 128 : halves >= 16 ? 16 : 1;
   const auto longest = std::ranges::max_element(groups);
-  const int64_t count = std::clamp<int64_t>(most_rounds / rounds_a_turn / kernel.trips, 1, usual_turns);
+  const int64_t count = std::clamp<int64_t>(most_rounds / rounds_a_turn / kernel.trips, 1, wanted);
   *longest = static_cast<uint32_t>(ceil_div(*longest, count));
   return {static_cast<int>(longest - groups.begin()), count};
 }

@@ -1,6 +1,7 @@
 // The signal is cut into blocks as long as the kernel. A result's taps then cover the end of one block and the
 // start of the next, so it is enough to know each block's first and last element that is not finite. Along the
-// other axes those few numbers are widened tap by tap.
+// other axes those few numbers are widened tap by tap. Past its ends an array is repeated, which marks no result
+// that the end itself does not, and spares the loads a guard.
 #include "passes/rewrite/local_nans.h"
 
 #include <algorithm>
@@ -27,7 +28,7 @@ Array greatest_after(Array x, int axis) {
 
 /// The greatest among the elements that each result of a full convolution with so many taps covers.
 Array widened(Array x, int axis, int64_t taps) {
-  const auto covered = [](const Index& result, const Index& tap) { return result - tap; };
+  const auto covered = [&](const Index& result, const Index& tap) { return clamp(result - tap, x.extent(axis)); };
   return taps == 1 ? x : greatest_after(split_axis(x, axis, x.extent(axis) + taps - 1, taps, covered), axis);
 }
 
@@ -42,8 +43,9 @@ Array reached_by_nans(Array signal, const Shape& taps, int rank) {
   // An even number of blocks fills whole 16-byte units, so that odd and even batch counts get the same code.
   const int64_t count = n <= m ? 1 : round_up(ceil_div(n, m), 2);
   // Each block comes twice, to find how far its farthest such element is from its start and from its end.
-  const Array blocks = split_axis(signal, axis, 2 * count, std::min(n, m),
-                                  [&](const Index& twice, const Index& i) { return twice / 2 * m + i; });
+  const Array blocks = split_axis(signal, axis, 2 * count, std::min(n, m), [&](const Index& twice, const Index& i) {
+    return min(twice / 2 * m + i, n - 1);
+  });
   const Index place = coordinates_of(blocks.shape())[axis + 1];
   const Array distances = where(mask_along(blocks, axis, 1, [](const Index& twice) { return twice % 2; }),
                                 coordinate(graph, blocks.shape(), place + 1, Type::I32),

@@ -57,6 +57,7 @@ output dp: f64 = grad(loss, p))");
 /// Each gives a real [3, 4] of the real [3, 4] called y.
 // clang-format off
 const std::vector<std::string> steps{
+    "reshape(overlap_add(tile(y, (6, 16))[:16], 31)[::45], (3, 4))",
     "y * x - p", "y / (2 + x * x)", "(y + 9) % (p + 1)", "(1 + y * y) ** (p * x)", "sqrt(1 + y * y) + log(2 + sin(y))",
     "log2(2 + cos(y)) + log10(1 + abs(y))", "sinc(y) + sinc(y / 9) + tanh(y)", "arctan2(y, x + p)", "maximum(y, x / 2) + clip(y, -0.5, p)",
     "where(x > 0, sqrt(x) * y, -y)", "abs(y * z) + angle(y + z)", "imag(exp(1j * y) / conj(z)) + real(sqrt(z + y) + log(z) + sign(z))",
