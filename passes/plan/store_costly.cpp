@@ -41,7 +41,8 @@ struct Demand {
   bool plain = true;      ///< That step is all that a kernel does, and it alone takes the node, axis by axis.
   bool unrolled = false;  ///< It is that of a transform or a reduction.
   double copies = 1;      ///< In the kernel's text.
-  double spent = 0;       ///< The instructions that the node's users have already repeated on the way to it.
+  bool gathered = false;
+  double spent = 0;  ///< The instructions that the node's users have already repeated on the way to it.
 };
 using Demands = std::map<size_t, Demand>;
 
@@ -112,9 +113,12 @@ bool multiplies_out(const Graph& graph, const Node& node) {
 Demand total_of(const Demands& demands) {
   Demand total{.plain = demands.size() == 1, .copies = 0};
   for (const auto& [way, one] : demands) {
-    total = {total.elements + one.elements, one.user,
-             total.plain && one.plain,      total.unrolled || one.unrolled,
-             total.copies + one.copies,     std::max(total.spent, one.spent)};
+    total.elements += one.elements;
+    total.copies += one.copies;
+    total.plain = total.plain && one.plain;
+    total.unrolled = total.unrolled || one.unrolled;
+    total.gathered = total.gathered || one.gathered;
+    total.spent = std::max(total.spent, one.spent);
   }
   return total;
 }
@@ -127,9 +131,12 @@ double spent_with(const Graph& graph, const Node& node, const Demand& total) {
 }
 
 bool is_too_long(const Graph& graph, const Node& node, const Formula& formula, const Demand& total) {
-  const bool unrolls = total.unrolled && is_short_reduction(graph, node) && !formula.reads_fragment;
+  // The copies of a short sum share no loads, and nor do those of a formula that is gathered from.
+  const bool apart = (total.unrolled && is_short_reduction(graph, node)) ||
+                     (total.gathered && formula.instructions > short_reduction && total.elements > size_of(node));
   return total.copies > most_copies || spent_with(graph, node, total) > most_copied_instructions ||
-         (unrolls && formula.instructions * total.copies * registers > most_copied_instructions);
+         (apart && !formula.reads_fragment &&
+          formula.instructions * total.copies * registers > most_copied_instructions);
 }
 
 /// `source` has the elements that the formula reads. Each kernel that does a sum reads its terms again.
@@ -151,7 +158,7 @@ bool is_slower(const Node& node, const Formula& formula, const Demands& demands,
 /// What a node's demands become on one of its operands.
 Demands pass_on(const Graph& graph, const Node& node, size_t operand, const Demands& demands, bool tied) {
   const bool indexed_alike = node.as<op::Map>() || (node.as<op::Gather>() && operand == 1);
-  size_t step = node.operation.index();
+  size_t step = hash_combine(node.operation.index(), node.as<op::Gather>() ? node.operands[1] : 0);
   bool plain = !tied && !node.as<op::Reduce>() && !node.as<op::Gather>();
   if (const auto* view = node.as<op::View>()) {
     for (AxisSet used = 0; const Index& index : view->at) {
@@ -162,13 +169,13 @@ Demands pass_on(const Graph& graph, const Node& node, size_t operand, const Dema
   }
   const double terms = terms_of(graph, node), spent = spent_with(graph, node, total_of(demands));
   Demands result;
-  for (const auto& [way, demand] : demands) {
-    result[indexed_alike ? way : hash_combine(way, step)] = {demand.elements * terms,
-                                                             demand.user,
-                                                             demand.plain && plain,
-                                                             demand.unrolled,
-                                                             demand.copies * copies_in(graph, node),
-                                                             spent};
+  for (auto [way, demand] : demands) {
+    demand.elements *= terms;
+    demand.copies *= copies_in(graph, node);
+    demand.plain = demand.plain && plain;
+    demand.gathered = demand.gathered || (node.as<op::Gather>() && operand == 0);
+    demand.spent = spent;
+    result[indexed_alike ? way : hash_combine(way, step)] = demand;
   }
   return result;
 }

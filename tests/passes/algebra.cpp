@@ -175,6 +175,12 @@ TEST_CASE("the indices of a sum of gathers are not stored") {
   }
 }
 
+TEST_CASE("a long formula that is gathered from many times is stored") {
+  const Trace trace = trace_of("input x: f32[16, 64]\nconst h: f32[31]\ninput at: i32[16, 500]",
+                               "sum(take_along_axis(convolve(x, h), at, 1, \"clip\"), 0)");
+  CHECK(trace.plan().kernels.size() == 2);
+}
+
 TEST_CASE("a short sum is neither redone by each kernel, nor written out without bound") {
   const Trace twice = trace_of("input x: f32[24, 512, 4096]\ns = sum(x, 0)",
                                "real(ifft(fft(s, axis=0) + fft(s), axis=0)) + max(s, 0)");
