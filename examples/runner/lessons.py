@@ -6,20 +6,9 @@ import numpy as np
 from scipy import ndimage, signal, sparse, special
 from scipy.sparse.linalg import spsolve
 
-from . import draw
+from . import algorithms, draw
+from .data import chart, night, tune
 from .tool import Array, Tool, error, expect
-
-
-def night(tool: Tool) -> Array:
-    return tool.run("demo/night", "picture", H=tool.size(270, 72))[0]
-
-
-def chart(tool: Tool) -> Array:
-    return tool.run("data/chart", "image", H=tool.size(224, 48))[0]
-
-
-def tune(tool: Tool) -> Array:
-    return tool.run("data/tune", "sound", N=tool.size(64000, 4000))[0]
 
 
 def diffraction(tool: Tool) -> Array:
@@ -236,16 +225,6 @@ def demagnetisation(tool: Tool) -> Array:
     return draw.shade(strength * (0.55 + 0.6 * draw.filings(down, right)), draw.EMBER)
 
 
-def hologram(tool: Tool) -> Array:
-    picture = chart(tool).mean(axis=-1)
-    start = np.random.default_rng(0).uniform(0, 2 * np.pi, picture.shape).astype(np.float32)
-    plate, wall = tool.run("12_hologram", "plate", "wall", picture=picture, start=start)
-    thrown = np.abs(np.fft.fft2(np.exp(1j * plate.astype(float)), norm="ortho")) ** 2 * picture.mean()
-    expect("error from the light that NumPy finds for the plate", error(wall, thrown), 1e-5)
-    expect("that light's error from the picture", error(thrown, picture), 0.1)
-    return draw.join([draw.shade(part, draw.EMBER) for part in (plate / (2 * np.pi), np.clip(wall, 0, 1))])
-
-
 LESSONS: dict[str, Callable[[Tool], Array]] = {
     "01_diffraction": diffraction,
     "02_blur": blur,
@@ -258,5 +237,9 @@ LESSONS: dict[str, Callable[[Tool], Array]] = {
     "09_propagation": propagation,
     "10_poisson": poisson,
     "11_demagnetisation": demagnetisation,
-    "12_hologram": hologram,
+    "12_hologram": algorithms.hologram,
+    "13_ptychography": algorithms.ptychography,
+    "14_mri": algorithms.mri,
+    "15_back_projection": algorithms.back_projection,
+    "16_streaming_reverb": algorithms.streaming_reverb,
 }

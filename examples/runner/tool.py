@@ -37,11 +37,23 @@ class Tool:
                     words.append(f"{name}={files[name]}")
                 else:
                     words.append(f"{name}={value}")
-            command = [str(self.path), "run", str(EXAMPLES / f"{program}.fal"), *words]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode != 0:
-                raise LessonError(f"{program}.fal ended with status {done.returncode}: {done.stderr}")
+            self._perform(program, words)
             return [np.load(files[name]) for name in outputs]
+
+    def stream(self, program: str, output: str, name: str, blocks: Array, **consts: Array) -> Array:
+        """The output for each block. One call of the tool takes them all, and carries the state between them."""
+        with tempfile.TemporaryDirectory() as folder:
+            for key, value in (consts | {f"in{i:06}": block for i, block in enumerate(blocks)}).items():
+                np.save(Path(folder, key), value)
+            words = [f"{name}={folder}/in*.npy", f"{output}={folder}/out-{{stem}}.npy"]
+            self._perform(program, words + [f"{key}={folder}/{key}.npy" for key in consts])
+            return np.stack([np.load(file) for file in sorted(Path(folder).glob("out-*"))])
+
+    def _perform(self, program: str, words: list[str]) -> None:
+        command = [str(self.path), "run", str(EXAMPLES / f"{program}.fal"), *words]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise LessonError(f"{program}.fal ended with status {done.returncode}: {done.stderr}")
 
 
 def error(got: ArrayLike, want: ArrayLike) -> float:
