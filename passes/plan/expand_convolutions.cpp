@@ -25,6 +25,7 @@ struct Convolution {
   std::vector<ConvolvedAxis> axes;
   std::vector<int> channels;  ///< Earlier axes that a direct sum runs along too.
   Shape strides;              ///< Of the results that are needed.
+  bool reversed = false;      ///< The caller's signal is the shorter operand, and so the kernel here.
 
   int rank() const { return static_cast<int>(axes.size()); }
   int first() const { return signal.rank() - rank(); }
@@ -38,6 +39,16 @@ struct Convolution {
   Shape items() const { return *broadcast_shapes(lines_of(signal), lines_of(kernel)); }
 };
 
+/// The product of a view of the signal and one of the kernel. A NaN in the caller's signal must not meet the zeros
+/// beyond the other operand.
+Array terms_of(const Convolution& c, Array x, Array k) {
+  const auto* seen = x.node().as<op::View>();
+  if (!c.reversed || seen == nullptr || seen->guard.empty()) return x * k;
+  const Guard guard = seen->guard;
+  k = broadcast_to(k, *broadcast_shapes(x.shape(), k.shape()));
+  return x * view(k, k.shape(), coordinates_of(k.shape()), guard);
+}
+
 /// Tap by tap, so that each is one multiply-add, and the neighbouring results of a thread share their loads.
 Array written_out(const Convolution& c) {
   Shape taps;
@@ -50,7 +61,8 @@ Array written_out(const Convolution& c) {
       x = window(x, c.first() + i, c.axes[i].start - at[i].offset(), c.axes[i].count);
       k = window(k, c.first() + i, at[i].offset(), 1);
     }
-    sum = sum ? *sum + x * k : x * k;
+    const Array term = terms_of(c, x, k);
+    sum = sum ? *sum + term : term;
   }
   return *sum;
 }
@@ -66,7 +78,7 @@ Array summed(const Convolution& c) {
     k = split_axis(k, axis, 1, a.taps, [](const Index&, const Index& j) { return j; });
     taps.push_back(axis + 1);
   }
-  Array y = reduce(Reduction::Sum, {x * k}, taps);
+  Array y = reduce(Reduction::Sum, {terms_of(c, x, k)}, taps);
   for (int i = 0; i < c.rank(); ++i) {
     y = merge_axes(y, c.first() + i, c.axes[i].count, [](const Index& n) { return std::pair(n, Index(0)); });
   }
@@ -223,6 +235,7 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
       whole && !site.options.limits.f64 ? op::Convolve::Method::Direct : convolve.method};
   const ConvolutionPlan plan = plan_at(site, problem, *full.graph);
 
+  c.reversed = kernel == 0 && !site.constant[0] && !whole;
   int64_t results = problem.items;
   for (const ConvolvedAxis& axis : c.axes) results *= axis.count;
   std::vector<Operand> guarded;

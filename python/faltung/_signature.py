@@ -57,7 +57,7 @@ class Signature:
 
     def _params(self, given: Mapping[str, Any]) -> dict[str, float]:
         """A complex one travels as its two parts."""
-        params = {}
+        params: dict[str, float] = {}
         for name, value in given.items():
             if name in self.complex_params:
                 number = _number(name, value, numbers.Complex)
@@ -71,8 +71,8 @@ class Signature:
         return values[0] if len(values) == 1 else self.results_type(*values)
 
 
-def _number(name: str, value: Any, kind: type) -> complex:
-    number = value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
+def _number(name: str, value: Any, kind: Any) -> complex:
+    number: Any = value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
     if not isinstance(number, kind):
         raise UsageError(f"the param {name!r} needs a {kind.__name__.lower()} number, not {type(number).__name__}")
     try:
