@@ -61,7 +61,7 @@ bool sums_in_f32(const Node& node) {
 
 }  // namespace
 
-Outputs run_on_random_data(Runner& runner) {
+void give_random_data(Runner& runner) {
   const Program& program = runner.program();
   runner.buffers().fill_scratch(nan_word);
   for (const Port& port : program.ports) {
@@ -74,6 +74,11 @@ Outputs run_on_random_data(Runner& runner) {
     fill_random(data.bytes, data.storage, seed++, 0, traits_of(data.storage).is_integer() ? 255 : 1);
     runner.write(port.name, data.bytes);
   }
+}
+
+Outputs run_on_random_data(Runner& runner) {
+  const Program& program = runner.program();
+  give_random_data(runner);
   runner.run();
   Outputs results;
   for (const Port& port : program.ports) {

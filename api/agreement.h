@@ -17,6 +17,8 @@ struct RawArray {
 using Outputs = std::vector<RawArray>;
 
 /// Fills the inputs and consts with the same random data every time, and the outputs and scratch with NaN.
+void give_random_data(Runner& runner);
+/// And runs on it.
 Outputs run_on_random_data(Runner& runner);
 
 /// By output: F32 if it depends on a transform or a sum in single precision, whatever its own type, and else F64.

@@ -7,11 +7,11 @@
 #include "api/machine_of.h"
 #include "api/memo.h"
 #include "api/program_cache.h"
-#include "api/spills.h"
 #include "api/split.h"
 #include "api/stream.h"
 #include "api/tune.h"
 #include "api/tuning_store.h"
+#include "api/veto.h"
 #include "compiler/explain.h"
 #include "compiler/export.h"
 #include "compiler/save_memory.h"
@@ -197,10 +197,20 @@ struct Pipeline::State {
 
   Executable load(const Request& request, Program program, const Options& compiler, const Findings& tuned,
                   int64_t memory_bytes) const {
-    return veto_spills(
-        Executable(request.device, std::move(program)), compiler, tuned, memory_bytes,
-        [&] { return compile_tuned(dsl::elaborate(module, {.sizes = request.sizes}), compiler, tuned).plan; },
-        [&](const Findings& lighter) { return compile_through(cache, module, request.sizes, compiler, lighter); });
+    const Executable first(request.device, std::move(program));
+    const std::vector<Allotment> allotments = allotments_of(first);
+    if (allotments.empty()) return first;
+    std::optional<Retry> second;  // It keeps the driver's kernels alive.
+    std::optional<Program> other =
+        verdict_through(cache, module, request.sizes, compiler, tuned, std::as_bytes(std::span(allotments)), [&] {
+          const Graph graph = dsl::elaborate(module, {.sizes = request.sizes});
+          const auto compile = [&](const Findings& findings) { return compile_tuned(graph, compiler, findings); };
+          second = veto(first, compile(tuned).plan, compiler, tuned, compile);
+          return second ? std::optional(second->compiled.program) : std::nullopt;
+        });
+    if (!other || bytes_needed(*other) > memory_bytes) return first;
+    other->check_params = first.program().check_params;
+    return {request.device, std::move(*other)};
   }
 
   /// With no `fresh` tuning, takes the one that is stored.

@@ -30,8 +30,8 @@ auto fields(const Quirks& x) { auto& [a, b, c, d, e, f, g, h] = x; return std::t
 auto fields(Is<Program> auto& x) { auto& [a, b, c, d, e, f, g, check_params] = x; return std::tie(a, b, c, d, e, f, g); }
 auto fields(const Limits& x) { auto& [a, b, c, d, e, f, g, h, i, j] = x; return std::tie(a, b, c, d, e, f, g, h, i, j); }
 auto fields(const Machine& x) {
-  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t] = x;
-  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t);
+  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s] = x;
+  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s);
 }
 auto fields(const Savings& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 auto fields(const Placement& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
@@ -121,6 +121,12 @@ std::string packed(const Values&... values) {
   return std::move(writer.bytes);
 }
 
+std::string key_of(const dsl::Module& module, const std::map<std::string, int64_t>& sizes, const Options& options,
+                   const Findings& findings) {
+  return packed(std::string_view(build_version), std::string_view(build_hash), module.source()->text,
+                module.imported(), sizes, options, findings);
+}
+
 Program find_or_compile(const DiskCache& cache, const dsl::Module& module,
                         const std::map<std::string, int64_t>& sizes, const Options& options,
                         const Findings& findings) {
@@ -128,8 +134,7 @@ Program find_or_compile(const DiskCache& cache, const dsl::Module& module,
     return compile_tuned(dsl::elaborate(module, {.sizes = sizes}), options, findings).program;
   };
   if (!cache.enabled()) return compile();
-  const std::string key = packed(std::string_view(build_version), std::string_view(build_hash),
-                                 module.source()->text, module.imported(), sizes, options, findings);
+  const std::string key = key_of(module, sizes, options, findings);
   if (const std::optional<std::string> stored = cache.find(key)) return Reader{*stored}.next<Program>();
   Program program = compile();
   cache.store(key, packed(program));
@@ -144,6 +149,19 @@ Program compile_through(const DiskCache& cache, const dsl::Module& module,
   Program program = find_or_compile(cache, module, sizes, options, findings);
   if (!program.params.empty()) program.check_params = param_check(dsl::elaborate(module, {.sizes = sizes}));
   return program;
+}
+
+std::optional<Program> verdict_through(const DiskCache& cache, const dsl::Module& module,
+                                       const std::map<std::string, int64_t>& sizes, const Options& options,
+                                       const Findings& findings, std::span<const std::byte> evidence,
+                                       const std::function<std::optional<Program>()>& decide) {
+  const std::string key = key_of(module, sizes, options, findings)
+                              .append(reinterpret_cast<const char*>(evidence.data()), evidence.size());
+  if (const std::optional<std::string> stored = cache.find(key))
+    return stored->empty() ? std::nullopt : std::optional(Reader{*stored}.next<Program>());
+  std::optional<Program> verdict = decide();
+  cache.store(key, verdict ? packed(*verdict) : "");
+  return verdict;
 }
 
 }  // namespace faltung

@@ -1,5 +1,5 @@
-// A descent: the plan of each convolution, then one knob of one kernel at a time. Whole runs are timed, because a
-// kernel's schedule decides the layout of the temporaries that its neighbours use.
+// Times the best few plans of each convolution, and then the best few schedules of each kernel. Whole runs are
+// timed, because a kernel's schedule decides the layout of the temporaries that its neighbours use.
 #include "api/tune.h"
 
 #include <fmt/format.h>
@@ -9,14 +9,14 @@
 #include "api/agreement.h"
 #include "api/measure.h"
 #include "base/parallel.h"
-#include "passes/schedule/alternatives.h"
-#include "passes/schedule/pins.h"
+#include "passes/schedule/schedule.h"
 
 namespace faltung {
 namespace {
 
 /// A smaller gain is noise.
 constexpr double least_gain = 0.01;
+constexpr size_t schedules_of_a_kernel = 16;
 
 struct Candidate {
   Tuning tuning;
@@ -79,9 +79,7 @@ class Tuner {
       try_all(rivals_for(place));
     const Plan unpinned = best_.compiled.plan;
     alike_ = alike_kernels(*unpinned.sequence);
-    for (const std::vector<int>& places : alike_) {
-      for (const Knob knob : all_knobs) try_all(schedules_for(places, knob));
-    }
+    for (const std::vector<int>& places : alike_) try_all(schedules_for(places));
     pin_whole_schedules();
     report_.default_ms = runner_.time(timing_).median_ms;
     report_.tuned_ms = best_.tuning.is_default() ? report_.default_ms : runner_of(best_).time(timing_).median_ms;
@@ -94,7 +92,7 @@ class Tuner {
   }
 
  private:
-  /// So that the result does not depend on what a later cost model would make of the other knobs.
+  /// So that the result does not depend on what a later cost model would make of the other parts.
   void pin_whole_schedules() {
     Tuning whole = best_.tuning;
     const std::vector<const kernel::Kernel*> kernels = tunable_kernels(*best_.compiled.plan.sequence);
@@ -151,11 +149,11 @@ class Tuner {
     return false;
   }
 
-  std::vector<Candidate> schedules_for(const std::vector<int>& places, Knob knob) const {
+  std::vector<Candidate> schedules_for(const std::vector<int>& places) const {
     const kernel::Sequence& sequence = *best_.compiled.plan.sequence;
     const kernel::Kernel& kernel = *tunable_kernels(sequence).at(places[0]);
     std::vector<Tuning> tunings;
-    for (const Pins& pins : alternatives(kernel, pins_for(kernel, best_.tuning), knob, options_.limits)) {
+    for (const Pins& pins : alternatives(kernel, sequence, options_, schedules_of_a_kernel)) {
       tunings.push_back(best_.tuning);
       for (const int place : places) tunings.back().kernels[place] = pins;
     }

@@ -12,12 +12,17 @@ foreach(program ${programs})
 endforeach()
 file(CONFIGURE OUTPUT programs.inc CONTENT "@entries@" @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp fit/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp fit/collect.cpp fit/table.cpp)
 add_executable(faltung-bench ${sources})
 target_include_directories(faltung-bench PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(faltung-bench PRIVATE faltung_api CLI11::CLI11 nlohmann_json::nlohmann_json)
 faltung_unoptimised(main.cpp json.cpp peers/vkfft.cpp)
 faltung_warnings(faltung-bench)
+
+add_library(fit-model MODULE EXCLUDE_FROM_ALL fit/model.cpp fit/table.cpp)
+target_include_directories(fit-model PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fit-model PRIVATE faltung_api)
+faltung_warnings(fit-model)
 
 add_executable(faltung-latency latency/main.cpp)
 target_include_directories(faltung-latency PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,6 +1,7 @@
 // Rows that exist to find cliffs. A seed gives the same rows on every platform.
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -22,6 +23,26 @@ class Draw {
     for (number_ = 1; number_ <= rows_of_each_kind; ++number_) {
       signals();
       images();
+    }
+    return std::move(rows_);
+  }
+
+  /// A third are small enough to be about latency.
+  std::vector<Row> assorted(int count) && {
+    constexpr std::array lines{"fft",   "rfft",   "irfft",     "double",  "pulse",        "double_pulse",
+                               "power", "cosine", "correlate", "columns", "real_columns", "column_filter"};
+    constexpr std::array planes{"planes", "real_planes", "optics"};
+    for (number_ = 0; number_ < count; ++number_) {
+      const size_t kind = number_ % (lines.size() + planes.size());
+      const int64_t all =
+          random_() % 3 == 0 ? between(elements >> 11, elements >> 3) : between(elements / 2, elements);
+      const int64_t height = any_smooth(8, 2000), width = any_smooth(16, 2000);
+      const int64_t length = random_() % 4 == 0 ? any_smooth(5, 100) : any_smooth(100, kind < 9 ? 24000 : 5000);
+      const std::string name = kind < lines.size() ? lines[kind] : planes[kind - lines.size()];
+      add(name, name + ".fal",
+          kind < lines.size() ? Sizes{{"B", ceil_div(all, length)}, {"N", length}}
+                              : Sizes{{"B", ceil_div(all, height * width)}, {"H", height}, {"W", width}},
+          {});
     }
     return std::move(rows_);
   }
@@ -67,6 +88,12 @@ class Draw {
     }
   }
 
+  /// Half are powers of two.
+  int64_t any_smooth(int64_t low, int64_t high) {
+    return random_() % 2 == 0 ? smooth(low, high)
+                              : static_cast<int64_t>(std::bit_floor<uint64_t>(between(2 * low, high)));
+  }
+
   /// A video's height and width, and an odd kernel that is no taller.
   Sizes frame(int64_t widest_kernel) {
     constexpr std::array<std::array<int64_t, 2>, 8> frames{{{576, 720},
@@ -96,5 +123,7 @@ class Draw {
 }  // namespace
 
 std::vector<Row> awkward_rows(uint64_t seed) { return Draw(seed).rows(); }
+
+std::vector<Row> assorted_rows(uint64_t seed, int count) { return Draw(seed).assorted(count); }
 
 }  // namespace faltung::bench

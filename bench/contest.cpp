@@ -7,6 +7,7 @@
 #include "api/agreement.h"
 #include "api/machine_of.h"
 #include "api/tune.h"
+#include "api/veto.h"
 #include "base/parallel.h"
 #include "base/stopwatch.h"
 #include "bench/peers/peer.h"
@@ -155,6 +156,18 @@ void compile_entry(Entry& entry, const Options& options) {
   entry.compiled.compile_ms = stopwatch.elapsed_ms();
 }
 
+/// As a Pipeline would.
+void load_entry(Entry& entry, const Device& device, const Options& options) {
+  entry.executable.emplace(device, entry.compiled.program);
+  const auto compile = [&](const Findings& findings) {
+    return compile_tuned(graph_of(entry.row), options, findings);
+  };
+  if (auto retry = veto(*entry.executable, entry.compiled.plan, options, {}, compile)) {
+    retry->compiled.compile_ms = entry.compiled.compile_ms;
+    std::tie(entry.compiled, entry.executable) = std::tie(retry->compiled, retry->executable);
+  }
+}
+
 /// Nothing if the default stays.
 std::optional<Executable> winner_of(RowResult& result, const Device& device, const TimingOptions& timing) {
   const Graph graph = graph_of(result.row);
@@ -190,8 +203,7 @@ std::vector<Entry> compile_rows(const std::vector<Row>& rows, const Device& devi
   if (settings.cold) return entries;
   parallel_for(std::ssize(rows), [&](int64_t i) {
     Entry& entry = entries[i];
-    if (entry.failure.empty())
-      attempt(entry.failure, [&] { entry.executable.emplace(device, entry.compiled.program); });
+    if (entry.failure.empty()) attempt(entry.failure, [&] { load_entry(entry, device, options); });
   });
   return entries;
 }

@@ -25,7 +25,8 @@ struct Request {
   uint64_t seed = 1;
   std::string json;
   std::string table;
-  int samples = Collection().samples;
+  Collection collection;
+  int assorted = 0;
   bool list = false;
 };
 
@@ -42,7 +43,7 @@ void add_options(CLI::App& app, Request& request) {
   app.add_option("--shared-bytes", settings.shared_bytes,
                  "Plan the untuned rows for no more shared memory than this");
   app.add_flag("--kernels", settings.kernels, "Time each of Faltung's kernels too");
-  app.add_option("--seed", request.seed, "Draw the awkward rows and the samples from this")->capture_default_str();
+  app.add_option("--seed", request.seed, "Draw the awkward and the assorted rows from this")->capture_default_str();
   app.add_flag("--tune", settings.tune, "Tune each row too, and compare that with the default schedule");
   app.add_flag("--cold", settings.cold, "Time each side from nothing to its first result on the host too");
   app.add_flag("--vkfft", settings.vkfft, "Compare with VkFFT too");
@@ -53,11 +54,13 @@ void add_options(CLI::App& app, Request& request) {
   app.add_option("--warm-up", settings.timing.warm_up_ms, "Milliseconds to run each side before timing it")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
-  app.add_option("--collect", request.table,
-                 "Race nothing, but time other schedules of each kernel into this file");
-  app.add_option("--samples", request.samples, "How many of those for each row")
-      ->check(CLI::Range(0, 10000))
+  app.add_option("--collect", request.table, "Race nothing, but add the times of other schedules to this table");
+  app.add_option("--samples", request.collection.samples, "How many of those for each kernel")
+      ->check(CLI::Range(0, 1000))
       ->capture_default_str();
+  app.add_option("--rivals", request.collection.rivals, "And of how many other plans of a convolution")
+      ->capture_default_str();
+  app.add_option("--assorted", request.assorted, "And of so many more rows, of random kinds and sizes");
   app.add_option("--json", request.json, "Also write the results to this file");
 }
 
@@ -118,14 +121,11 @@ bool run(const std::vector<Row>& rows, Request request) {
   return std::ranges::none_of(results.rows, &RowResult::failed);
 }
 
-bool collect_table(const std::vector<Row>& rows, const Request& request) {
-  std::ofstream table(request.table);
-  if (!table) throw Error(Fault::Program, "cannot write " + request.table);
-  const TimingOptions timing{.warm_up_ms = request.settings.timing.warm_up_ms / 100, .batch_ms = 2, .batches = 3};
-  const bool right =
-      collect(rows, Device(request.device), {request.samples, request.seed, timing}, table, std::cout);
-  if (!table) throw Error(Fault::Program, "cannot write " + request.table);
-  return right;
+bool collect_table(std::vector<Row> rows, Request request) {
+  std::ranges::move(assorted_rows(request.seed, request.assorted), std::back_inserter(rows));
+  request.collection.timing = {.warm_up_ms = request.settings.timing.warm_up_ms, .batch_ms = 1, .batches = 3};
+  collect(rows, Device(request.device), request.collection, request.table, std::cout);
+  return true;
 }
 
 int benchmark(int argc, char** argv) {

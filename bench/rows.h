@@ -26,6 +26,9 @@ std::vector<Row> select_rows(const std::vector<std::string>& patterns, uint64_t 
 /// Forty convolutions of shapes that nobody tuned for.
 std::vector<Row> awkward_rows(uint64_t seed);
 
+/// Transforms and filters of many kinds and sizes, to fit the cost model to. They have no recipe.
+std::vector<Row> assorted_rows(uint64_t seed, int count);
+
 /// Halves sizes, batches first, until there are about `factor` times fewer elements.
 Sizes shrink(Sizes sizes, int64_t factor);
 

@@ -1,7 +1,7 @@
 // faltung bench
 #include <fmt/core.h>
 
-#include "api/spills.h"
+#include "api/veto.h"
 #include "base/stopwatch.h"
 #include "cli/commands.h"
 #include "cli/job.h"
@@ -46,12 +46,10 @@ BenchReport time_program(Job& job, const Invocation& invocation, const Device& d
     console.note(fmt::format("this {}; FALTUNG_CACHE=off times the default", compiled.plan.tuning));
   BenchReport report{.device = device.info().name, .compile_ms = compiling.elapsed_ms()};
   const Stopwatch driver;
-  const Executable first(device, compiled.program);
-  Compiled retry;
-  const Executable executable = veto_spills(
-      first, options, findings, device.free_memory(), [&] { return compiled.plan; },
-      [&](const Findings& lighter) { return (retry = compile_tuned(graph, options, lighter)).program; });
-  if (&executable.program() != &first.program()) compiled = std::move(retry);
+  Executable executable(device, compiled.program);
+  const auto compile = [&](const Findings& others) { return compile_tuned(graph, options, others); };
+  if (auto retry = veto(executable, compiled.plan, options, findings, compile))
+    std::tie(compiled, executable) = std::tie(retry->compiled, retry->executable);
   report.driver_ms = driver.elapsed_ms();
 
   Runner runner(executable);

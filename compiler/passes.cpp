@@ -103,7 +103,6 @@ void arrange(kernel::Sequence& sequence, const Options& options) {
   run("lay-out", lay_out_tensors);
   run("stage-wide-loads", stage_wide_loads);
   run("follow-layouts", follow_layouts);
-  run("boost-registers", boost_registers);
   run("alternate-directions", alternate_directions);
   // The phases of a ring wait for each other, so they cannot be behind a gate.
   if (sequence.all_finite < 0) run("form-rings", form_rings);

@@ -74,6 +74,14 @@ std::optional<Options> save_memory(const Program& program, Options options, int6
     tried.savings.convolution_slowdown = std::max(tried.savings.convolution_slowdown, rung.slowdown);
     take_if_within(tried, least);
   }
+  // So may one that took more.
+  if (least > memory_bytes) {
+    Options tried = options;
+    for (const Rung& rung : ladder) {
+      if (rung.flag != nullptr) tried.savings.*rung.flag = true;
+    }
+    take_if_within(tried, memory_bytes);
+  }
   // And one that the plan fits without is given back.
   for (const Rung& rung : std::views::reverse(ladder)) {
     if (least > memory_bytes || rung.flag == nullptr || !(options.savings.*rung.flag)) continue;

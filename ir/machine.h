@@ -21,11 +21,9 @@ struct Machine {
   int64_t registers = 65536;       ///< The words of a core.
   int64_t thread_registers = 255;  ///< The most that a thread gets,
   int64_t register_step = 8;       ///< in multiples of this.
-  /// So much that a thread spills stays in the nearest cache, and costs less than a schedule that spills nothing.
-  int64_t harmless_spill_bytes = 64;
-  /// The shared memory of all a core's workgroups, or 0 if that is as much as one of them may declare. An H100 has
-  /// 228 KiB, but its Vulkan driver lets them have only 48.
-  int64_t shared_bytes = 0;
+  /// The shared memory of all a core's workgroups, unless one of them may declare more. An H100 has 228 KiB, but
+  /// its Vulkan driver lets them have only 48.
+  int64_t shared_bytes = 48 << 10;
 
   /// Of shared memory. The padding of exchanges is built on this number, so it cannot vary yet.
   static constexpr int banks = 32;
@@ -46,8 +44,6 @@ struct Machine {
 
   /// The instructions that issue in the time of one byte to or from memory,
   double byte_cost() const { return instructions_per_second / bytes_per_second; }
-  /// and in the time of one more dispatch.
-  double dispatch_cost() const { return instructions_per_second * launch_seconds; }
 
   /// Batches tend to be powers of two, and one of 128 lines all but fills 132 cores, or 108.
   int64_t round_cores() const { return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(cores * 3 / 2))); }

@@ -30,6 +30,7 @@ constexpr Machine apple{.cores = 8,
                         .registers = 53248,
                         .thread_registers = 128,
                         .register_step = 4,
+                        .shared_bytes = 32 << 10,
                         .bytes_per_second = 67e9,
                         .instructions_per_second = sustained(2.6e12)};
 
@@ -53,6 +54,7 @@ constexpr Machine adreno{.cores = 8,
                          .registers = 32768,
                          .thread_registers = 128,
                          .register_step = 4,
+                         .shared_bytes = 32 << 10,
                          .bytes_per_second = apple.bytes_per_second,
                          .instructions_per_second = apple.instructions_per_second};
 

@@ -3,26 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <ranges>
 
 #include "base/arithmetic.h"
 
 namespace faltung {
 namespace {
-
-/// Packs the prime factors into radices of at most 16, largest first.
-int stage_count(const std::vector<int64_t>& primes) {
-  std::vector<int64_t> radices;
-  for (const int64_t prime : std::views::reverse(primes)) {
-    const auto room = std::ranges::find_if(radices, [&](int64_t radix) { return radix * prime <= 16; });
-    if (room == radices.end()) {
-      radices.push_back(prime);
-    } else {
-      *room *= prime;
-    }
-  }
-  return static_cast<int>(radices.size());
-}
 
 /// Of a line, if it may take so many bytes of registers.
 int64_t capacity_in(int64_t register_bytes, Type type, const Options& options) {
@@ -70,18 +55,9 @@ int64_t fragment_capacity(Type type, const Options& options) {
   return capacity_in(options.machine.registers * 4 / 2, type, options);
 }
 
-int64_t most_fragment_bytes(const Options& options) {
-  return fragment_capacity(Type::C64, options) * element_bytes(Type::C64);
-}
-
 int64_t fragments_in_a_workgroup(int64_t fragment_bytes, const Options& options) {
   const int64_t count = fragment_capacity(Type::C64, options) * 9 / fragment_bytes;
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(count, 1))));
-}
-
-int64_t channels_abreast(int64_t channels, int64_t fitting) {
-  const int64_t abreast = std::min(channels, fitting > 2 ? fitting / 2 : fitting);
-  return channels % abreast == 0 ? abreast : 1;
 }
 
 bool is_contiguous(const Shape& shape, int axis) { return dense_strides(shape)[axis] <= most_channels; }
@@ -95,26 +71,31 @@ int64_t longest_single_line(Type type, const Options& options) {
   return capacity_in(options.machine.registers * 4 * 5 / 8, type, options);
 }
 
-bool fits_alone(int64_t length, int64_t lines, Type type, const Options& options) {
-  return length <= longest_single_line(type, options) && has_small_radices(length) &&
-         lines >= options.machine.round_cores() / 2;
+int64_t resident_groups(int64_t threads, int64_t shared_bytes, const Options& options) {
+  const Machine& machine = options.machine;
+  const int64_t by_registers =
+      machine.registers / (machine.thread_registers / 8 + 1) / round_up(threads, machine.lanes);
+  const int64_t by_memory = core_shared_bytes(options) / std::max<int64_t>(shared_bytes, 1);
+  return std::max<int64_t>(std::min({by_memory, by_registers, machine.resident_groups}), 1);
 }
 
 bool has_small_radices(int64_t length) { return largest_prime_factor(length) <= 13; }
 
 int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }
 
-double transform_cost(int64_t length, Type type) {
-  const std::vector<int64_t> primes = prime_factors(length);
+double butterfly_cost(int64_t radix) {
   double cost = 0;
-  for (const int64_t prime : primes) cost += prime == 2 ? 3 : static_cast<double>(prime) + 4;
-  if (is_double(type)) cost *= 2;
-  // Each stage but the first goes through shared memory, and stages of unequal radices leave threads idle.
-  const int64_t bytes = element_bytes(complex_of(type));
-  cost += std::max(stage_count(primes) - 1, 0) * 1.1 * static_cast<double>(bytes);
-  if ((length & (length - 1)) != 0) cost *= 1.1;
-  // Long lines leave room for fewer workgroups, and so fewer to work while others wait.
-  return cost * (length * bytes > 64 << 10 ? 1.6 : length * bytes > 32 << 10 ? 1.2 : 1);
+  for (int64_t prime = 2; radix > 1; ++prime) {
+    for (; radix % prime == 0; radix /= prime)
+      cost += prime == 2 ? 3 : prime == 3 ? 5.5 : static_cast<double>(prime) + 4;
+  }
+  return cost;
+}
+
+// A stage does four bits of the length, and each but the first loads its twiddles and goes through shared memory.
+double transform_cost(int64_t length, Type type) {
+  const double exchanges = std::ceil(std::log2(length) / 4) - 1;
+  return (butterfly_cost(length) + std::max(exchanges, 0.0) * 2 * load_instructions) * (is_double(type) ? 2 : 1);
 }
 
 int pass_count(int64_t length, Type type, bool contiguous, const Options& options) {

@@ -6,8 +6,8 @@
 
 namespace faltung {
 
-/// A workgroup may always have this much shared memory, however many are to be resident.
-constexpr int64_t least_shared_bytes = 4400;
+/// No schedule has less.
+constexpr int64_t least_shared_bytes = 1024;
 
 /// An innermost axis this short is taken for interleaved channels.
 constexpr int64_t most_channels = 4;
@@ -25,13 +25,8 @@ double function_cost(Function function, Type type);
 
 /// The most complex numbers of a type that a workgroup holds, in half of a core's registers.
 int64_t fragment_capacity(Type type, const Options& options);
-/// The same in bytes.
-int64_t most_fragment_bytes(const Options& options);
 /// How many fragments of so many bytes a workgroup holds, as a power of two.
 int64_t fragments_in_a_workgroup(int64_t fragment_bytes, const Options& options);
-/// How many interleaved channels share a workgroup that could hold `fitting` of them. This leaves room for a second
-/// workgroup if there are more than two, and leaves no workgroup part empty.
-int64_t channels_abreast(int64_t channels, int64_t fitting);
 /// Short axes inside this one, such as colour channels, leave a line as good as contiguous.
 bool is_contiguous(const Shape& shape, int axis);
 /// The longest line that is best done in one kernel. Lines across memory are read several abreast, so they are
@@ -39,22 +34,20 @@ bool is_contiguous(const Shape& shape, int axis);
 int64_t longest_line(Type type, bool contiguous, const Options& options);
 /// The longest contiguous line that a workgroup can hold, if it holds nothing else.
 int64_t longest_single_line(Type type, const Options& options);
-/// Whether a line past `longest_line` is such a one, and there are enough of them to fill the device.
-bool fits_alone(int64_t length, int64_t lines, Type type, const Options& options);
-/// Whether a line of so many words takes over half of a core's registers.
-inline bool outgrows_fragment(int64_t words, const Machine& machine) { return 2 * words > machine.registers; }
-/// So few long lines leave most of the cores idle.
-inline int64_t few_lines(const Machine& machine) { return machine.round_cores() * 3 / 16; }
 /// The shared memory that the workgroups of a core have between them.
 inline int64_t core_shared_bytes(const Options& options) {
-  return options.machine.shared_bytes > 0 ? options.machine.shared_bytes : options.limits.shared_bytes;
+  return std::max(options.machine.shared_bytes, options.limits.shared_bytes);
 }
+/// The workgroups that a core has room for, if each has so much shared memory and few registers.
+int64_t resident_groups(int64_t threads, int64_t shared_bytes, const Options& options);
 /// Whether its butterflies are all small enough to leave registers for a fragment that fills a workgroup.
 bool has_small_radices(int64_t length);
 /// The largest prime that gets a butterfly of its own.
 int64_t largest_radix(Type type);
 
-/// For one element of a line that one kernel transforms with butterflies.
+/// For one element of a butterfly,
+double butterfly_cost(int64_t radix);
+/// and roughly for one of a line that one kernel transforms. `Pricer` knows better.
 double transform_cost(int64_t length, Type type);
 /// The number of kernels that a transform of a length without large primes takes.
 int pass_count(int64_t length, Type type, bool contiguous, const Options& options);

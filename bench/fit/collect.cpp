@@ -3,61 +3,103 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
+#include <fstream>
 #include <future>
-#include <random>
-#include <set>
 
 #include "api/agreement.h"
 #include "api/machine_of.h"
 #include "api/measure.h"
+#include "base/arithmetic.h"
+#include "base/drafts.h"
 #include "base/parallel.h"
+#include "base/stopwatch.h"
 #include "bench/fit/table.h"
 #include "compiler/compile.h"
-#include "passes/schedule/alternatives.h"
-#include "passes/schedule/pins.h"
+#include "passes/accesses.h"
+#include "passes/schedule/schedule.h"
+#include "passes/schedule/task_of.h"
 
 namespace faltung::bench {
 namespace {
 
-/// Turns about half of the knobs of every kernel, so that one sample tells of them all.
-Compiled draw(const Graph& graph, Options options, Compiled compiled, std::mt19937_64 random) {
-  for (const Knob knob : all_knobs) {
-    const std::map<int, Pins> before = options.tuning.kernels;
-    for (const kernel::Kernel* kernel : tunable_kernels(*compiled.plan.sequence)) {
-      const std::vector<Pins> others =
-          alternatives(*kernel, pins_for(*kernel, options.tuning), knob, options.limits);
-      if (!others.empty() && random() % 2 == 0)
-        options.tuning.kernels[kernel->place] = others[random() % others.size()];
-    }
-    if (options.tuning.kernels != before) compiled = compile(graph, options);
-  }
-  return compiled;
-}
-
+/// The program with another schedule for each of its kernels.
 struct Sample {
+  size_t plan;
+  Options options;
   Compiled compiled;
   std::optional<Executable> executable;  ///< Nothing if it is past a limit.
 };
 
-Graph graph_of(const Row& row) { return dsl::elaborate(dsl::parse(source_of(row)), {.sizes = row.sizes}); }
+struct Batch {
+  std::vector<TimedRow> plans;
+  std::vector<Sample> samples;  ///< Each plan's start with the cost model's own.
+};
 
-/// The first is the cost model's.
-std::vector<Sample> samples_of(const Row& row, const Device& device, const Collection& collection) {
-  const Graph graph = graph_of(row);
-  const Options options{.limits = device.limits(), .machine = machine_of(device)};
-  const Compiled first = compile(graph, options);
-  std::vector<Sample> samples(collection.samples + 1);
-  samples[0] = {first, Executable(device, first.program)};
-  parallel_for(collection.samples, [&](int64_t i) {
-    Sample& sample = samples[i + 1];
+auto find_row(auto& rows, const TimedRow& row) {
+  return std::ranges::find_if(rows, [&](const TimedRow& x) {
+    return x.program == row.program && x.sizes == row.sizes && x.transforms == row.transforms;
+  });
+}
+
+/// Takes over the schedules of the kernels that have not changed. Layouts come after schedules, so a task knows
+/// none.
+TimedRow with_tasks(TimedRow row, const Graph& graph, Options options, const Table& known) {
+  const auto old = find_row(known.rows, row);
+  options.savings.c_order = true;
+  const auto sequence = compile(graph, options).plan.sequence;
+  for (const kernel::Kernel* kernel : tunable_kernels(*sequence)) {
+    if (longest_transform(*kernel) == nullptr) continue;
+    TimedKernel& timed = row.kernels[kernel->place] = {
+        signature_of(*kernel, *sequence), task_of(*kernel, study_traffic(*kernel, *sequence, options.machine))};
+    if (old != known.rows.end() && old->kernels.contains(kernel->place) &&
+        old->kernels.at(kernel->place).signature == timed.signature)
+      timed.schedules = old->kernels.at(kernel->place).schedules;
+  }
+  return row;
+}
+
+void add_samples(Batch& batch, const Plan& plan, const Options& options, size_t count) {
+  const size_t first = batch.samples.size() + 1;
+  batch.samples.resize(first + count, {batch.plans.size() - 1, options});
+  for (const auto& [place, timed] : batch.plans.back().kernels) {
+    std::vector<Pins> known;
+    for (const TimedSchedule& x : timed.schedules) known.push_back(x.schedule);
+    const std::vector<Pins> others =
+        alternatives(*tunable_kernels(*plan.sequence).at(place), *plan.sequence, options, count, known);
+    for (size_t i = 0; i < std::min(count, others.size()); ++i)
+      batch.samples[first + i].options.tuning.kernels[place] = others[i];
+  }
+}
+
+Batch prepare(const Row& row, const Device& device, const Collection& collection, const Table& known) {
+  const Graph graph = dsl::elaborate(dsl::parse(source_of(row)), {.sizes = row.sizes});
+  size_t hash = 0;
+  for (const auto& [name, size] : row.sizes) hash = hash_combine(hash, size);
+  Options options{.limits = device.limits(), .machine = machine_of(device)};
+  options.machine.quirks.lacks_waiting = true;  // The kernels of a ring cannot be timed apart.
+  Batch batch;
+  const auto add_plan = [&](const Shape& transforms, size_t count) {
+    if (!transforms.empty()) options.tuning.convolutions[0] = transforms;
+    batch.plans.push_back(
+        with_tasks({row.name, row.program, row.sizes, transforms, (hash >> 32U) % 5 == 0}, graph, options, known));
+    add_samples(batch, compile(graph, options).plan, options, count);
+  };
+  const std::vector<ConvolutionSite> sites = compile(graph, options).plan.convolutions;
+  add_plan(sites.empty() ? Shape() : sites[0].sizes, collection.samples);
+  for (size_t i = 0; !sites.empty() && i < std::min(sites[0].rivals.size(), collection.rivals); ++i) {
+    if (!sites[0].rivals[i].empty()) add_plan(sites[0].rivals[i], collection.samples / 4);
+  }
+  parallel_for(std::ssize(batch.samples), [&](int64_t i) {
+    Sample& sample = batch.samples[i];
     try {
-      sample.compiled = draw(graph, options, first, std::mt19937_64(collection.seed << 32 | i));
+      sample.compiled = compile(graph, sample.options);
       sample.executable.emplace(device, sample.compiled.program);
     } catch (const Error&) {
-      return;
+      if (i == 0) throw;
     }
   });
-  return samples;
+  return batch;
 }
 
 /// By place. The dispatches of one kernel count together.
@@ -67,85 +109,84 @@ std::map<int, KernelTiming> times_of(Runner& runner, const Plan& plan, const Tim
     const auto [entry, fresh] = times.try_emplace(plan.sequence->kernels[dispatch.plan.kernel].place, dispatch);
     if (!fresh) entry->second.ms += dispatch.ms;
   }
-  times.erase(-1);
   return times;
 }
 
-/// A schedule that was timed before is passed over. Returns the places at which the sample sets a record.
-std::vector<int> add_times(TimedRow& row, const Plan& plan, const std::map<int, KernelTiming>& times) {
-  std::vector<int> records;
-  for (const auto& [place, timing] : times) {
-    const kernel::Kernel& kernel = plan.sequence->kernels[timing.plan.kernel];
-    const std::string signature = signature_of(kernel, *plan.sequence);
-    TimedKernel& known = row.kernels.try_emplace(place, TimedKernel{signature}).first->second;
-    const Pins schedule = whole_schedule(kernel);
-    if (known.signature != signature || known.find(schedule) != nullptr) continue;
-    if (!known.schedules.empty() && 1000 * timing.ms < known.best()) records.push_back(place);
-    known.schedules.push_back({schedule, timing.statistics.registers.value_or(-1),
-                               timing.statistics.local_bytes.value_or(-1), 1000 * timing.ms});
-  }
-  return records;
+/// Columns that fill less than a sector of a temporary slow the rows beside them, through no fault of those.
+bool has_narrow_columns(const TimedRow& row, const kernel::Sequence& sequence, const Machine& machine) {
+  return std::ranges::any_of(row.kernels, [&](const auto& entry) {
+    const Streams& streams = entry.second.task.streams;
+    return streams.bricked > 0 &&
+           tunable_kernels(sequence).at(entry.first)->schedule.abreast * streams.element_bytes <
+               machine.sector_bytes;
+  });
 }
 
-/// Nothing if a sample that holds a record gives another result than the first.
-std::optional<TimedRow> time_samples(const Row& row, const std::vector<Sample>& samples,
-                                     const TimingOptions& timing) {
-  Runner lender(*samples[0].executable);
-  const Outputs expected = run_on_random_data(lender);
-  lender.time({.warm_up_ms = 10 * timing.warm_up_ms, .batches = 1});
-  TimedRow timed{.name = row.name, .program = row.program, .sizes = row.sizes};
-  std::map<int, const Sample*> holders;
-  for (const Sample& sample : samples) {
+void add_times(TimedRow& row, const Sample& sample, const std::map<int, KernelTiming>& times) {
+  const kernel::Sequence& sequence = *sample.compiled.plan.sequence;
+  const bool narrow = has_narrow_columns(row, sequence, sample.options.machine);
+  for (auto& [place, known] : row.kernels) {
+    Pins schedule = whole_schedule(*tunable_kernels(sequence).at(place));
+    schedule.neighbours = 0;
+    if (known.find(schedule) != nullptr || (narrow && known.task.streams.gap == 0 && schedule.abreast == 1))
+      continue;
+    const auto& [plan, statistics, ms] = times.at(place);
+    known.schedules.push_back(
+        {schedule, statistics.registers.value_or(-1), statistics.local_bytes.value_or(-1), 1000 * ms});
+  }
+}
+
+/// A card slows down while it waits, and takes about as long to recover.
+void time_batch(Batch& batch, TimingOptions timing, const Stopwatch& idle) {
+  Runner lender(*batch.samples[0].executable);
+  give_random_data(lender);
+  lender.time({.warm_up_ms = std::min(timing.warm_up_ms, idle.elapsed_ms() / 2),
+               .batch_ms = timing.batch_ms,
+               .batches = 1});
+  timing.warm_up_ms /= 300;
+  for (const Sample& sample : batch.samples) {
     if (!sample.executable) continue;
     Runner runner(*sample.executable, &lender);
-    const Plan& plan = sample.compiled.plan;
-    for (const int place : add_times(timed, plan, times_of(runner, plan, timing))) holders[place] = &sample;
+    add_times(batch.plans[sample.plan], sample, times_of(runner, sample.compiled.plan, timing));
   }
-  std::set<const Sample*> checked;
-  for (const auto& [place, sample] : holders) {
-    if (!checked.insert(sample).second) continue;
-    Runner runner(*sample->executable, &lender);
-    if (!agree(run_on_random_data(runner), expected, precisions_of(graph_of(row)))) return std::nullopt;
-  }
-  return timed;
 }
 
-std::string summary_of(const TimedRow& row) {
-  double own = 0, best = 0;
+/// Returns the number of its schedules.
+size_t add_row(Table& table, TimedRow row) {
   size_t count = 0;
-  for (const auto& [place, kernel] : row.kernels) {
-    own += kernel.schedules[0].microseconds;
-    best += kernel.best();
-    count += kernel.schedules.size();
-  }
-  return fmt::format("{} schedules; the model's take {:.1f}% longer than the best", count, 100 * (own / best - 1));
+  std::erase_if(row.kernels, [](const auto& entry) { return entry.second.schedules.empty(); });
+  for (const auto& [place, kernel] : row.kernels) count += kernel.schedules.size();
+  const auto old = find_row(table.rows, row);
+  if (count > 0) (old == table.rows.end() ? table.rows.emplace_back() : *old) = std::move(row);
+  return count;
 }
 
 }  // namespace
 
-bool collect(const std::vector<Row>& rows, const Device& device, const Collection& collection, std::ostream& table,
-             std::ostream& report) {
-  table << to_text(
-      TimedDevice{device.info().name, device.backend(), device.limits().shared_bytes, machine_of(device).cores});
-  const auto prepare = [&](size_t i) {
-    return std::async(std::launch::async, [&, i] {
-      return i < rows.size() ? samples_of(rows[i], device, collection) : std::vector<Sample>();
-    });
-  };
-  bool right = true;
-  auto next = prepare(0);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const std::vector<Sample> samples = next.get();
-    next = prepare(i + 1);
-    std::optional<TimedRow> timed = time_samples(rows[i], samples, collection.timing);
-    report << rows[i].name << ": " << (timed ? summary_of(*timed) : "a schedule gives a wrong result") << '\n'
-           << std::flush;
-    right = right && timed;
-    if (!timed) continue;
-    timed->held_out = i % 5 == 4;
-    table << to_text(*timed) << std::flush;
+void collect(const std::vector<Row>& rows, const Device& device, const Collection& collection,
+             const std::filesystem::path& file, std::ostream& report) {
+  constexpr size_t rows_ahead = 6;  // The driver compiles those while this one is timed.
+  std::ifstream text(file);
+  const Table known = read_table(text);
+  if (!known.rows.empty() && (known.device.name != device.info().name || known.device.backend != device.backend()))
+    throw Error(Fault::Usage, fmt::format("{} has the timings of another device or back end", file.string()));
+  Table table{{device.info().name, device.backend(), device.limits().shared_bytes, machine_of(device).cores},
+              known.rows};
+  std::deque<std::future<Batch>> coming;
+  for (size_t i = 0; i < rows.size(); ++i, coming.pop_front()) {
+    for (size_t next = i + coming.size(); next < std::min(rows.size(), i + rows_ahead); ++next)
+      coming.push_back(
+          std::async(std::launch::async, [&, next] { return prepare(rows[next], device, collection, known); }));
+    const Stopwatch idle;
+    Batch batch = coming.front().get();
+    time_batch(batch, collection.timing, idle);
+    size_t count = 0;
+    for (TimedRow& plan : batch.plans) count += add_row(table, std::move(plan));
+    Drafts drafts;
+    drafts.write(file, {to_text(table)});
+    drafts.commit();
+    report << rows[i].name << ": " << count << " schedules\n" << std::flush;
   }
-  return right;
 }
 
 }  // namespace faltung::bench

@@ -1,6 +1,7 @@
-// Times many schedules of many kernels, as the table that a cost model is fitted to and judged by.
+// Times many schedules of many kernels, as the table that the cost model is fitted to and judged by.
 #pragma once
 
+#include <filesystem>
 #include <ostream>
 
 #include "bench/rows.h"
@@ -10,14 +11,13 @@
 namespace faltung::bench {
 
 struct Collection {
-  int samples = 24;  ///< Of each row, beside the cost model's own schedules.
-  uint64_t seed = 1;
+  size_t samples = 12;  ///< Of each kernel, beside the cost model's own schedule.
+  size_t rivals = 3;    ///< The other plans of a convolution, each with a quarter as many samples.
   TimingOptions timing;
 };
 
-/// Writes the text of a Table to `table`, and a line about each row to `report`. The samples that hold a record are
-/// checked against the default's result, and a row is left out if one is wrong. Returns whether none was.
-bool collect(const std::vector<Row>& rows, const Device& device, const Collection& collection, std::ostream& table,
-             std::ostream& report);
+/// Adds the best few schedules that it lacks to the table in `file`, and writes a line about each row to `report`.
+void collect(const std::vector<Row>& rows, const Device& device, const Collection& collection,
+             const std::filesystem::path& file, std::ostream& report);
 
 }  // namespace faltung::bench

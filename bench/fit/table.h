@@ -3,6 +3,7 @@
 
 #include <istream>
 
+#include "passes/cost/task.h"
 #include "passes/options.h"
 
 namespace faltung::bench {
@@ -16,9 +17,11 @@ struct TimedSchedule {
 
 struct TimedKernel {
   std::string signature;
-  std::vector<TimedSchedule> schedules;  ///< The first was the cost model's when they were timed.
+  Task task;
+  std::vector<TimedSchedule> schedules;
 
-  const TimedSchedule* find(const Pins& schedule) const;
+  /// Whatever its neighbours.
+  const TimedSchedule* find(Pins schedule) const;
   /// The least time.
   double best() const;
 };
@@ -27,8 +30,9 @@ struct TimedRow {
   std::string name;
   std::string program;  ///< In bench/rows.
   std::map<std::string, int64_t> sizes;
+  Shape transforms;                    ///< The sizes for its first convolution, unless they are the cost model's.
   bool held_out = false;               ///< It judges a fit, and takes no part in one.
-  std::map<int, TimedKernel> kernels;  ///< By place.
+  std::map<int, TimedKernel> kernels;  ///< Those with a transform, by place.
 };
 
 struct TimedDevice {
@@ -36,6 +40,8 @@ struct TimedDevice {
   Backend backend = Backend::Vulkan;
   int64_t shared_bytes = 0;  ///< For one workgroup.
   int64_t cores = 0;
+
+  Options options() const;
 };
 
 struct Table {
@@ -43,9 +49,7 @@ struct Table {
   std::vector<TimedRow> rows;
 };
 
-// A table's text is that of its device and then that of each row.
-std::string to_text(const TimedDevice& device);
-std::string to_text(const TimedRow& row);
+std::string to_text(const Table& table);
 
 /// Throws an Error that names a line which it cannot read.
 Table read_table(std::istream& text);

@@ -1,15 +1,28 @@
 #include "passes/cost/roofline.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace faltung {
+namespace {
 
-double seconds(const Work& work, const Machine& machine) {
-  const double thread_rate =
-      machine.instructions_per_second / static_cast<double>(machine.cores * machine.issuing_threads());
-  return machine.launch_seconds + std::hypot(work.bytes / machine.bytes_per_second,
-                                             work.instructions / machine.instructions_per_second,
-                                             work.path / thread_rate);
+/// As the sum if `sharpness` is 1, and ever more like the largest as it grows.
+double join(std::initializer_list<double> times, double sharpness) {
+  const double largest = std::max(times);
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time / largest, sharpness);
+  return largest > 0 ? largest * std::pow(sum, 1 / sharpness) : 0;
+}
+
+}  // namespace
+
+// A core's work overlaps only in part, but nothing is quicker than memory.
+double seconds(const Work& work, const Machine& machine, const Weights& weights, double sharpness) {
+  const double memory = work.bytes * machine.byte_cost();
+  const double waiting = work.path * static_cast<double>(machine.cores * machine.issuing_threads());
+  const double core = join({weights.exposed * memory, work.instructions, waiting}, weights.overlap);
+  return weights.launch * machine.launch_seconds +
+         join({memory, core}, sharpness) / machine.instructions_per_second;
 }
 
 }  // namespace faltung

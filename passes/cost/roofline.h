@@ -1,7 +1,7 @@
 // The one cost. Every choice between schedules, and between algorithms, compares these seconds.
 #pragma once
 
-#include "ir/machine.h"
+#include "passes/cost/weights.h"
 
 namespace faltung {
 
@@ -15,6 +15,9 @@ struct Work {
 };
 
 /// With its launch.
-double seconds(const Work& work, const Machine& machine);
+double seconds(const Work& work, const Machine& machine, const Weights& weights, double sharpness);
+inline double seconds(const Work& work, const Machine& machine) {
+  return seconds(work, machine, weights_for(machine), weights_for(machine).caution);
+}
 
 }  // namespace faltung

@@ -268,7 +268,7 @@ class Grouper {
       if (transform != nullptr)
         bytes += copies * graph_[id].shape[transform->axis] * element_bytes(graph_[id].type);
     }
-    return bytes <= most_fragment_bytes(options_);
+    return bytes <= fragment_capacity(Type::C64, options_) * element_bytes(Type::C64);
   }
 
   /// The needs of a value made from `uses`. It keeps the tie of the largest kernel that it can, and cuts the

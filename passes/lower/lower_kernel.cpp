@@ -194,15 +194,6 @@ int64_t room_for_sizes(const Kernel& kernel) {
   return (push_constant_bytes - 8 * params) / 4;
 }
 
-/// As many as a core's shared memory was divided among, and as leave each thread some registers.
-int resident_groups(const Schedule& schedule, int64_t shared_words, const Options& options) {
-  constexpr int64_t least_registers = 32;
-  const Machine& machine = options.machine;
-  const int64_t by_registers = machine.registers / least_registers / round_up(schedule.threads(), machine.lanes);
-  const int64_t by_memory = core_shared_bytes(options) / (4 * std::max(schedule.shared_words, shared_words));
-  return static_cast<int>(std::max<int64_t>(std::min({by_memory, by_registers, machine.resident_groups}), 1));
-}
-
 bool has_loop(const scalar::Code& code) {
   return std::ranges::count(code.instructions, scalar::Op::Loop, &scalar::Instruction::op) > 0;
 }
@@ -286,7 +277,9 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
   lowered.bindings = compact_slots(lowered.code, memory.bindings());
   // Only a transform's schedule has counted registers.
   if (transforms && lowered.code.shared_words > 0)
-    lowered.code.resident_groups = resident_groups(kernel.schedule, lowered.code.shared_words, options);
+    lowered.code.resident_groups = static_cast<int>(
+        resident_groups(kernel.schedule.threads(),
+                        4 * std::max<int64_t>(kernel.schedule.shared_words, lowered.code.shared_words), options));
   // Left alone, a driver starts all the loads of a long round at once, and gives them every register.
   if (!transforms && !kernel.product_tile() && has_loop(lowered.code))
     lowered.code.resident_groups =

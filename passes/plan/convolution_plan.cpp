@@ -54,17 +54,18 @@ bool is_plane(const ConvolutionProblem& problem, const std::vector<Blocking>& ax
 }
 
 /// Every plan, the cheapest first.
-std::vector<Costed> ranked_plans(const ConvolutionProblem& problem, const Options& options) {
+std::vector<Costed> ranked_plans(const ConvolutionProblem& problem, Pricer& pricer) {
+  const Options& options = pricer.options();
   std::vector<std::vector<Blocking>> ways;
   ways.reserve(problem.rank());
   for (int axis = 0; axis < problem.rank(); ++axis) ways.push_back(blockings(problem, axis, options.machine));
-  std::vector<Costed> plans{{convolution_cost(problem, {}, options), Direct, {}}};
+  std::vector<Costed> plans{{convolution_cost(problem, {}, pricer), Direct, {}}};
   std::vector<Blocking> axes;
   const auto search = [&](const auto& self) -> void {
     if (std::ssize(axes) == problem.rank()) {
       const ConvolutionPlan plan{axes, is_plane(problem, axes, options)};
       const bool whole = std::ranges::all_of(axes, [](Blocking b) { return b.blocks == 1; });
-      plans.push_back({convolution_cost(problem, plan, options), whole ? Padded : Tiles, plan});
+      plans.push_back({convolution_cost(problem, plan, pricer), whole ? Padded : Tiles, plan});
       return;
     }
     for (const Blocking blocking : ways[axes.size()]) {
@@ -106,11 +107,12 @@ std::pair<const Costed&, std::string_view> choose(std::span<const Costed> plans,
 
 /// The smallest of the plans that are not too much slower than `chosen`.
 const Costed& smallest(const Costed& chosen, std::span<const Costed> plans, const ConvolutionProblem& problem,
-                       const Options& options) {
+                       Pricer& pricer) {
+  const Options& options = pricer.options();
   const auto bytes = [&](const Costed& x) {
     const bool allowed = options.convolve == Cheapest || x.method == chosen.method;
     const bool quick = x.cost <= options.savings.convolution_slowdown * chosen.cost;
-    return allowed && quick ? convolution_bytes(problem, x.plan, options) : INFINITY;
+    return allowed && quick ? convolution_bytes(problem, x.plan, pricer) : INFINITY;
   };
   return *std::ranges::min_element(plans, {}, bytes);
 }
@@ -167,13 +169,14 @@ ConvolutionChoice plan_convolution(const ConvolutionProblem& problem, const Opti
   if (problem.method == Method::Direct) return {.reason = "a direct sum, as the call needs"};
   if (problem.method == Method::Any && options.convolve == Cheapest && problem.taps() <= most_direct_taps)
     return {.reason = "a direct sum, since the kernel is small"};
-  std::vector<Costed> plans = ranked_plans(problem, options);
+  Pricer pricer(options);
+  std::vector<Costed> plans = ranked_plans(problem, pricer);
   const bool transforms = problem.method == Method::Transform;
   if (transforms) plans.erase(std::ranges::find(plans, Direct, &Costed::method));
   const auto [quickest, why] =
       choose(plans, transforms && options.convolve == Direct ? Cheapest : options.convolve, tuned);
   const Costed& chosen =
-      options.savings.convolution_slowdown > 1 ? smallest(quickest, plans, problem, options) : quickest;
+      options.savings.convolution_slowdown > 1 ? smallest(quickest, plans, problem, pricer) : quickest;
   std::string reason = fmt::format("{}, {}", describe(chosen), &chosen == &quickest ? why : "to save memory");
   for (const ConvolveMethod method : {Direct, Tiles, Padded}) {
     const auto other = std::ranges::find(plans, method, &Costed::method);

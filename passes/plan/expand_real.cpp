@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "passes/costs.h"
-#include "passes/plan/long_lines.h"
+#include "passes/plan/line_plans.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/four_step.h"
 #include "passes/rewrite/phases.h"
@@ -58,19 +58,11 @@ std::vector<bool> feeds_inverse(const Graph& graph) {
   return feeds;
 }
 
-/// A line too long for one kernel comes out transposed, which suits only an inverse.
-bool comes_out_transposed(Array x, const op::Transform& transform, const Options& options) {
-  return !options.savings.no_staging && transform.rows == 1 && is_contiguous(x.shape(), transform.axis) &&
-         x.extent(transform.axis) / 2 > longest_line(x.type(), true, options);
-}
-
 /// For a real four-step, if its halves are short enough to store two sectors abreast. Odd columns do twice the
 /// arithmetic.
 std::optional<int64_t> real_first_factor(Array x, int axis, const Options& options) {
   const int64_t n = x.extent(axis), longest = longest_line(x.type(), false, options) / 2;
-  if (options.savings.no_staging || !would_split_real(x, axis, options) ||
-      largest_prime_factor(n) > largest_radix(x.type()))
-    return std::nullopt;
+  if (largest_prime_factor(n) > largest_radix(x.type())) return std::nullopt;
   // Each short line stores all over the long one.
   if (n * dense_strides(x.shape())[axis] * element_bytes(x.type()) > options.limits.max_binding_bytes / 2)
     return std::nullopt;
@@ -80,18 +72,21 @@ std::optional<int64_t> real_first_factor(Array x, int axis, const Options& optio
   return std::ranges::min(factors, {}, [&](int64_t n1) { return std::max(n1, n / n1) * (1 + 2 * (n1 % 2)); });
 }
 
-/// A spectrum that an inverse reads may come in any order.
-Array expand_forward(Array x, const op::Transform& transform, bool inverted, const Options& options,
-                     Choices& choices) {
+/// A line that is split comes out transposed, which suits only an inverse.
+Array expand_forward(Array x, const op::Transform& transform, bool inverted, Pricer& pricer, Choices& choices) {
+  const Options& options = pricer.options();
+  if (inverted || transform.rows > 1 || options.savings.no_staging) return real_forward(x, transform, false);
   const int64_t n = x.extent(transform.axis);
-  if (const auto n1 =
-          inverted || transform.rows > 1 ? std::nullopt : real_first_factor(x, transform.axis, options)) {
-    note(choices, four_step_choice(n, *n1, "real columns then leave nothing to unpack"));
+  const bool splits = would_split_real(x, transform.axis, pricer);
+  if (const auto n1 = splits ? real_first_factor(x, transform.axis, options) : std::nullopt) {
+    note(choices,
+         describe(n, {LinePlan::Method::FourStep, *n1}) + ", since real columns then leave nothing to unpack");
     return real_four_step(x, transform.axis, *n1, [](Array y, int axis) {
       return real_forward(y, {Basis::RealForward, axis}, false);
     });
   }
-  return real_forward(x, transform, !inverted && comes_out_transposed(x, transform, options));
+  return real_forward(x, transform,
+                      is_contiguous(x.shape(), transform.axis) && n / 2 > longest_line(x.type(), true, options));
 }
 
 }  // namespace
@@ -99,12 +94,13 @@ Array expand_forward(Array x, const op::Transform& transform, bool inverted, con
 Graph expand_real(const Graph& graph, const Options& options, Choices& choices) {
   const Graph folded = merge_filters(graph);
   const std::vector<bool> inverted = feeds_inverse(folded);
+  Pricer pricer(options);
   return rewrite(folded, [&](Array x, NodeId id) {
     if (!x.node().as<op::Transform>()) return x;
     const op::Transform transform = *x.node().as<op::Transform>();
     const Array operand = x.operand(0);
     if (transform.basis == Basis::RealForward)
-      return expand_forward(operand, transform, inverted[id], options, choices);
+      return expand_forward(operand, transform, inverted[id], pricer, choices);
     if (transform.basis != Basis::RealInverse) return x;
     return real_inverse(operand, transform, x.extent(transform.axis));
   });

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "passes/cost/radices.h"
 #include "passes/costs.h"
 #include "passes/plan/clusters.h"
+#include "passes/plan/line_plans.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
@@ -16,18 +16,6 @@ namespace faltung {
 namespace {
 
 constexpr int64_t most_parts = 4;
-
-/// What a pruning has to meet.
-struct Bar {
-  double four_step_cost;  ///< In the units of `pruned_cost`, on a card whose memory is fast for its arithmetic.
-  int64_t grain_bytes;    ///< A run is a multiple of this.
-};
-
-/// A filter's four-step takes three trips and not four, and in f32 only runs of whole cache lines beat it.
-Bar bar_for(bool filter, Type type, const Options& options) {
-  if (!filter) return {560, options.machine.sector_bytes};
-  return is_double(type) ? Bar{462, options.machine.sector_bytes} : Bar{493, options.machine.cache_line_bytes};
-}
 
 /// The nodes that a run computes on the way to `root`, back to the nearest transforms.
 std::vector<NodeId> formula_of(const Graph& graph, const std::vector<Phase>& phases, NodeId root) {
@@ -62,28 +50,17 @@ bool is_of_complex_rows(const Node& node) {
 
 int64_t length_of(const Node& node) { return node.shape[node.as<op::Transform>()->axis]; }
 
-int64_t lines_of(const Node& node) { return element_count(node.shape) / length_of(node); }
-
 bool is_filter(const Graph& graph, const std::vector<Phase>& phases, NodeId first, NodeId second) {
   return length_of(graph[first]) == length_of(graph[second]) && graph[first].type == graph[second].type &&
          std::ranges::count(formula_of(graph, phases, graph[second].operands[0]), first) > 0;
 }
 
-/// It gains less than a single transform. With few lines the four-step stays in the cache, and has no last wave of
-/// large workgroups to wait for.
-bool is_worth_pruning_filter(const Node& last, const Options& options) {
-  return lines_of(last) >= 2 * options.machine.round_cores() &&
-         length_of(last) <= 2 * longest_line(last.type, true, options);
-}
-
 /// Whether the transforms are one, or the two of a filter, of complex rows and in no loop. More do better by the
 /// four-step, whose halves share kernels.
-bool can_prune(const Graph& graph, const std::vector<Phase>& phases, const std::vector<NodeId>& all,
-               const Options& options) {
+bool can_prune(const Graph& graph, const std::vector<Phase>& phases, const std::vector<NodeId>& all) {
   if (!std::ranges::all_of(all, [&](NodeId id) { return phases[id].loop < 0 && is_of_complex_rows(graph[id]); }))
     return false;
-  return all.size() == 1 || (all.size() == 2 && is_filter(graph, phases, all[0], all[1]) &&
-                             is_worth_pruning_filter(graph[all[1]], options));
+  return all.size() == 1 || (all.size() == 2 && is_filter(graph, phases, all[0], all[1]));
 }
 
 /// Each part stores among the samples that the others load, so none could work in place.
@@ -92,49 +69,44 @@ bool overwrites_input(const Cluster& cluster) {
                              [](const Placement& placement) { return !placement.replaces.empty(); });
 }
 
-bool would_take_two_trips(int64_t length, int64_t lines, Type type, const Options& options) {
-  return length > longest_line(type, true, options) && !fits_alone(length, lines, type, options);
-}
-
-/// One part if no pruning meets the bar.
-Pruning best_pruning(int64_t length, Type type, double formula, Bar bar, const Options& options) {
+/// One part if no pruning beats the best other plan. Each transform of a filter takes a kernel.
+Pruning best_pruning(const Sketch& lines, Pricer& pricer) {
+  const Options& options = pricer.options();
   Pruning best;
-  double least = bar.four_step_cost;
+  double least = plan_lines(lines, pricer).seconds;
   for (int64_t parts = 2; parts <= most_parts; ++parts) {
-    if (length % parts != 0 || length / parts > longest_single_line(type, options)) continue;
+    const int64_t length = lines.length / parts;
+    if (lines.length % parts != 0 || length > longest_single_line(lines.type, options)) continue;
     for (const int64_t run : {8, 10, 12, 16, 20, 24}) {
-      const int64_t bytes = run * element_bytes(type);
-      if (length / parts % run != 0 || bytes % bar.grain_bytes != 0 || bytes > 2 * options.machine.cache_line_bytes)
+      const int64_t bytes = run * element_bytes(lines.type);
+      if (length % run != 0 || bytes % options.machine.sector_bytes != 0 ||
+          bytes > 2 * options.machine.cache_line_bytes)
         continue;
-      const TeamProblem part{.machine = options.machine,
-                             .length = length / parts,
-                             .element_words = element_bytes(type) / 4,
-                             .most = options.limits.threads,
-                             .pruning = {parts, run}};
-      const double cost = least_cost(part) + static_cast<double>(parts) * formula;
-      if (cost < least) std::tie(best, least) = std::pair(Pruning{parts, run}, cost);
+      const Sketch part{
+          .type = lines.type,
+          .length = length,
+          .lines = lines.lines * parts,
+          .pruning = {parts, run},
+          .formula = static_cast<double>(parts) * lines.formula / static_cast<double>(lines.transforms)};
+      const double cost = static_cast<double>(lines.transforms) * pricer.seconds(part);
+      if (cost < least) std::tie(best, least) = std::pair(part.pruning, cost);
     }
   }
   return best;
 }
 
-Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const Cluster& cluster,
-                    const Options& options) {
+Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const Cluster& cluster, Pricer& pricer) {
   const std::vector<NodeId>& all = cluster.transforms;
-  if (cluster.setup || !cluster.plain_rows || overwrites_input(cluster) || !can_prune(graph, phases, all, options))
+  if (cluster.setup || !cluster.plain_rows || overwrites_input(cluster) || !can_prune(graph, phases, all))
     return {};
-  const int64_t length = length_of(graph[all[0]]);
-  const Type type = graph[all[0]].type;
-  double formula = 0;
-  for (const NodeId id : all) {
-    const int64_t lines = lines_of(graph[id]);
-    if (lines <= few_lines(options.machine) || !has_small_radices(length) ||
-        !would_take_two_trips(length, lines, type, options))
-      return {};
-    formula += formula_cost(graph, formula_of(graph, phases, graph[id].operands[0]));
-  }
-  return best_pruning(length, type, formula / static_cast<double>(all.size()),
-                      bar_for(all.size() > 1, type, options), options);
+  const Node& last = graph[all.back()];
+  Sketch lines = lines_of(last.shape, last.type, last.as<op::Transform>()->axis, pricer.options().machine);
+  lines.transforms = std::ssize(all);
+  for (const NodeId id : all)
+    lines.formula += formula_cost(graph, formula_of(graph, phases, graph[id].operands[0]));
+  const bool outgrows = lines.length > longest_line(lines.type, true, pricer.options());
+  return outgrows && has_small_radices(lines.length) && std::isfinite(lines.formula) ? best_pruning(lines, pricer)
+                                                                                     : Pruning();
 }
 
 }  // namespace
@@ -142,9 +114,10 @@ Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const 
 Graph prune_lines(const Graph& graph, const Options& options, Choices& choices) {
   const std::vector<Phase> phases = phases_of(graph);
   const Clusters clusters(graph, options);
+  Pricer pricer(options);
   std::map<NodeId, Pruning> prunings;
   for (const auto& [first, cluster] : clusters.all()) {
-    const Pruning pruning = pruning_for(graph, phases, cluster, options);
+    const Pruning pruning = pruning_for(graph, phases, cluster, pricer);
     if (pruning.parts == 1) continue;
     for (const NodeId id : cluster.transforms) prunings[id] = pruning;
     note(choices, fmt::format("length {}: {} workgroups each compute a part, to save a trip through memory",

@@ -9,11 +9,9 @@
 #include "passes/plan/chains.h"
 #include "passes/plan/channels.h"
 #include "passes/plan/clusters.h"
-#include "passes/plan/long_lines.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/plan/plane_rows.h"
 #include "passes/plan/signals.h"
-#include "passes/rewrite/four_step.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/regions.h"
 #include "passes/rewrite/rewrite.h"
@@ -61,7 +59,7 @@ class Regrouper {
   Array visit(Array x, NodeId id) {
     const auto found = chains_.find(id);
     if (found == chains_.end() || found->second.mixed || !clusters_.of(id).plain_rows) return x;
-    return found->second.links.size() == 1 ? split_line(x, found->second) : form_planes(x, found->second);
+    return found->second.links.size() == 1 ? x : form_planes(x, found->second);
   }
 
  private:
@@ -78,7 +76,7 @@ class Regrouper {
     Volume v = volume_of(graph_, first);
     v.transposing = true;
     v.together = std::ssize(meeting.inverses);
-    const auto rows = has_padding(meeting) ? std::nullopt : plane_rows(v, false, false, options_);
+    const auto rows = has_padding(meeting) ? std::nullopt : plane_rows(v, false, false, pricer_);
     if (v.z == 1 && !(rows && is_worth_transposing(v, *rows))) return;
     // A forward that could not join the kernel would read its signal across.
     const bool joins =
@@ -95,9 +93,14 @@ class Regrouper {
     });
   }
 
-  Cut cut_of(const Chain& chain, const Volume& v) const {
+  /// Paired chains are cut as suits the one with the most items, so that they share a kernel.
+  Cut cut_of(const Chain& chain, Volume v) {
     if (const auto planned = cuts_.find(chain.last()); planned != cuts_.end()) return planned->second;
-    return {plane_rows(v, chain.outwards, is_alone(chain, v), options_)};
+    for (const NodeId id : clusters_.of(chain.last()).transforms) {
+      if (!chain.paired || !chains_.contains(id) || chains_.at(id).links.size() != chain.links.size()) continue;
+      v.items = std::ranges::max(v.items, volume_of(graph_, chains_.at(id)).items, {}, element_count);
+    }
+    return {plane_rows(v, chain.outwards, is_alone(chain, v), pricer_)};
   }
 
   /// As `plane_rows` means it: in no loop, with no rows of padding and none thrown away.
@@ -118,16 +121,6 @@ class Regrouper {
     });
   }
 
-  /// Any other long transform is split in the middle, and could then share no kernel with these.
-  bool long_lines_are_paired(const Cluster& cluster) const {
-    return std::ranges::all_of(cluster.transforms, [&](NodeId id) {
-      const Node& node = graph_[id];
-      const auto chain = chains_.find(id);
-      const bool paired = chain != chains_.end() && chain->second.paired && !chain->second.mixed;
-      return paired || node.shape[node.as<op::Transform>()->axis] <= fragment_capacity(node.type, options_);
-    });
-  }
-
   Array form_planes(Array x, const Chain& chain) {
     Volume v = volume_of(graph_, chain);
     const auto [rows, transposing] = cut_of(chain, v);
@@ -138,22 +131,10 @@ class Regrouper {
     return chain.outwards ? planes_outwards(x, v, *rows) : planes_inwards(x, v, *rows);
   }
 
-  /// Inside a convolution the second half of a four-step runs along memory. It can take the larger share, and leave
-  /// short columns.
-  Array split_line(Array x, const Chain& chain) {
-    const int64_t n = x.shape().back(), longest = longest_line(x.type(), false, options_);
-    const int64_t n1 = n / longest;
-    const bool splits = n % longest == 0 && n1 > 64 && n1 <= longest && has_small_radices(n);
-    if (!chain.paired || !splits || !long_lines_are_paired(clusters_.of(chain.last()))) return x;
-    note(choices_, four_step_choice(n, n1));
-    return four_step(x.operand(0), x.rank() - 1, !chain.outwards, n1, [](Array y, int axis, bool inverse) {
-      return transform(y, inverse ? Basis::Inverse : Basis::Forward, axis);
-    });
-  }
-
   const Graph& graph_;
   const Options& options_;
   Choices& choices_;
+  Pricer pricer_{options_};
   Clusters clusters_;
   std::map<NodeId, Chain> chains_;
   std::map<NodeId, Cut> cuts_;  ///< By chain, where a meeting decides.

@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "passes/accesses.h"
-#include "passes/cost/radices.h"
+#include "passes/cost/candidates.h"
+#include "passes/costs.h"
+#include "passes/schedule/task_of.h"
 #include "program/image.h"
 
 namespace faltung {
@@ -47,7 +49,7 @@ bool has_legal_radices(const std::vector<int>& radices, const kernel::Step* step
     if (radix < 2 || radix > 64 || rest % radix != 0) return false;
     rest /= radix;
   }
-  return rest == 1 && suits(radices, *step->as<Transform>());
+  return rest == 1 && suits(radices, with_transform({}, *step));
 }
 
 }  // namespace
@@ -81,14 +83,14 @@ Pins whole_schedule(const Kernel& kernel) {
 }
 
 bool is_legal(const Pins& pins, const Kernel& kernel, const Limits& limits) {
-  constexpr int64_t most_values = 512, least_bytes = 1024;
+  constexpr int64_t most_values = 512;
   const int64_t longest = std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
   const int64_t threads = int64_t{std::max(pins.team, 1)} * std::max({pins.lines, pins.abreast, 1});
   return std::min({pins.team, pins.lines, pins.abreast, pins.neighbours}) >= 0 && threads <= limits.threads &&
          (pins.team == 0 || longest <= most_values * pins.team) &&
          (pins.radices.empty() || has_legal_radices(pins.radices, longest_transform(kernel))) &&
          (pins.shared_bytes == 0 ||
-          (pins.shared_bytes >= least_bytes && pins.shared_bytes <= limits.shared_bytes)) &&
+          (pins.shared_bytes >= least_shared_bytes && pins.shared_bytes <= limits.shared_bytes)) &&
          pins.shared_width >= 0 && pins.shared_width <= 4 && pins.shared_width != 3;
 }
 

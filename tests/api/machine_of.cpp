@@ -2,8 +2,9 @@
 #include "api/machine_of.h"
 
 #include "compiler/compile.h"
+#include "ir/kernel.h"
 #include "ir/machines.h"
-#include "passes/schedule/demands.h"
+#include "passes/cost/work.h"
 #include "tests/api/support.h"
 
 namespace faltung {
@@ -16,7 +17,7 @@ Compiled compile_for(const backend::Hardware& hardware, const char* text) {
 TEST_CASE("what an H100 reports changes nothing") {
   const char* text = "input x: f32[900, 1100]\nconst k: f32[45, 45]\noutput y = convolve(x, k, \"same\")";
   const Machine reported = machine_of({.cores = 132, .resident_groups = 32, .cache_bytes = 52428800});
-  CHECK(reported.dispatch_cost() == Machine().dispatch_cost());
+  CHECK(reported.launch_seconds == Machine().launch_seconds);
   CHECK(reported.byte_cost() == Machine().byte_cost());
   CHECK(compile_for({.cores = 132}, text).program.shaders.back().spirv ==
         compile_for({}, text).program.shaders.back().spirv);
@@ -42,13 +43,19 @@ TEST_CASE("a GPU is known by its name, and what its driver reports still counts"
 }
 
 TEST_CASE("a thread of fewer registers is given less to hold") {
-  const auto words = [](std::string_view profile) {
-    const char* text = "input x: c64[10000, 4096]\nconst H: c64[4096]\noutput y = ifft(fft(x) * H)";
-    const Options options{.limits = profile_named("metal"), .machine = machine_for_profile(profile)};
-    return words_per_thread(compile(Source{"a.fal", text}, {}, options).plan.sequence->kernels.back());
+  const auto most_words = [](std::string_view profile) {
+    const char* text = "input x: c64[10000, N]\nconst H: c64[N]\noutput y = ifft(fft(x) * H)";
+    const Options options{.limits = profile_named("nvidia"), .machine = machine_for_profile(profile)};
+    int64_t most = 0;
+    for (const int length : {4096, 6250, 8192, 12500, 19683}) {
+      const auto sequence = compile(Source{"a.fal", text}, {.sizes = {{"N", length}}}, options).plan.sequence;
+      const kernel::Schedule& schedule = sequence->kernels.back().schedule;
+      most = std::max(most, 2 * values_per_thread(schedule.radices[0], schedule.team));
+    }
+    return most;
   };
-  CHECK(words("nvidia") == 64);
-  CHECK(words("metal") == 32);
+  CHECK(most_words("metal") < most_words("nvidia"));
+  CHECK(most_words("metal") + 24 <= machine_for_profile("metal").thread_registers);
 }
 
 TEST_CASE("a batch that leaves a large device idle fills a small one") {

@@ -4,8 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "ir/machines.h"
-#include "passes/schedule/alternatives.h"
-#include "passes/schedule/pins.h"
+#include "passes/schedule/schedule.h"
 #include "program/reach.h"
 #include "tests/device/generator.h"
 #include "tests/device/textbook.h"
@@ -98,10 +97,8 @@ void pin_other_schedules(Options& options, const Graph& graph, Bench bench, Rand
   const Plan plan = bench.compile(graph, options).plan;
   for (const kernel::Kernel* kernel : tunable_kernels(*plan.sequence)) {
     Pins pins = whole_schedule(*kernel);
-    for (const Knob knob : all_knobs) {
-      const std::vector<Pins> others = alternatives(*kernel, pins, knob, options.limits);
-      if (!others.empty() && random.chance(0.5)) pins = others[random.between(0, std::ssize(others) - 1)];
-    }
+    const std::vector<Pins> others = alternatives(*kernel, *plan.sequence, options, 24);
+    if (!others.empty()) pins = others[random.between(0, std::ssize(others) - 1)];
     pins.lines *= random.among({1, 2, 3, 16});
     pins.abreast *= random.among({1, 1, 2});
     if (is_legal(pins, *kernel, options.limits)) options.tuning.kernels[kernel->place] = pins;

@@ -196,8 +196,8 @@ TEST_CASE("expand-real: a long real or cosine transform takes two kernels") {
     INFO(x);
     for (const char* result : {"rfft(x)", "abs2(rfft(x))", "dct(x)", "dst(x)"}) CHECK(kernels_for(x, result) == 2);
   }
-  CHECK(kernels_for("f32[4096, 1024]", "rfft(x, axis=0)") == 2);
-  CHECK(kernels_for("f32[4096, 1024]", "dct(x, axis=0)") == 2);
+  CHECK(kernels_for("f32[8192, 4096]", "rfft(x, axis=0)") == 2);
+  CHECK(kernels_for("f32[8192, 4096]", "dct(x, axis=0)") == 2);
   CHECK(kernels_for("f32[2048, 1024]", "dct(x, axis=0)") == 1);
 }
 
@@ -278,7 +278,7 @@ TEST_CASE("prune-lines: not where the four-step or one workgroup is as quick") {
   };
   CHECK(prunes("c64[300, 32768]", "fft(x)"));
   CHECK_FALSE(prunes("c64[4, 32768]", "fft(x)"));
-  CHECK_FALSE(prunes("c64[100, 20000]", "fft(x)"));
+  CHECK_FALSE(prunes("c64[100, 16384]", "fft(x)"));
   CHECK_FALSE(prunes("c64[100, 131072]", "fft(x)"));
   CHECK_FALSE(prunes("c64[300, 65536]", "ifft(abs2(fft(x)))"));
   CHECK_FALSE(prunes("c64[300, 32768]", "fft(x * ifft(abs2(fft(x))))"));
@@ -327,9 +327,9 @@ TEST_CASE("expand-lengths: many real columns split sooner than complex ones") {
   const auto splits = [](const char* x, const char* function) {
     return Trace(fmt::format("input x: {}\noutput y = {}(x, axis=0)", x, function)).changed_by("expand-lengths");
   };
-  CHECK(splits("f32[4096, 1024]", "idct"));
-  CHECK(splits("c64[2049, 1024]", "irfft"));
-  CHECK_FALSE(splits("c64[2048, 1024]", "fft"));
+  CHECK(splits("f32[8192, 4096]", "idct"));
+  CHECK(splits("c64[4097, 4096]", "irfft"));
+  CHECK_FALSE(splits("c64[4096, 4096]", "fft"));
   CHECK_FALSE(splits("f32[512, 1024]", "rfft"));
 }
 

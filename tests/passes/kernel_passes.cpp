@@ -139,7 +139,7 @@ TEST_CASE("lay-out") {
 }
 
 TEST_CASE("lay-out: a long inverse stores whole sectors, and reads its twiddles along memory") {
-  const auto sequence = Trace("input x: c64[16, 32768]\noutput y = ifft(x)").plan().sequence;
+  const auto sequence = Trace("input x: c64[4, 32768]\noutput y = ifft(x)").plan().sequence;
   const auto fastest_axis = [&](Role role) {
     const auto tensor = std::ranges::find(sequence->tensors, role, &kernel::Tensor::role);
     REQUIRE(tensor != sequence->tensors.end());
@@ -158,13 +158,13 @@ TEST_CASE("stage-wide-loads") {
   CHECK_FALSE(Trace("input x: c64[1024, 128]\noutput y = fft(x)", options).changed_by("stage-wide-loads"));
 }
 
-TEST_CASE("boost-registers") {
+TEST_CASE("schedule: shared memory") {
   // A line of 64 KiB passes through less shared memory than that, a part at a time.
   const std::string text = "input x: c64[64, 8192]\noutput y = fft(x)";
   const Trace trace(text);
-  CHECK(trace.changed_by("boost-registers"));
   REQUIRE(trace.plan().kernels.size() == 1);
   CHECK(trace.plan().kernels[0].shared_bytes > 0);
+  CHECK(trace.plan().kernels[0].shared_bytes < 64 << 10);
 
   Options options = options_for();
   options.tuning.kernels[0].shared_bytes = 9000;
@@ -172,7 +172,7 @@ TEST_CASE("boost-registers") {
   CHECK(Trace("input x: f32[9999]\noutput y = x + 1").plan().kernels.at(0).shared_bytes == 0);
 }
 
-TEST_CASE("boost-registers: a preload moves loads, and adds none") {
+TEST_CASE("schedule: a preload moves loads, and adds none") {
   const auto lowered = [](Preload preload) {
     Options options = options_for();
     options.tuning.kernels[0].preload = preload;

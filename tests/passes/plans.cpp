@@ -45,13 +45,13 @@ TEST_CASE("a transposing plane is stored a complex number at a time") {
 
 TEST_CASE("a large dense 2-D filter has short columns") {
   const auto shortens = [](const char* x, const char* result) {
-    const Trace trace(fmt::format("input x: c64[{}]\nconst H: c64[720, 800]\noutput y = {}", x, result));
+    const Trace trace(fmt::format("input x: c64[{}]\nconst H: c64[1024, 1024]\noutput y = {}", x, result));
     return trace.changed_by("regroup-axes");
   };
-  CHECK(shortens("9, 720, 800", "ifft2(fft2(x) * H)"));
+  CHECK(shortens("64, 1024, 1024", "ifft2(fft2(x) * H)"));
   // Planes would transform the rows of padding, and those that are thrown away.
-  CHECK_FALSE(shortens("9, 360, 800", "ifft2(fft2(x, (720, 800)) * H)"));
-  CHECK_FALSE(shortens("9, 720, 800", "ifft2(fft2(x) * H)[:, :360]"));
+  CHECK_FALSE(shortens("64, 512, 1024", "ifft2(fft2(x, (1024, 1024)) * H)"));
+  CHECK_FALSE(shortens("64, 1024, 1024", "ifft2(fft2(x) * H)[:, :512]"));
 }
 
 TEST_CASE("regrouping loses neither the zero rows nor a shared kernel") {
@@ -82,19 +82,14 @@ TEST_CASE("one input under many filters is transformed once") {
     INFO(filters);
     const Trace trace(fmt::format(
         "input x: c64[300, 512]\nconst bank: c64[{}, 300, 512]\noutput y = ifft2(fft2(x) * bank)", filters));
-    // The lines of a plane are transformed forward along one axis and then the other: 300 and 512 of them.
-    int64_t forward_lines = 0;
-    std::istringstream sequence(trace.after("fuse"));
-    int64_t lines = 0;
-    for (std::string line; std::getline(sequence, line);) {
-      if (has(line, "for l < [")) {
-        std::istringstream extents(line.substr(line.find('[') + 1));
-        lines = 1;
-        for (int64_t extent = 0; extents >> extent; extents.ignore()) lines *= extent;
+    int64_t points = 0;
+    for (const kernel::Kernel* kernel : tunable_kernels(*trace.plan().sequence)) {
+      for (const kernel::Step& step : kernel->steps) {
+        const auto* transform = step.as<kernel::Transform>();
+        if (transform != nullptr && !transform->inverse) points += element_count(kernel->lines) * step.extent;
       }
-      if (has(line, "= fft(")) forward_lines += lines;
     }
-    CHECK(forward_lines == 300 + 512);
+    CHECK(points == 2 * 300 * 512);  // Once in each of two kernels.
   }
 }
 

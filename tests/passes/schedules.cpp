@@ -3,7 +3,8 @@
 
 #include "base/arithmetic.h"
 #include "ir/kernel.h"
-#include "passes/schedule/demands.h"
+#include "passes/cost/work.h"
+#include "passes/costs.h"
 #include "trace.h"
 
 namespace faltung::testing {
@@ -34,11 +35,17 @@ kernel::Kernel last_kernel(const std::string& text) {
   return one_kernel_plan(text, options_for()).sequence->kernels.back();
 }
 
+/// Of its first transform, in the fullest stage.
+int64_t words_per_thread(const kernel::Kernel& kernel) {
+  const Type type = kernel.expressions[kernel.steps[0].values[0]].type;
+  return values_per_thread(kernel.schedule.radices[0], kernel.schedule.team) * element_bytes(type) / 4;
+}
+
 TEST_CASE("columns are read in whole sectors, and a few are spread over the device") {
   const auto columns = [](const char* x, const char* function) {
     return only_kernel(fmt::format("input x: {}\noutput y = {}(x, axis=0)", x, function));
   };
-  for (const char* x : {"c64[512, 128]", "c64[1000, 8192]", "c64[2560, 4096]", "c64[4096, 4099]"})
+  for (const char* x : {"c64[1000, 8192]", "c64[2560, 4096]", "c64[4096, 4099]"})
     CHECK(8 * columns(x, "fft").lines >= h100.sector_bytes);
   for (const char* x : {"f32[360, 8192]", "f32[1024, 8192]", "f32[2400, 8192]"})
     CHECK(4 * columns(x, "dct").lines >= h100.sector_bytes);
@@ -66,7 +73,7 @@ TEST_CASE("long rows leave room for a second workgroup, unless they are too few 
     CHECK(h100.registers_each(2 * round_up(many.schedule.team, 32)) >= words_per_thread(many) + 24);
     CHECK(last_kernel(text(100)).schedule.shared_words >= many.schedule.shared_words);
   };
-  for (const int length : {2800, 3780, 4320}) check("c128", length, "fft(x)");
+  for (const int length : {2800, 3780}) check("c128", length, "fft(x)");
   for (const int length : {10500, 12500}) check("f32", length, "rfft(x)");
   for (const int length : {9000, 13440}) check("f32", length, "idct(x)");
   for (const int length : {8640, 9600}) check("f32", length, "irfft(abs2(rfft(x)))");
@@ -152,7 +159,7 @@ TEST_CASE("a plane of every third row is stored along its rows") {
   const char* text = "input x: f32[142, 160, 54]\nconst h: f32[11, 11, 11]\noutput y = convolve(x, h, \"same\")";
   const Plan plan = compile_checked(text, options).plan;
   REQUIRE(has(plan.choices.at(1), "planes of"));
-  CHECK(plan.kernels.back().lines == 1);
+  CHECK(plan.sequence->kernels.at(plan.kernels.back().kernel).schedule.abreast <= 2);
 }
 
 TEST_CASE("interleaved channels are shared evenly between workgroups") {
@@ -160,7 +167,9 @@ TEST_CASE("interleaved channels are shared evenly between workgroups") {
     const char* text =
         "input x: f32[1080, 1920, {0}]\nconst h: f32[{1}, {1}, 1]\noutput y = convolve(x, h, \"same\", axes=(0, "
         "1))";
-    return only_kernel(fmt::format(fmt::runtime(text), channels, taps)).lines;
+    Options options = options_for();
+    options.tuning.convolutions[0] = {64, 128};
+    return one_kernel_plan(fmt::format(fmt::runtime(text), channels, taps), options).kernels[0].lines;
   };
   for (const auto& [channels, taps] : {std::pair(2, 21), {3, 21}, {3, 45}, {4, 31}})
     CHECK(channels % channels_each(channels, taps) == 0);

@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""fit.py MODEL.so TABLE.txt: fits the cost model to a table of timings, and rewrites passes/cost/weights.cpp."""
+
+import argparse
+import ctypes
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import least_squares
+
+Floats = NDArray[np.float64]
+WEIGHTS = Path(__file__).parents[2] / "passes" / "cost" / "weights.cpp"
+COLUMNS = "kernel held_out named true_seconds seconds resident spilled told_seconds true_resident true_spilled"
+
+
+class Model:
+    """model.cpp, on one table."""
+
+    def __init__(self, library: Path, table: Path) -> None:
+        self.library = ctypes.CDLL(str(library.resolve()))
+        self.library.open_table.restype = ctypes.c_void_p
+        self.table = ctypes.c_void_p(self.library.open_table(bytes(table)))
+        self.count = self.library.compare_table(self.table, None, None)
+
+    def compare(self, weights: Floats) -> NDArray[np.void]:
+        """A record for each timed schedule."""
+        out = np.empty(self.count, [(name, "f8") for name in COLUMNS.split()])
+        self.library.compare_table(self.table, weights.ctypes, out.ctypes)
+        return out
+
+
+def soften(x: Floats, scale: float) -> Floats:
+    """Squared, this grows only linearly past the scale, so that a wild timing does not steer the fit."""
+    return np.asarray(x / (1 + (x / scale) ** 2) ** 0.25)
+
+
+def residuals(rows: NDArray[np.void]) -> Floats:
+    """The model has to pick a quick schedule, rank the quick ones, know their time, and know the registers.
+
+    The named rows are of the sizes that most people use, so they count for more. Short times are noisy.
+    """
+    _, starts, kernel = np.unique(rows["kernel"], return_index=True, return_inverse=True)
+    guess, told, truth = (np.log(rows[name]) for name in ("seconds", "told_seconds", "true_seconds"))
+    excess = truth - np.minimum.reduceat(truth, starts)[kernel]
+
+    def mean(x: Floats, by: Floats) -> Floats:
+        return np.add.reduceat(x * by, starts) / np.add.reduceat(by, starts)
+
+    picked = np.exp((np.minimum.reduceat(guess, starts)[kernel] - guess) / 0.01)
+    quick = 1 / (1 + excess / 0.1)
+    level = mean(told - truth, quick**2)
+    error = told - truth - level[kernel]
+    resident = np.log(rows["resident"] / rows["true_resident"])
+    spilled = np.log((rows["spilled"] + 8) / (rows["true_spilled"] + 8))
+    care = np.where(rows["named"] > 0, 2.2, 1) / np.sqrt(1 + 1e-5 / rows["true_seconds"])
+    return np.concatenate(
+        [
+            care[starts] * 0.7 * np.sqrt(mean(excess, picked) + 1e-3),
+            care * soften(error, 0.03) * np.where(error < 0, np.sqrt(quick), quick),
+            1.8 * soften(level, 0.05),
+            1.8 * soften(mean(guess - truth, picked), 0.05),
+            0.15 * soften(resident, 0.1),
+            0.03 * spilled,
+        ]
+    )
+
+
+def fit(model: Model, start: Floats, rounds: int) -> Floats:
+    """In the logarithms, which keeps each weight positive. One that the table says little of stays near its start."""
+    fitted = model.compare(start)["held_out"] == 0
+
+    def loss(steps: Floats) -> Floats:
+        return np.concatenate([residuals(model.compare(start * np.exp(steps))[fitted]), 0.1 * steps])
+
+    def slopes(steps: Floats) -> Floats:
+        """Over a wide step, since the model has many small kinks."""
+        return np.stack([loss(steps + 0.02 * e) - loss(steps - 0.02 * e) for e in np.eye(len(steps))], 1) / 0.04
+
+    return np.asarray(start * np.exp(least_squares(loss, np.zeros_like(start), slopes, max_nfev=rounds).x))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--rounds", type=int, default=40)
+    arguments = parser.parse_args()
+
+    name = "cuda" if arguments.table.read_text().startswith("device cuda") else "vulkan"
+    before, block, after = re.split(rf"(?<=Weights {name}\{{\n)([^}}]*)", WEIGHTS.read_text())
+    names, start = zip(*re.findall(r"\.(\w+) = (\S+),", block), strict=True)
+    weights = fit(Model(arguments.model, arguments.table), np.array(start, float), arguments.rounds)
+    lines = (f"    .{key} = {weight:.4g},\n" for key, weight in zip(names, weights, strict=True))
+    WEIGHTS.write_text(before + "".join(lines) + after)
+
+
+if __name__ == "__main__":
+    main()
