@@ -70,7 +70,7 @@ Json json_of(const Pins& x) {
 }
 
 Preload preload_named(const std::string& name) {
-  const auto* found = std::ranges::find(preload_names, name);
+  const auto found = std::ranges::find(preload_names, name);
   return found == preload_names.end() ? Preload::Unset : static_cast<Preload>(found - preload_names.begin());
 }
 

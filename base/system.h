@@ -43,6 +43,8 @@ void remove_folder_unless_locked(const std::filesystem::path& folder);
 /// Puts the file's content on the disk, and gives it those permissions.
 bool settle(const std::filesystem::path& file, std::filesystem::perms permissions);
 bool is_writable(const std::filesystem::path& file);
+/// Of a canonical path. Where the system ignores case, so does this.
+std::string key_of(const std::filesystem::path& path);
 /// The files that a shell's pattern matches, in any order.
 std::vector<std::string> files_matching(const std::string& pattern);
 
@@ -50,7 +52,8 @@ std::vector<std::string> files_matching(const std::string& pattern);
 std::FILE* temporary_file(std::string& path);
 /// Of a regular file. Nothing for a pipe or a device.
 std::optional<int64_t> size_of(std::FILE* file);
-/// These pass by the stream's buffer, and several threads may call them at once. They return the bytes moved, or -1.
+/// These pass by the stream's buffer, and several threads may call them at once. They return the bytes moved, or
+/// -1.
 int64_t read_at(std::FILE* file, int64_t offset, std::span<std::byte> to);
 int64_t write_at(std::FILE* file, int64_t offset, std::span<const std::byte> from);
 

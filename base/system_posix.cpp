@@ -105,6 +105,8 @@ bool settle(const fs::path& file, fs::perms permissions) {
 
 bool is_writable(const fs::path& file) { return access(file.c_str(), W_OK) == 0; }
 
+std::string key_of(const fs::path& path) { return path.string(); }
+
 std::vector<std::string> files_matching(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);

@@ -24,7 +24,8 @@ constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELE
 
 /// Sets `errno` from Windows's last error.
 void note_error() {
-  const std::error_condition reason = std::system_category().default_error_condition(static_cast<int>(GetLastError()));
+  const std::error_condition reason =
+      std::system_category().default_error_condition(static_cast<int>(GetLastError()));
   errno = reason.category() == std::generic_category() ? reason.value() : EIO;
 }
 
@@ -39,8 +40,8 @@ HANDLE open_folder(const fs::path& folder, DWORD access, DWORD sharing) {
 void add_matches(const fs::path& folder, const fs::path& component, std::vector<fs::path>& matches) {
   if (component.native().find_first_of(L"*?") == std::wstring::npos) return matches.push_back(folder / component);
   std::error_code failure;
-  for (fs::directory_iterator entry(folder.empty() ? fs::path(".") : folder, failure), end; !failure && entry != end;
-       entry.increment(failure)) {
+  for (fs::directory_iterator entry(folder.empty() ? fs::path(".") : folder, failure), end;
+       !failure && entry != end; entry.increment(failure)) {
     const fs::path name = entry->path().filename();
     const bool hidden = name.native().starts_with(L'.') && !component.native().starts_with(L'.');
     if (!hidden && PathMatchSpecW(name.c_str(), component.c_str())) matches.push_back(folder / name);
@@ -57,7 +58,8 @@ int64_t move_at(Move move, std::FILE* file, int64_t offset, std::span<Byte> byte
   // A codec may be reading the stream in order, and Windows moves its place.
   LARGE_INTEGER before{};
   SetFilePointerEx(handle_of(file), {}, &before, FILE_CURRENT);
-  const bool done = move(handle_of(file), bytes.data(), count, &moved, &place) || GetLastError() == ERROR_HANDLE_EOF;
+  const bool done =
+      move(handle_of(file), bytes.data(), count, &moved, &place) || GetLastError() == ERROR_HANDLE_EOF;
   if (!done) note_error();
   SetFilePointerEx(handle_of(file), before, nullptr, FILE_BEGIN);
   return done ? int64_t{moved} : -1;
@@ -150,6 +152,12 @@ bool is_writable(const fs::path& file) {
   return _waccess(file.c_str(), for_writing) == 0;
 }
 
+std::string key_of(const fs::path& path) {
+  std::wstring name = path.native();
+  CharLowerW(name.data());
+  return fs::path(name).generic_string();
+}
+
 std::vector<std::string> files_matching(const std::string& pattern) {
   std::vector<fs::path> matches{fs::path(pattern).root_path()};
   for (const fs::path& component : fs::path(pattern).relative_path()) {
@@ -184,7 +192,9 @@ std::optional<int64_t> size_of(std::FILE* file) {
   return size.QuadPart;
 }
 
-int64_t read_at(std::FILE* file, int64_t offset, std::span<std::byte> to) { return move_at(ReadFile, file, offset, to); }
+int64_t read_at(std::FILE* file, int64_t offset, std::span<std::byte> to) {
+  return move_at(ReadFile, file, offset, to);
+}
 
 int64_t write_at(std::FILE* file, int64_t offset, std::span<const std::byte> from) {
   return move_at(WriteFile, file, offset, from);

@@ -47,7 +47,7 @@ Storage storage_of(Type type) {
 }
 
 std::optional<Storage> storage_named(std::string_view name) {
-  const auto* found = std::ranges::find(storages, name, &StorageTraits::name);
+  const auto found = std::ranges::find(storages, name, &StorageTraits::name);
   if (found == storages.end()) return std::nullopt;
   return static_cast<Storage>(found - storages.begin());
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/system.h"
 #include "cli/outputs.h"
 #include "cli/patterns.h"
 #include "formats/format.h"
@@ -25,13 +26,13 @@ class Claims {
 
   void read(const std::string& path, size_t item) {
     std::error_code absent;
-    const auto [reader, is_first] = readers_.emplace(fs::canonical(path, absent), item);
+    const auto [reader, is_first] = readers_.emplace(system::key_of(fs::canonical(path, absent)), item);
     if (reader->second != item) reader->second = every_item;
   }
 
   /// Only an item's own input is sure to have been read by then.
   void write(const std::string& name, const std::string& path, size_t item) {
-    const std::string target = target_of(path);
+    const std::string target = system::key_of(target_of(path));
     if (const auto reader = readers_.find(target);
         reader != readers_.end() && (reader->second != item || !overwrite_)) {
       throw Error(Fault::Usage,

@@ -111,7 +111,7 @@ void Outputs::add_in_pieces(const Port& port) {
   const bool is_final =
       format_for(path).medium == Medium::Array && element_for(*job_.signature.find(port.name), element) == element;
   naming_faults(path, [&] {
-    result.pieces.emplace((is_final ? drafts_ : waiting_).add(target_of(path), path), "w+b");
+    result.pieces.emplace((is_final ? drafts_ : waiting_).add(target_of(path), path).string(), "w+b");
     if (is_final) result.pieces->append(view_of(npy_header(result.array)));
   });
   result.start = result.pieces->size();
@@ -150,7 +150,7 @@ bool Outputs::finish(const Declaration& output, const Warn& warn, Progress* prog
   const std::optional<Losses>& rounding = results_.at(output.name).rounding;
   if (!rounding) result = converted(result, {result.element, element_for(output, result.element)}, narrowing);
   const bool carries =
-      write_result(job_, invocation_, result, path, drafts_.add(target_of(path), path), warn, rounding);
+      write_result(job_, invocation_, result, path, drafts_.add(target_of(path), path).string(), warn, rounding);
   const std::string declared = fmt::format("{}: {} is {}, which", path, output.name, name_of(result.element));
   if (narrowing->clipped > 0)
     warn(fmt::format("{} saturates {} of {}", declared, narrowing->clipped,

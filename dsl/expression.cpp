@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/fingerprint.h"
 #include "base/read_number.h"
 #include "dsl/interpreter.h"
 
@@ -152,7 +153,7 @@ Value Interpreter::inline_call(Definition definition, const std::vector<Argument
   const bool shared = definition.program == &syntax::library();
   Scope own(definition);
   const Frame callee{definition.program, &own, place(expr.span),
-                     hash_combine(frame_.path, std::hash<const Expr*>()(&expr))};
+                     fingerprint_of(frame_.path, std::hash<const Expr*>()(&expr))};
   const Frame caller = std::exchange(frame_, callee);
   try {
     Value result = run_function(function, std::move(values));

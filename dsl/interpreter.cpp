@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/fingerprint.h"
 #include "dsl/generic.h"
 #include "dsl/gradients.h"
 #include "ir/gradient/marks.h"
@@ -61,7 +62,7 @@ void Interpreter::scout() {
 }
 
 void Interpreter::give_name(const syntax::Word& name, Value value, size_t occasion) {
-  const Origin origin = hash_combine(hash_combine(frame_.path, std::hash<const void*>()(&name)), occasion);
+  const Origin origin = fingerprint_of(fingerprint_of(frame_.path, std::hash<const void*>()(&name)), occasion);
   scope().set(name.text, named(graphs_, std::move(value), origin));
 }
 

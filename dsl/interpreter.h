@@ -28,8 +28,8 @@ class Interpreter {
   struct Frame {
     const syntax::Program* program;
     Scope* scope;
-    Span call;        ///< In the program.
-    size_t path = 0;  ///< A hash of the calls that lead here.
+    Span call;          ///< In the program.
+    uint64_t path = 0;  ///< A hash of the calls that lead here.
   };
   /// The type of a loop variable. A weak one has a draft's type.
   struct Form {
@@ -105,7 +105,7 @@ class Interpreter {
   Sizes sizes_;
   int loops_ = 0;
   /// What earlier passes found, by last assignment, loop and path, so that nested loops do not multiply the passes.
-  std::map<std::tuple<const syntax::Word*, const Statement*, size_t>, Form> forms_;
+  std::map<std::tuple<const syntax::Word*, const Statement*, uint64_t>, Form> forms_;
 };
 
 }  // namespace faltung::dsl

@@ -11,7 +11,7 @@
 namespace faltung::dsl {
 
 /// Which assignment first gave a value a name, in which call of its function. 0 for a value that has had none.
-using Origin = size_t;
+using Origin = uint64_t;
 
 struct Watch {
   /// A gradient that took the variables of the loops around it for constants.

@@ -10,7 +10,7 @@ constexpr std::array<std::string_view, 6> prefixes{"bool", "u", "i", "f", "c", "
 
 Element element_of(Storage storage) {
   const std::string_view name = name_of(storage);
-  const auto* prefix = std::ranges::find(prefixes, name.substr(0, name.find_first_of("123456789")));
+  const auto prefix = std::ranges::find(prefixes, name.substr(0, name.find_first_of("123456789")));
   return {static_cast<Element::Kind>(prefix - prefixes.begin()), bytes_of(storage)};
 }
 

@@ -54,7 +54,7 @@ Samples samples_in(int format) {
   const int subtype = format & SF_FORMAT_SUBMASK, container = format & SF_FORMAT_TYPEMASK;
   constexpr int mpeg = 0x230000;  // Named since version 1.1.
   if (container == SF_FORMAT_OGG || container == mpeg) return {subtype, Storage::F32, 32};
-  const auto* found = std::ranges::find(sample_types, subtype, &Samples::subtype);
+  const auto found = std::ranges::find(sample_types, subtype, &Samples::subtype);
   return found == sample_types.end() ? Samples{subtype, Storage::I16, 16} : *found;
 }
 

@@ -70,12 +70,12 @@ constexpr std::array<Named, 6> makers{
 }  // namespace
 
 Machine machine_for_profile(std::string_view profile) {
-  const auto* found = std::ranges::find(profiles, profile, &Named::first);
+  const auto found = std::ranges::find(profiles, profile, &Named::first);
   return found == profiles.end() ? Machine() : found->second;
 }
 
 Machine machine_for_gpu(std::string_view name) {
-  const auto* found = std::ranges::find_if(makers, [&](const Named& x) { return name.find(x.first) != name.npos; });
+  const auto found = std::ranges::find_if(makers, [&](const Named& x) { return name.find(x.first) != name.npos; });
   return found == makers.end() ? Machine() : found->second;
 }
 

@@ -6,15 +6,17 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/fingerprint.h"
 #include "ir/scalar_rules.h"
 
 namespace faltung::scalar {
 namespace {
 
 uint32_t hash_of(const Instruction& instruction) {
-  size_t hash = hash_combine(static_cast<size_t>(instruction.op) << 8U | static_cast<size_t>(instruction.kind), 0);
-  hash = hash_combine(hash, instruction.number);
-  for (const Value operand : instruction.operands) hash = hash_combine(hash, operand.id);
+  uint64_t hash =
+      fingerprint_of(static_cast<size_t>(instruction.op) << 8U | static_cast<size_t>(instruction.kind), 0);
+  hash = fingerprint_of(hash, instruction.number);
+  for (const Value operand : instruction.operands) hash = fingerprint_of(hash, operand.id);
   return static_cast<uint32_t>(hash >> 32U);
 }
 
@@ -223,15 +225,15 @@ Value Builder::use(Scalar x) const {
 Builder::Rank Builder::rank_of(const Instruction& instruction) {
   if (!is_pure(instruction.op)) {
     sequence_ += 2;
-    return {.sequence = sequence_ - 1, .fingerprint = hash_combine(sequence_, 0)};
+    return {.sequence = sequence_ - 1, .fingerprint = fingerprint_of(sequence_, 0)};
   }
   const size_t form = static_cast<size_t>(instruction.op) << 9U | static_cast<size_t>(instruction.kind) << 1U;
   Rank rank{sequence_, 0, instruction.op, instruction.number,
-            hash_combine(hash_combine(form + (instruction.exact ? 1 : 0), 0), instruction.number)};
+            fingerprint_of(fingerprint_of(form + (instruction.exact ? 1 : 0), 0), instruction.number)};
   for (const Value operand : instruction.operands) {
     const Rank& other = facts_[operand.id].rank;
     if (other.sequence == sequence_) rank.depth = std::max(rank.depth, other.depth + 1);
-    rank.fingerprint = hash_combine(rank.fingerprint, other.fingerprint);
+    rank.fingerprint = fingerprint_of(rank.fingerprint, other.fingerprint);
   }
   return rank;
 }

@@ -156,7 +156,7 @@ class Solver {
 
   bool read_digits(const Equation& equation) {
     std::vector<Term> terms = equation.index.terms();
-    std::ranges::sort(terms, std::greater(), [](const Term& term) { return std::abs(term.factor); });
+    std::ranges::stable_sort(terms, std::greater(), [](const Term& term) { return std::abs(term.factor); });
     Index rest = equation.target - equation.index.bounds().low;
     int64_t reach = equation.index.bounds().size() - 1;
     for (const Term& term : terms) {

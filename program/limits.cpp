@@ -63,7 +63,7 @@ void lower(int64_t& limit, std::string_view name, int64_t value, int64_t least) 
 std::string_view name_of(Backend backend) { return backend_names.at(static_cast<size_t>(backend)); }
 
 Backend backend_named(std::string_view name) {
-  const auto* found = std::ranges::find(backend_names, name);
+  const auto found = std::ranges::find(backend_names, name);
   if (found != backend_names.end()) return static_cast<Backend>(found - backend_names.begin());
   throw Error(Fault::Usage, fmt::format("there is no back end '{}'; choose vulkan, cuda or opencl", name));
 }
@@ -98,7 +98,7 @@ void lower_limit(Limits& limits, std::string_view name, int64_t value) {
     for (int64_t& groups : limits.max_groups) lower(groups, name, value, 2);
     return;
   }
-  const auto* limit = std::ranges::find(adjustables, name, &Adjustable::name);
+  const auto limit = std::ranges::find(adjustables, name, &Adjustable::name);
   if (limit == adjustables.end()) {
     throw Error(Fault::Usage, fmt::format("there is no limit '{}'; choose shared_bytes, threads, max_groups, "
                                           "max_binding_bytes, max_bindings or memory_bytes",

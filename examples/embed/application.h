@@ -39,11 +39,13 @@ class Application {
 
   Buffer make_buffer(size_t bytes);
   void destroy(const Buffer& buffer);
-  /// A storage image in the general layout.
-  Image make_image(VkFormat format, uint32_t width, uint32_t height);
+  /// In the general layout. It can be copied to and from.
+  Image make_image(VkFormat format, uint32_t width, uint32_t height, VkImageUsageFlags usage);
 
   /// Submits what `record` records, and waits until the host can see the results.
   void run(const std::function<void(VkCommandBuffer)>& record);
+  /// Waits for all that came before.
+  static void change_layout(VkCommandBuffer commands, const Image& image, VkImageLayout from, VkImageLayout to);
   static void upload(VkCommandBuffer commands, const Buffer& from, const Image& to);
   /// Waits for the kernels before it.
   static void download(VkCommandBuffer commands, const Image& from, const Buffer& to);

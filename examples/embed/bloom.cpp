@@ -1,4 +1,4 @@
-// An application with its own Vulkan device blooms one rgba16f render target into another, with no copy.
+// An application with its own Vulkan device blooms a sampled texture into an r11g11b10f target, with no copy.
 // It checks the result and the validation layers, and writes the picture to the PPM file that it is given, if any.
 #include <algorithm>
 #include <bit>
@@ -34,8 +34,13 @@ constexpr std::array<Lamp, 3> lamps{
 uint16_t to_half(float value) { return (std::bit_cast<uint32_t>(value) >> 13) - (112 << 10); }
 float from_half(uint16_t half) { return std::bit_cast<float>((half + (112U << 10)) << 13); }
 
+/// A channel of r11g11b10f is a half without its sign and its last bits.
+float channel_of(uint32_t texel, int channel) {
+  return from_half(channel < 2 ? (texel >> 11 * channel & 0x7FF) << 4 : texel >> 22 << 5);
+}
+
 float scene_at(int x, int y, int channel) {
-  const auto* lamp = std::ranges::find_if(lamps, [&](const Lamp& l) { return l.x == x && l.y == y; });
+  const auto lamp = std::ranges::find_if(lamps, [&](const Lamp& l) { return l.x == x && l.y == y; });
   return lamp == lamps.end() ? night : lamp->light[channel];
 }
 
@@ -47,42 +52,45 @@ float psf_at(int x, int y) {
 }
 
 /// The greatest relative error, against the sum of each lamp's glow.
-float error_of(std::span<const uint16_t> texels) {
+float error_of(std::span<const uint32_t> texels) {
   float worst = 0;
   for (int i = 0; i < width * height * 3; ++i) {
     const int x = i / 3 % width, y = i / 3 / width, channel = i % 3;
     float expected = scene_at(x, y, channel);
     for (const Lamp& lamp : lamps) expected += gain * (lamp.light[channel] - 1) * psf_at(x - lamp.x, y - lamp.y);
-    worst = std::max(worst, std::abs(from_half(texels[i / 3 * 4 + channel]) / expected - 1));
+    worst = std::max(worst, std::abs(channel_of(texels[i / 3], channel) / expected - 1));
   }
   return worst;
 }
 
-void save(const char* path, std::span<const uint16_t> texels) {
+void save(const char* path, std::span<const uint32_t> texels) {
   std::ofstream file(path, std::ios::binary);
   file << "P6 " << width << ' ' << height << " 255\n";
-  for (size_t i = 0; i < texels.size(); ++i) {
-    if (i % 4 < 3) file.put(static_cast<char>(std::lround(255 * std::sqrt(std::min(from_half(texels[i]), 1.F)))));
-  }
+  for (int i = 0; i < width * height * 3; ++i)
+    file.put(static_cast<char>(std::lround(255 * std::sqrt(std::min(channel_of(texels[i / 3], i % 3), 1.F)))));
 }
 
 /// Leaves the result's texels in the buffer that it returns.
 Application::Buffer bloom(Application& application) {
   // Compile first, to learn what the device must have.
-  const faltung::Placement target{.image = faltung::ImageFormat::Rgba16f};
-  const faltung::Pipeline pipeline(bloom_source, {.placements = {{"scene", target}, {"result", target}}});
+  const faltung::Placement source{.image = faltung::ImageFormat::Sampled},
+      target{.image = faltung::ImageFormat::R11g11b10f};
+  const faltung::Pipeline pipeline(bloom_source, {.placements = {{"scene", source}, {"result", target}}});
   const faltung::Program program =
       pipeline.compile({{"H", height}, {"W", width}, {"K", taps}}, faltung::limits_of(application.physical));
   const VkPhysicalDeviceFeatures features = faltung::features_of(program);
   application.open_device(features);
 
   // All this memory is the application's.
-  const Application::Image scene = application.make_image(VK_FORMAT_R16G16B16A16_SFLOAT, width, height);
-  const Application::Image result = application.make_image(VK_FORMAT_R16G16B16A16_SFLOAT, width, height);
+  const Application::Image scene =
+      application.make_image(VK_FORMAT_R16G16B16A16_SFLOAT, width, height, VK_IMAGE_USAGE_SAMPLED_BIT);
+  const Application::Image result =
+      application.make_image(VK_FORMAT_B10G11R11_UFLOAT_PACK32, width, height, VK_IMAGE_USAGE_STORAGE_BIT);
   const Application::Buffer texels = application.make_buffer(sizeof(uint16_t) * width * height * 4);
   const Application::Buffer psf = application.make_buffer(sizeof(float) * taps * taps);
-  const Application::Buffer scratch =
-      application.make_buffer(std::max<int64_t>(faltung::needs_of(program).scratch_bytes, 1));
+  const faltung::Needs needs = faltung::needs_of(program);
+  const Application::Buffer scratch = application.make_buffer(std::max<int64_t>(needs.scratch_bytes, 1));
+  const Application::Buffer setup = application.make_buffer(std::max<int64_t>(needs.setup_bytes, 1));
   for (int i = 0; i < width * height * 4; ++i)
     texels.as<uint16_t>()[i] = to_half(i % 4 == 3 ? 1 : scene_at(i / 4 % width, i / 4 / width, i % 4));
   for (int i = 0; i < taps * taps; ++i) psf.as<float>()[i] = psf_at(i % taps - taps / 2, i / taps - taps / 2);
@@ -90,15 +98,17 @@ Application::Buffer bloom(Application& application) {
   const faltung::Device device =
       faltung::adopt_device({application.physical, application.device, features, application.queue_family});
   const faltung::Recorder recorder(faltung::Executable(device, program),
-                                   {{"scene", scene.view},
+                                   {{"scene", scene.view, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL},
                                     {"result", result.view},
                                     {"psf", faltung::BufferRange{psf.handle, 0, psf.bytes.size()}}},
-                                   {{scratch.handle, 0, scratch.bytes.size()}});
+                                   {{scratch.handle, 0, scratch.bytes.size()}},
+                                   {{setup.handle, 0, setup.bytes.size()}});
   application.run([&](VkCommandBuffer commands) { recorder.record_setup(commands); });
 
   // A frame. The upload stands for the application's rendering.
   application.run([&](VkCommandBuffer commands) {
     Application::upload(commands, texels, scene);
+    Application::change_layout(commands, scene, VK_IMAGE_LAYOUT_GENERAL, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL);
     recorder.record(commands, {{"gain", gain}});
     Application::download(commands, result, texels);
   });
@@ -109,15 +119,15 @@ Application::Buffer bloom(Application& application) {
 
 int main(int argc, char** argv) try {
   Application application;
-  const std::span<const uint16_t> texels = bloom(application).as<uint16_t>();
+  const std::span<const uint32_t> texels = bloom(application).as<uint32_t>();
   if (argc > 1) save(argv[1], texels);
 
   const float error = error_of(texels);
   std::cout << "greatest relative error " << error << ", " << application.complaints.size()
             << " validation messages\n";
   for (const std::string& complaint : application.complaints) std::cerr << complaint << '\n';
-  const float half_epsilon = 0x1p-10F;  // A device may round a stored half toward zero.
-  return error < 1.1F * half_epsilon && application.complaints.empty() ? 0 : 1;
+  const float rounding = 0x1p-6F;  // Blue has five bits after the point.
+  return error < 1.01F * rounding && application.complaints.empty() ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -44,7 +44,7 @@ std::vector<Statement> split_copy(Sequence& sequence, const Statement& statement
   std::vector<Statement> statements;
   int64_t start = 0;
   for (auto first = pieces.begin(); first != pieces.end();) {
-    const auto last = first + std::min(together, pieces.end() - first);
+    const auto last = first + std::min<int64_t>(together, pieces.end() - first);
     const int64_t count = std::reduce(first, last) / element;
     Kernel part = copy_from_range(sequence, kernel, start, count);
     if (!never(part.steps[0].as<Store>()->guard)) statements.push_back(sequence.add(std::move(part)));
