@@ -29,8 +29,9 @@ class Draw {
 
   /// A third are small enough to be about latency.
   std::vector<Row> assorted(int count) && {
-    constexpr std::array lines{"fft",   "rfft",   "irfft",     "double",  "pulse",        "double_pulse",
-                               "power", "cosine", "correlate", "columns", "real_columns", "column_filter"};
+    constexpr std::array lines{"fft",          "rfft",          "irfft",  "double",          "pulse",
+                               "double_pulse", "power",         "cosine", "correlate",       "columns",
+                               "real_columns", "column_filter", "welch",  "filter_gradient", "channeliser"};
     constexpr std::array planes{"planes", "real_planes", "optics"};
     for (number_ = 0; number_ < count; ++number_) {
       const size_t kind = number_ % (lines.size() + planes.size());

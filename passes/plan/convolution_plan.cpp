@@ -65,7 +65,9 @@ std::vector<Costed> ranked_plans(const ConvolutionProblem& problem, Pricer& pric
     if (std::ssize(axes) == problem.rank()) {
       const ConvolutionPlan plan{axes, is_plane(problem, axes, options)};
       const bool whole = std::ranges::all_of(axes, [](Blocking b) { return b.blocks == 1; });
-      plans.push_back({convolution_cost(problem, plan, pricer), whole ? Padded : Tiles, plan});
+      // Whole transforms of a filter that is no constant may serve its gradient too, so they win a tie.
+      const double handicap = !whole && problem.filters > 0 ? 1.05 : 1;
+      plans.push_back({handicap * convolution_cost(problem, plan, pricer), whole ? Padded : Tiles, plan});
       return;
     }
     for (const Blocking blocking : ways[axes.size()]) {
