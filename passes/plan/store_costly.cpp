@@ -216,7 +216,7 @@ Graph store_costly(const Graph& graph, const Options& options) {
   std::vector<Demands> demands(graph.size());
   // Outputs of one shape are computed together, so they index their operands in the same way.
   for (const auto& [port, value] : graph.outputs)
-    add(demands[value], {{graph.size(), {size_of(graph[value]), -1 - port}}});
+    add(demands[value], {{static_cast<size_t>(graph.size()), {size_of(graph[value]), -1 - port}}});
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     // A view that repeats elements is never stored: its operand is.
@@ -225,14 +225,15 @@ Graph store_costly(const Graph& graph, const Options& options) {
       store[id] = store[id] || is_too_long(graph, node, formulas[id], total_of(demands[id])) ||
                   (free && is_slower(node, formulas[id], demands[id], sources[id], options.machine));
     }
-    if (store[id]) demands[id] = {{id, {size_of(node), id}}};
+    if (store[id]) demands[id] = {{static_cast<size_t>(id), {size_of(node), id}}};
     const bool inlined = is_inlined(graph, node), unrolls = node.as<op::Transform>() || node.as<op::Reduce>();
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const NodeId operand = node.operands[i];
       const bool tied = formulas[id].reads_fragment && !formulas[operand].reads_fragment;
       add(demands[operand],
           inlined ? pass_on(graph, node, i, demands[id], tied)
-                  : Demands{{id, {size_of(graph[operand]), id, !unrolls && !node.as<op::Scatter>(), unrolls}}},
+                  : Demands{{static_cast<size_t>(id),
+                             {size_of(graph[operand]), id, !unrolls && !node.as<op::Scatter>(), unrolls}}},
           share_of(graph, node, i) * (phases[operand].loop < phases[id].loop ? rounds : 1));
     }
     demands[id].clear();
