@@ -56,7 +56,7 @@ def hologram(size: Size) -> Entry:
 
 def patch_places(corners: Tensor, m: int, n: int) -> Tensor:
     """The flat index of each pixel of each m x m patch in an n x n image."""
-    rows, columns = (corners[:, axis, None] + torch.arange(m) for axis in (0, 1))
+    rows, columns = (corners[:, axis, None] + torch.arange(m, device=corners.device) for axis in (0, 1))
     return rows[:, :, None] * n + columns[:, None, :]
 
 
@@ -77,7 +77,7 @@ def ptychography(size: Size) -> Entry:
 
         light = assembled(probe.abs() ** 2)
         light = light + 1e-6 * light.max()
-        guess = estimate = torch.ones(n * n, dtype=torch.complex64)
+        guess = estimate = probe.new_ones(n * n)
         for _ in range(rounds):
             far = fft.fft2(guess[places] * probe, norm="ortho")
             better = assembled(probe.conj() * fft.ifft2(heights * far.sgn(), norm="ortho")) / light
@@ -222,7 +222,7 @@ def patches(size: Size) -> Entry:
     return Entry(
         f"{count} of {m} x {m} into {n} x {n}",
         lambda: pipeline(patches=values, corners=corners, N=n),
-        lambda: torch.zeros(n * n).index_add_(0, places, values.ravel()).reshape(n, n),
+        lambda: values.new_zeros(n * n).index_add_(0, places, values.ravel()).reshape(n, n),
     )
 
 

@@ -20,14 +20,15 @@ def main() -> int:
     parser.add_argument("--small", action="store_true", help="at sizes for a machine with no GPU")
     parser.add_argument("--warm-up", type=float, default=300, help="milliseconds")
     options = parser.parse_args()
-    torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
     failures = 0
     print("| Program | Size | Faltung ms | PyTorch ms | Over PyTorch | Error |\n|---|---|--:|--:|--:|--:|")
     for name in options.names:
         torch.manual_seed(0)
         try:
-            entry = ENTRIES[name](lambda full, small: small if options.small else full)
+            with device:  # Not around the timing, since it slows every call of PyTorch's.
+                entry = ENTRIES[name](lambda full, small: small if options.small else full)
             wanted = entry.theirs()
             error = float((entry.ours() - wanted).norm() / wanted.norm())
             if not error <= entry.most_error:

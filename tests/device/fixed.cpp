@@ -126,7 +126,8 @@ std::vector<Trial> stencils() {
 /// The ways in which threads share out the elements of an array.
 std::vector<Trial> shares() {
   const auto packed = [](const Lowered& compiled) {
-    expect(compiled.plan.kernels.size() == 2, "no second kernel packs the output");
+    expect(to_string(*compiled.plan.sequence).find("y_words") != std::string::npos,
+           "no second kernel packs the output");
   };
   const std::string columns = "input x: f32[4111, 71]\n";
   return {
