@@ -111,13 +111,14 @@ void before_interruption(void (*handler)()) {
       TRUE);
 }
 
-// The lock is a handle that does not share the right to delete. The folder has its parent's access control.
+// The lock is a handle with the right to write, which a remover does not share. The folder has its parent's access
+// control.
 std::optional<FolderLock> make_locked_folder(const fs::path& folder) {
   if (!CreateDirectoryW(folder.c_str(), nullptr)) {
     note_error();
     return std::nullopt;
   }
-  const HANDLE lock = open_folder(folder, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE);
+  const HANDLE lock = open_folder(folder, FILE_ADD_FILE, FILE_SHARE_READ | FILE_SHARE_WRITE);
   if (lock != INVALID_HANDLE_VALUE) return reinterpret_cast<FolderLock>(lock);
   const bool taken = GetLastError() == ERROR_SHARING_VIOLATION || GetLastError() == ERROR_FILE_NOT_FOUND;
   note_error();
@@ -132,7 +133,7 @@ void remove_locked_folder(const fs::path& folder, FolderLock lock) {
 }
 
 void remove_folder_unless_locked(const fs::path& folder) {
-  const HANDLE claim = open_folder(folder, DELETE, share_all);
+  const HANDLE claim = open_folder(folder, FILE_LIST_DIRECTORY, FILE_SHARE_READ | FILE_SHARE_DELETE);
   if (claim == INVALID_HANDLE_VALUE) return;
   std::error_code ignored;
   if ((GetFileAttributesW(folder.c_str()) & FILE_ATTRIBUTE_REPARSE_POINT) == 0) fs::remove_all(folder, ignored);

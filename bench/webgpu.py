@@ -111,7 +111,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", default=list(ROWS), help=", ".join(ROWS))
     parser.add_argument("--faltung", default="build/faltung")
     parser.add_argument("--profile", default="webgpu")
-    parser.add_argument("--runs", type=int, default=400, help="in each of nine batches, of which four warm up")
+    parser.add_argument("--runs", type=int, default=150, help="in each of nine batches, of which four warm up")
     parser.add_argument("--sizes", help="in place of the row's own, such as 'B=4 N=64'")
     options = parser.parse_args()
     adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")

@@ -14,6 +14,9 @@ function(faltung_lend package target)
 endfunction()
 
 add_library(cross_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
+if(MINGW) # Every program links this library, so it also carries the mend for libstdc++.
+  target_sources(cross_fmt PRIVATE ${CMAKE_CURRENT_LIST_DIR}/utf8_paths.cpp)
+endif()
 target_include_directories(cross_fmt SYSTEM PRIVATE ${lent})
 target_compile_features(cross_fmt PRIVATE cxx_std_20)
 
