@@ -68,3 +68,12 @@ def test_misfits(x, w, message):
 def test_faults_are_found_with_no_data(text, message):
     with pytest.raises(faltung.ProgramError, match=message):
         faltung.compile(text)
+
+
+def test_a_capital_in_a_shape_is_a_free_size():
+    p = faltung.compile("input x: f32[2]\noutput y = ones((R, 2)) * x + R")
+    assert p(x=[1, 2], R=3).tolist() == [[4, 5]] * 3
+    with pytest.raises(faltung.UsageError, match="nothing gives the size `R`"):
+        p(x=[1, 2])
+    with pytest.raises(faltung.ProgramError, match="unknown name `r`"):
+        faltung.compile("output y = ones((r, 2))")
