@@ -30,6 +30,7 @@ void inspect(std::string_view pass, const Ir& ir, const Options& options) {
 struct Notes {
   Choices choices;
   std::vector<ConvolutionSite> sites;
+  UsualPlans plans;
   std::vector<int> exposed_ports;  ///< The outputs that need a standby.
 };
 
@@ -50,7 +51,7 @@ Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& no
   after("move-sums", move_sums(graph));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
-  NanGuards guards(graph, options, guarding);
+  NanGuards guards(graph, options, guarding, notes.plans);
   Graph expanded = expand_convolutions(graph, options, choices, notes.sites, guards);
   notes.exposed_ports = guards.exposed_ports();
   after("expand-convolutions", std::move(expanded));
@@ -109,11 +110,12 @@ void arrange(kernel::Sequence& sequence, const Options& options) {
   run("swap-buffers", swap_buffers);
 }
 
-kernel::Sequence plan_standby(Graph graph, const std::vector<int>& ports, Options options) {
+kernel::Sequence plan_standby(Graph graph, const Notes& usual, Options options) {
+  const std::vector<int>& ports = usual.exposed_ports;
   std::erase_if(graph.outputs, [&](const Output& output) { return std::ranges::count(ports, output.port) == 0; });
-  options.tuning.kernels.clear();
+  options.tuning = {};
   options.observe = nullptr;
-  Notes unread;
+  Notes unread{.plans = usual.plans};
   kernel::Sequence standby = fuse(simplify(std::move(graph), options, Guarding::Everywhere, unread), options);
   make_standby(standby);
   arrange(standby, options);
@@ -129,8 +131,7 @@ Lowered plan_and_lower(const Graph& graph, Options options) {
   kernel::Sequence sequence = fuse(simple, options);
   inspect("fuse", sequence, options);
   arrange(sequence, options);
-  if (!notes.exposed_ports.empty())
-    append_standby(sequence, plan_standby(graph, notes.exposed_ports, options), options);
+  if (!notes.exposed_ports.empty()) append_standby(sequence, plan_standby(graph, notes, options), options);
   std::vector<Buffer> buffers = allocate_buffers(sequence, options);
   inspect("allocate", sequence, options);
   // Its second names for memory would mislead the allocator.

@@ -18,6 +18,7 @@ struct ConvolvedAxis {
   int64_t taps;
   int64_t start;
   int64_t count;
+  bool operator==(const ConvolvedAxis&) const = default;
 };
 
 struct ConvolutionProblem {
@@ -29,6 +30,7 @@ struct ConvolutionProblem {
   int64_t spectra;   ///< The distinct kernels, those of setup too.
   op::Convolve::Method method = op::Convolve::Method::Any;
 
+  bool operator==(const ConvolutionProblem&) const = default;
   int64_t taps() const;
   int rank() const { return static_cast<int>(axes.size()); }
   /// Real elements for each complex one.

@@ -233,7 +233,7 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
       channels_after(full, std::ranges::max(axes)),
       filters,
       whole && !site.options.limits.f64 ? op::Convolve::Method::Direct : convolve.method};
-  const ConvolutionPlan plan = plan_at(site, problem, *full.graph);
+  const ConvolutionPlan plan = site.guards.plan(problem, [&] { return plan_at(site, problem, *full.graph); });
 
   c.reversed = kernel == 0 && !site.constant[0] && !whole;
   int64_t results = problem.items;

@@ -20,12 +20,19 @@ bool is_cheap_to_guard(int64_t elements, Type type, const Machine& machine) {
 
 }  // namespace
 
-NanGuards::NanGuards(const Graph& graph, const Options& options, Guarding guarding)
+NanGuards::NanGuards(const Graph& graph, const Options& options, Guarding guarding, UsualPlans& usual)
     : graph_(graph),
       machine_(options.machine),
       phases_(phases_of(graph)),
-      everywhere_(guarding == Guarding::Everywhere || runs_in_place(options)),
+      usual_(usual),
+      is_standby_(guarding == Guarding::Everywhere),
+      everywhere_(is_standby_ || runs_in_place(options)),
       exposed_(graph.size()) {}
+
+ConvolutionPlan NanGuards::plan(const ConvolutionProblem& problem, const std::function<ConvolutionPlan()>& search) {
+  const auto known = std::ranges::find(usual_, problem, &UsualPlans::value_type::first);
+  return is_standby_ && known != usual_.end() ? known->second : usual_.emplace_back(problem, search()).second;
+}
 
 std::vector<int> NanGuards::choose(NodeId convolve, int longer, int64_t results) {
   const Node& node = graph_[convolve];

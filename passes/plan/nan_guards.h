@@ -4,17 +4,23 @@
 #pragma once
 
 #include "passes/options.h"
+#include "passes/plan/convolution_plan.h"
 #include "passes/rewrite/phases.h"
 
 namespace faltung {
 
 enum class Guarding : uint8_t { WhereCheap, Everywhere };
 
+/// What the usual plan chose. Its standby takes the same, which spares the search and lets the two share a setup.
+using UsualPlans = std::vector<std::pair<ConvolutionProblem, ConvolutionPlan>>;
+
 /// Decides which of a graph's convolutions by transforms are guarded.
 class NanGuards {
  public:
-  NanGuards(const Graph& graph, const Options& options, Guarding guarding);
+  NanGuards(const Graph& graph, const Options& options, Guarding guarding, UsualPlans& usual);
 
+  /// For a standby, the usual plan if there is one. Otherwise what `search` gives.
+  ConvolutionPlan plan(const ConvolutionProblem& problem, const std::function<ConvolutionPlan()>& search);
   /// The operands of this Convolve to guard: none, if it is left to a standby. `longer` is the one that its
   /// transforms take as the signal, and `results` the number that are needed.
   std::vector<int> choose(NodeId convolve, int longer, int64_t results);
@@ -25,6 +31,8 @@ class NanGuards {
   const Graph& graph_;
   const Machine& machine_;
   std::vector<Phase> phases_;
+  UsualPlans& usual_;
+  bool is_standby_;
   bool everywhere_;
   std::vector<bool> exposed_;
 };
