@@ -1,4 +1,4 @@
-"""The MinGW build under Wine, which reaches this computer's Vulkan driver. See scripts/test-windows."""
+"""The MinGW build under Wine, which reaches this computer's drivers. See scripts/test-windows."""
 
 import os
 import subprocess
@@ -29,11 +29,12 @@ def run(*words, program="faltung.exe", status=0):
     return done.stdout + done.stderr
 
 
-def test_convolves_and_keeps_its_cache_in_local_app_data():
+@pytest.mark.parametrize("backend", ["vulkan", "opencl"])
+def test_convolves_and_keeps_its_cache_in_local_app_data(backend):
     x, k = np.random.default_rng(0).uniform(-1, 1, (2, 1000)).astype(np.float32)
     np.save("x.npy", x), np.save("k.npy", k)
     for gain in (2, 3):  # The second replaces the first's file.
-        run("run", "filter.fal", "x=x.npy", "k=k.npy", "y=y.npy", f"gain={gain}")
+        run("run", "filter.fal", "x=x.npy", "k=k.npy", "y=y.npy", f"gain={gain}", "--backend", backend)
         want = gain * np.convolve(x.astype(float), k)
         assert np.linalg.norm(np.load("y.npy") - want) < 1e-6 * np.linalg.norm(want)
     assert sorted(os.listdir()) == ["filter.fal", "k.npy", "x.npy", "y.npy"]
