@@ -57,6 +57,7 @@ Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& no
   after("expand-convolutions", std::move(expanded));
   after("move-sums-again", move_sums(graph));
   after("alias-strides", alias_strides(graph, options));
+  after("turn-columns", turn_long_columns(graph, options, choices));
   // The order of the axes decides which lines are zero, and both are plainer to see before the expansions.
   after("order-axes", order_axes(graph));
   after("join-tiny-planes", join_tiny_planes(graph, options, choices));

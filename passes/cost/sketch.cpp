@@ -25,7 +25,7 @@ Streams streams_of(const Sketch& x) {
           .bricked = by(x.in, Bricked) + by(x.out, Bricked),
           .shared = static_cast<double>(x.products) * bytes,
           .filters = static_cast<double>(x.filters) / static_cast<double>(x.lines) * bytes,
-          .element_bytes = across ? element_bytes(x.type) : element,
+          .element_bytes = across ? std::min<int64_t>(element_bytes(x.type), x.narrowest) : element,
           .gap = !across          ? 0
                  : x.channels > 0 ? x.channels
                                   : INT32_MAX};

@@ -34,10 +34,11 @@ struct Sketch {
   Pruning pruning;
   int64_t fragments = 1;  ///< That are live together.
   bool mirrors = false;
-  bool permutes = false;  ///< As Rader's algorithm does, on the way in and out.
-  int64_t channels = 0;   ///< If only so many lines lie between neighbouring positions.
-  double formula = 0;     ///< Other instructions for each position.
-  int64_t filters = 0;    ///< The lines of filter that come from memory.
+  bool permutes = false;   ///< As Rader's algorithm does, on the way in and out.
+  int64_t channels = 0;    ///< If only so many lines lie between neighbouring positions.
+  double formula = 0;      ///< Other instructions for each position.
+  int64_t filters = 0;     ///< The lines of filter that come from memory.
+  int64_t narrowest = 16;  ///< The bytes of an element of a port that the lines run across, if it is a narrow one.
 };
 
 /// The count to plan a batch for, whose items have so many points each. Counts of about one size get the same, as

@@ -41,6 +41,9 @@ Graph polyphase(const Graph& graph, const Options& options, Choices& choices);
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
                           std::vector<ConvolutionSite>& sites, NanGuards& guards);
 
+/// Transforms long columns as rows, between two transposing copies, where too few of them would fit a workgroup.
+Graph turn_long_columns(const Graph& graph, const Options& options, Choices& choices);
+
 /// Joins the axes of Fourier transforms into planes, and cuts them, so that they take fewer or better kernels.
 Graph regroup_axes(const Graph& graph, const Options& options, Choices& choices);
 

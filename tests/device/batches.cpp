@@ -8,7 +8,7 @@ namespace faltung::verification {
 namespace {
 
 /// What a plan has if it is as it should be.
-enum class Feature : uint8_t { Total, Window, Hold, LineFirst, Ring, Block };
+enum class Feature : uint8_t { Total, Window, Hold, LineFirst, Ring, Block, Turn };
 
 struct Body {
   Feature feature;
@@ -58,6 +58,16 @@ constexpr std::array lines{
          "output y = transpose(mean(F(x)[..., at] * h[:6], -1), (0, 2, 1))"},
 };
 
+/// Long columns of narrow types.
+constexpr std::array columns{
+    Body{Feature::Turn,
+         "input v: f16[2, 8 * H, W]\ninput gate: f16[2, 8 * H, W]\ninput k: f32[8 * H, W]\n"
+         "output y: f16 = gate * convolve(v, k / sqrt(8 * H), axes=1)[:, :8 * H]"},
+    Body{Feature::Turn,
+         "input p: u8[14 * H, 2, W]\ns = rfft((p - mean(p, 0)) / 64, 28 * H, 0, norm=\"ortho\")\n"
+         "output y = irfft(abs2(s), 28 * H, 0, norm=\"ortho\")[:14 * H] / 8"},
+};
+
 /// The two halves of a separable filter, on interleaved bytes and on a volume.
 constexpr std::array stencils{
     Body{Feature::Block,
@@ -101,6 +111,10 @@ std::string program_of_planes(std::string_view body, int64_t b, int64_t h, int64
 }
 
 bool has(Feature feature, const kernel::Sequence& sequence) {
+  if (feature == Feature::Turn)
+    return std::ranges::any_of(sequence.tensors, [](const kernel::Tensor& x) {
+      return x.role == Role::Scratch && bytes_of(x.storage) < 4;
+    });
   if (feature == Feature::Ring) return !sequence.rings.empty();
   return std::ranges::any_of(sequence.kernels, [&](const kernel::Kernel& kernel) {
     const auto has_step = [&]<class Action>(Action) {
@@ -129,17 +143,19 @@ Case chosen_case(const std::string& name, const std::string& text, Feature featu
 }  // namespace
 
 Generated generate_batch(Random& random, bool may_use_f64) {
-  if (random.chance(0.25)) {
+  const auto any_of = [&](const auto& bodies) { return bodies[random.between(0, bodies.size() - 1)].text; };
+  if (random.chance(0.3)) {
     const auto extent = [&] { return random.among({30, 36, 48, 50, 64, 64}); };
     const Shape shape{random.between(12, 30), extent(), extent()};
-    return {program_of_planes(random.chance(0.2) ? stencils[random.between(0, stencils.size() - 1)].text
-                                                : planes[random.between(0, planes.size() - 1)].text,
+    return {program_of_planes(random.chance(0.15)  ? any_of(stencils)
+                             : random.chance(0.2) ? any_of(columns)
+                                                  : any_of(planes),
                              shape[0], shape[1], shape[2])};
   }
   const Shape shape{random.among({1, 2, 5}), random.log_uniform(3, 200),
                     random.among({12, 16, 17, 30, 64, 67, 100, 128, 256})};
   const bool wide = may_use_f64 && random.chance(0.15);
-  return {program_of_lines(lines[random.between(0, lines.size() - 1)].text, shape[0], shape[1], shape[2], wide)};
+  return {program_of_lines(any_of(lines), shape[0], shape[1], shape[2], wide)};
 }
 
 std::vector<Case> chosen_batch_cases() {
@@ -153,6 +169,9 @@ std::vector<Case> chosen_batch_cases() {
   for (const auto& [feature, text] : stencils)
     cases.push_back(
         chosen_case(fmt::format("stencils: {}", cases.size()), program_of_planes(text, 21, 43, 52), feature));
+  for (const auto& [feature, text] : columns)
+    cases.push_back(
+        chosen_case(fmt::format("columns: {}", cases.size()), program_of_planes(text, 1, 64, 70), feature));
   return cases;
 }
 
