@@ -100,14 +100,15 @@ void arrange(kernel::Sequence& sequence, const Options& options) {
   run("keep-setup-results", keep_setup_results);
   run("pack-outputs", pack_outputs);
   run("protect-overwrites", protect_overwrites);
+  // The phases of a ring wait for each other, so they cannot be behind a gate.
+  if (sequence.all_finite < 0) run("propose-rings", propose_rings);
   run("schedule", schedule_kernels);
   // Layouts follow the schedules, and the pieces that a line touches follow the layouts.
   run("lay-out", lay_out_tensors);
   run("stage-wide-loads", stage_wide_loads);
   run("follow-layouts", follow_layouts);
   run("alternate-directions", alternate_directions);
-  // The phases of a ring wait for each other, so they cannot be behind a gate.
-  if (sequence.all_finite < 0) run("form-rings", form_rings);
+  run("form-rings", form_rings);
   run("swap-buffers", swap_buffers);
 }
 

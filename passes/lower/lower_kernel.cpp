@@ -198,6 +198,19 @@ bool has_loop(const scalar::Code& code) {
   return std::ranges::count(code.instructions, scalar::Op::Loop, &scalar::Instruction::op) > 0;
 }
 
+/// A thread of a stencil needs its results and a window of taps, though a driver would load every tap first. 0 for
+/// any other kernel.
+int64_t stencil_registers(const Kernel& kernel, const Machine& machine) {
+  if (kernel.steps.size() != 1 || kernel.lines.size() < 2 ||
+      std::ranges::any_of(kernel.expressions, is_double, &Expression::type))
+    return 0;
+  const kernel::Step& step = kernel.steps[0];
+  if (std::ssize(accesses_of(kernel)) < short_reduction) return 0;
+  const int64_t words = step.extent * std::ssize(step.values) *
+                        std::max(element_bytes(kernel.expressions[step.values[0]].type) / 4, 1);
+  return std::max<int64_t>(2 * words + machine.thread_registers / 8, machine.thread_registers / 4);
+}
+
 /// Numbers the slots that are used from 0, and returns their bindings.
 std::vector<Binding> compact_slots(scalar::Code& code, const std::vector<Binding>& all) {
   std::vector<Binding> used;
@@ -280,6 +293,10 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
     lowered.code.resident_groups = static_cast<int>(
         resident_groups(kernel.schedule.threads(),
                         4 * std::max<int64_t>(kernel.schedule.shared_words, lowered.code.shared_words), options));
+  if (const int64_t registers = stencil_registers(kernel, options.machine); registers > 0)
+    lowered.code.resident_groups = static_cast<int>(std::clamp<int64_t>(
+        options.machine.registers / registers / round_up(kernel.schedule.threads(), options.machine.lanes), 1,
+        options.machine.resident_groups));
   // Left alone, a driver starts all the loads of a long round at once, and gives them every register.
   if (!transforms && !kernel.product_tile() && has_loop(lowered.code))
     lowered.code.resident_groups =

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "passes/accesses.h"
 #include "passes/costs.h"
 #include "passes/memory/memory_passes.h"
+#include "passes/memory/replace_kernels.h"
 
 namespace faltung {
 namespace {
@@ -54,12 +56,13 @@ class Candidate {
       bytes = std::max(bytes, stride * bytes_of(sequence_.tensors[id].storage));
     if (bytes == 0) return false;
     // The further apart the phases are, the less a workgroup waits. The ring shares the cache with the arrays that
-    // stream in and out, and gets as much of it as either. A spare slot lets a new item start before an old one
+    // stream in and out, and gets as much of it as either. Spare slots let a new item start before an old one
     // ends.
     const int64_t cache = options_.machine.cache_bytes, phases = std::ssize(ring_.kernels);
-    ring_.lag = cache / 3 / bytes / phases;
-    ring_.slots = ring_.lag * phases + 1;
-    return ring_.lag * phases > 2 && ring_.items * bytes > cache && spares_enough();
+    ring_.lag = std::max<int64_t>(cache / 3 / bytes / phases, 1);
+    ring_.slots = ring_.lag * phases + 2;
+    return 6 * bytes <= cache && ring_.lag * phases > 2 && ring_.items > 2 * ring_.slots &&
+           ring_.items * bytes > cache && spares_enough();
   }
 
   /// Returns the statement that clears the counters.
@@ -89,11 +92,13 @@ class Candidate {
  private:
   /// Spare threads of a phase repeat the work of others, which is safe where a team waits at barriers.
   bool sweeps_batch(const Kernel& kernel) const {
+    const bool is_scheduled = !kernel.schedule.radices.empty();
     const Shape& first = sequence_.kernels[ring_.kernels[0]].lines;
-    if (longest_transform(kernel) == nullptr || kernel.schedule.team == 1 || std::ssize(kernel.lines) <= rank_)
+    if (longest_transform(kernel) == nullptr || (is_scheduled && kernel.schedule.team == 1) ||
+        std::ssize(kernel.lines) <= rank_)
       return false;
     for (int axis = 0; axis < rank_; ++axis) {
-      if (kernel.lines[axis] != first[axis] || kernel.schedule.block[axis] != 1) return false;
+      if (kernel.lines[axis] != first[axis] || (is_scheduled && kernel.schedule.block[axis] != 1)) return false;
     }
     return true;
   }
@@ -189,39 +194,46 @@ class Candidate {
   std::map<int, int64_t> passed_;  ///< The temporaries of the ring, with the elements from item to item.
 };
 
-/// The longest ring that starts at a statement, with the smallest items.
-std::optional<Candidate> longest_ring(const Sequence& sequence, std::span<const Statement> statements,
-                                      const Options& options) {
-  // A core runs all the phases at once, and their code must fit its cache.
-  constexpr size_t most_phases = 5;
-  std::vector<int> kernels;
-  for (const Statement& statement : statements) {
-    if (statement.kernel < 0 || kernels.size() == most_phases) break;
-    kernels.push_back(statement.kernel);
-  }
-  for (; kernels.size() > 1; kernels.pop_back()) {
-    for (int rank = static_cast<int>(sequence.kernels[kernels[0]].lines.size()) - 1; rank > 0; --rank) {
-      if (Candidate candidate(sequence, kernels, rank, options); candidate.plan()) return candidate;
-    }
+/// With the smallest items that the kernels allow.
+std::optional<Candidate> ring_of(const Sequence& sequence, const std::vector<int>& kernels,
+                                 const Options& options) {
+  for (int rank = static_cast<int>(sequence.kernels[kernels[0]].lines.size()) - 1; rank > 0; --rank) {
+    if (Candidate candidate(sequence, kernels, rank, options); candidate.plan()) return candidate;
   }
   return std::nullopt;
 }
 
 /// The kernels of a loop that has stopped end at once, and would leave those of later phases waiting.
-void form_rings_in(Sequence& sequence, std::vector<Statement>& statements, const Options& options) {
-  for (size_t i = 0; i < statements.size(); ++i) {
-    if (statements[i].until < 0) form_rings_in(sequence, statements[i].body, options);
-    if (std::optional<Candidate> ring = longest_ring(sequence, std::span(statements).subspan(i), options)) {
-      statements.insert(statements.begin() + static_cast<ptrdiff_t>(i), ring->apply(sequence));
-      i += sequence.rings.back().kernels.size();
-    }
+void propose_in(Sequence& sequence, std::span<const Statement> statements, const Options& options) {
+  // A core runs all the phases at once, and their code must fit its cache.
+  constexpr size_t most_phases = 5;
+  while (!statements.empty()) {
+    if (statements[0].until < 0) propose_in(sequence, statements[0].body, options);
+    std::vector<int> kernels;
+    for (size_t i = 0; i < std::min(statements.size(), most_phases) && statements[i].kernel >= 0; ++i)
+      kernels.push_back(statements[i].kernel);
+    while (kernels.size() > 1 && !ring_of(sequence, kernels, options)) kernels.pop_back();
+    if (kernels.size() > 1) sequence.rings.push_back({kernels});
+    statements = statements.subspan(std::max<size_t>(kernels.size(), 1));
   }
 }
 
 }  // namespace
 
+void propose_rings(Sequence& sequence, const Options& options) {
+  if (!options.machine.quirks.lacks_waiting) propose_in(sequence, sequence.run, options);
+}
+
 void form_rings(Sequence& sequence, const Options& options) {
-  if (!options.machine.quirks.lacks_waiting) form_rings_in(sequence, sequence.run, options);
+  std::map<int, Statement> clears;  // By the first phase.
+  for (const Ring& proposed : std::exchange(sequence.rings, {})) {
+    if (auto ring = ring_of(sequence, proposed.kernels, options))
+      clears[proposed.kernels[0]] = ring->apply(sequence);
+  }
+  replace_kernels(sequence, [&](const Statement& statement) {
+    const auto clear = clears.find(statement.kernel);
+    return clear != clears.end() ? std::vector{clear->second, statement} : std::vector{statement};
+  });
 }
 
 }  // namespace faltung

@@ -37,7 +37,10 @@ void swap_buffers(kernel::Sequence& sequence, const Options& options);
 /// together.
 void stage_wide_loads(kernel::Sequence& sequence, const Options& options);
 
-/// Makes neighbouring kernels the phases of a ring, where that keeps their temporaries in the cache.
+/// Lists the neighbouring kernels that as phases of a ring would keep their temporaries in the cache.
+void propose_rings(kernel::Sequence& sequence, const Options& options);
+
+/// Makes those rings, where their schedules and layouts allow it.
 void form_rings(kernel::Sequence& sequence, const Options& options);
 
 /// Gives every tensor but the tables a buffer. Temporaries that are never live together share one.

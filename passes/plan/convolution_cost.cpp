@@ -116,6 +116,16 @@ class Model {
 
   double along(int axis) const {
     const Sketch lines = lines_along(axis);
+    // A line that has a kernel of its own, as in a filter's gradient, transforms both and stores no spectrum.
+    if (problem_.rank() == 1 && plan_.axes[0].blocks == 1 && problem_.filters == problem_.items &&
+        2 * lines.length <= longest_line(lines.type, true, pricer_.options())) {
+      Sketch both = lines;
+      both.in.share *= 2;
+      both.transforms = 3;
+      both.fragments = 2;
+      both.filters = 0;
+      return plan_lines(both, pricer_).seconds;
+    }
     return (axis == 0 ? 1 : 2) * plan_lines(lines, pricer_).seconds +
            (problem_.filters > 0 ? plan_lines(of_filters(lines, lines_of_filter(axis)), pricer_).seconds : 0);
   }

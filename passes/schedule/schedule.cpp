@@ -261,6 +261,8 @@ std::optional<Pins> second_choice(Allotment allotment, const Kernel& kernel, con
   const Traffic traffic = study_traffic(kernel, sequence, options.machine);
   const Task task = task_of(kernel, traffic);
   const Pins own = whole_schedule(kernel);
+  // What is carried is touched once a trip, so it costs next to nothing to spill.
+  allotment.spilled_bytes = std::max<int64_t>(allotment.spilled_bytes - 4 * carried_words(kernel) / own.team, 0);
   const double bar = seconds(task, own, options, allotment) / worth_compiling;
   if (bar < seconds(task, own, options)) return std::nullopt;
   for (const auto& [other, time] : candidates(task, options, {.abreast = traffic.across() ? 0 : own.abreast}, 12)) {

@@ -67,6 +67,7 @@ void schedule_kernels(Sequence& sequence, const Options& options) {
   for (const int number : kernels_in(sequence.run)) sequence.kernels[number].place = place++;
   for (Kernel& kernel : sequence.kernels)
     kernel.schedule = choose_schedule(kernel, sequence, options, pins_for(kernel, options.tuning));
+  schedule_rings(sequence, options);
   if (!options.savings.c_order) fill_sectors(sequence, options);
 }
 

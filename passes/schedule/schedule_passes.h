@@ -9,6 +9,9 @@ namespace faltung {
 /// Chooses each kernel's radices, workgroup, shared memory and order of workgroups.
 void schedule_kernels(kernel::Sequence& sequence, const Options& options);
 
+/// Schedules the phases of each ring that has been proposed to share a core, or withdraws it.
+void schedule_rings(kernel::Sequence& sequence, const Options& options);
+
 /// Bricks each temporary for the kernels on its two sides, and has setup copy the constants that are read across.
 void lay_out_tensors(kernel::Sequence& sequence, const Options& options);
 

@@ -64,8 +64,8 @@ constexpr std::array columns{
          "input v: f16[2, 8 * H, W]\ninput gate: f16[2, 8 * H, W]\ninput k: f32[8 * H, W]\n"
          "output y: f16 = gate * convolve(v, k / sqrt(8 * H), axes=1)[:, :8 * H]"},
     Body{Feature::Turn,
-         "input p: u8[14 * H, 2, W]\ns = rfft((p - mean(p, 0)) / 64, 28 * H, 0, norm=\"ortho\")\n"
-         "output y = irfft(abs2(s), 28 * H, 0, norm=\"ortho\")[:14 * H] / 8"},
+         "input p: u8[6 * H, 2, W]\ns = rfft((p - mean(p, 0)) / 64, 12 * H, 0, norm=\"ortho\")\n"
+         "output y = irfft(abs2(s), 12 * H, 0, norm=\"ortho\")[:6 * H] / 8"},
 };
 
 /// The two halves of a separable filter, on interleaved bytes and on a volume.
@@ -110,30 +110,38 @@ std::string program_of_planes(std::string_view body, int64_t b, int64_t h, int64
       b, h, w, body);
 }
 
+bool has(Feature feature, const kernel::Kernel& kernel) {
+  const auto has_expression = [&]<class Op>(Op) {
+    return std::ranges::any_of(kernel.expressions,
+                               [](const kernel::Expression& x) { return x.as<Op>() != nullptr; });
+  };
+  if (feature == Feature::Block) return kernel.lines.size() == 3 && kernel.steps[0].extent >= 24;
+  if (feature == Feature::Hold)
+    return std::ranges::any_of(kernel.steps,
+                               [](const kernel::Step& step) { return step.as<kernel::Hold>() != nullptr; });
+  return feature == Feature::Total ? has_expression(kernel::Running{}) : has_expression(kernel::Previous{});
+}
+
 bool has(Feature feature, const kernel::Sequence& sequence) {
-  if (feature == Feature::Turn)
-    return std::ranges::any_of(sequence.tensors, [](const kernel::Tensor& x) {
-      return x.role == Role::Scratch && bytes_of(x.storage) < 4;
-    });
+  const auto has_temporary = [&](const auto& is_wanted) {
+    return std::ranges::any_of(sequence.tensors,
+                               [&](const kernel::Tensor& x) { return x.role == Role::Scratch && is_wanted(x); });
+  };
   if (feature == Feature::Ring) return !sequence.rings.empty();
-  return std::ranges::any_of(sequence.kernels, [&](const kernel::Kernel& kernel) {
-    const auto has_step = [&]<class Action>(Action) {
-      return std::ranges::any_of(kernel.steps,
-                                 [](const kernel::Step& step) { return step.as<Action>() != nullptr; });
-    };
-    if (feature == Feature::Block) return kernel.lines.size() == 3 && kernel.steps[0].extent >= 24;
-    if (feature == Feature::Hold) return has_step(kernel::Hold{});
-    if (feature == Feature::LineFirst) return has_step(kernel::Transform{}) && has_step(kernel::Reduce{});
-    return std::ranges::any_of(kernel.expressions, [&](const kernel::Expression& x) {
-      return feature == Feature::Total ? x.as<kernel::Running>() != nullptr : x.as<kernel::Previous>() != nullptr;
+  if (feature == Feature::Turn)
+    return has_temporary([](const kernel::Tensor& x) { return bytes_of(x.storage) < 4; });
+  // The terms, which are reals, are never stored.
+  if (feature == Feature::LineFirst)
+    return !has_temporary([&](const kernel::Tensor& x) {
+      return x.storage == Storage::F32 && 4 * x.bytes() > sequence.tensors[0].bytes();
     });
-  });
+  return std::ranges::any_of(sequence.kernels, [&](const kernel::Kernel& kernel) { return has(feature, kernel); });
 }
 
 Case chosen_case(const std::string& name, const std::string& text, Feature feature) {
   return {name, [=](Bench& bench) {
             Options options{bench.limits()};
-            options.machine = tiny_core;
+            options.machine = feature == Feature::Turn ? one_core : tiny_core;
             const Lowered lowered = run_trial(bench, text, options, 1);
             if (feature != Feature::Ring || options.limits.backend == Backend::Cuda)
               expect(has(feature, *lowered.plan.sequence), "the plan lacks what the case is for");
@@ -146,11 +154,11 @@ Generated generate_batch(Random& random, bool may_use_f64) {
   const auto any_of = [&](const auto& bodies) { return bodies[random.between(0, bodies.size() - 1)].text; };
   if (random.chance(0.3)) {
     const auto extent = [&] { return random.among({30, 36, 48, 50, 64, 64}); };
-    const Shape shape{random.between(12, 30), extent(), extent()};
+    const Shape shape{random.between(20, 44), extent(), extent()};
     return {program_of_planes(random.chance(0.15)  ? any_of(stencils)
-                             : random.chance(0.2) ? any_of(columns)
-                                                  : any_of(planes),
-                             shape[0], shape[1], shape[2])};
+                              : random.chance(0.2) ? any_of(columns)
+                                                   : any_of(planes),
+                              shape[0], shape[1], shape[2])};
   }
   const Shape shape{random.among({1, 2, 5}), random.log_uniform(3, 200),
                     random.among({12, 16, 17, 30, 64, 67, 100, 128, 256})};
@@ -165,13 +173,13 @@ std::vector<Case> chosen_batch_cases() {
         chosen_case(fmt::format("lines: {}", cases.size()), program_of_lines(text, 3, 101, 64, false), feature));
   for (const auto& [feature, text] : planes)
     cases.push_back(
-        chosen_case(fmt::format("planes: {}", cases.size()), program_of_planes(text, 26, 64, 48), feature));
+        chosen_case(fmt::format("planes: {}", cases.size()), program_of_planes(text, 38, 48, 64), feature));
   for (const auto& [feature, text] : stencils)
     cases.push_back(
         chosen_case(fmt::format("stencils: {}", cases.size()), program_of_planes(text, 21, 43, 52), feature));
   for (const auto& [feature, text] : columns)
     cases.push_back(
-        chosen_case(fmt::format("columns: {}", cases.size()), program_of_planes(text, 1, 64, 70), feature));
+        chosen_case(fmt::format("columns: {}", cases.size()), program_of_planes(text, 1, 400, 18), feature));
   return cases;
 }
 

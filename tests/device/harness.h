@@ -70,7 +70,7 @@ inline constexpr Machine one_core{
 /// With so few registers that a few short lines fill it, and a small plane does not fit.
 inline constexpr Machine tiny_core{.cores = 1,
                                    .registers = 4096,
-                                   .cache_bytes = 300 << 10,
+                                   .cache_bytes = 450 << 10,
                                    .bytes_per_second = 3e8,
                                    .instructions_per_second = 21e8};
 
