@@ -111,7 +111,10 @@ std::optional<Failure> attempt(const Module& module, Bindings bindings, const st
     bindings.sizes[name] = trial.first + i++ % 10 * trial.step;
     if (chosen.size() < max_rank) chosen.push_back(fmt::format("{}={}", name, bindings.sizes[name]));
   }
-  Interpreter interpreter(module.program(), bindings, {.computed = 0});
+  // Huge sizes that we only suppose must not cost gigabytes.
+  constexpr int64_t huge = 1 << 20;
+  Interpreter interpreter(module.program(), bindings,
+                          {.computed = 0, .longest_folded = trial.first > huge ? huge : INT64_MAX});
   try {
     interpreter.run();
     return std::nullopt;

@@ -100,6 +100,8 @@ void Graphs::charge(NodeId id) {
 HostArray Graphs::fold(NodeId id) {
   const auto done = [&](NodeId part) { return compacts_.contains(part); };
   for (const NodeId part : pending_nodes(draft, id, done, [](NodeId) { return true; })) {
+    const int64_t count = element_count(compact_shape(draft[part].shape, facts_[part].varies));
+    if (count > tabulation_.longest_folded) refuse("this takes {} values, which are too many to try", count);
     Compact& made = compacts_[part] = compact(part);
     if (part == id || made.depth >= longest_refold) made = {table(host_, evaluate(host_, made.array.id))};
   }

@@ -22,6 +22,8 @@ struct Tabulation {
   /// Past this, tables are only counted, and the graph has no more than the right types and shapes.
   int64_t computed = max_host_elements;
   int64_t allowed = max_host_elements;
+  /// The longest array that is computed for the sake of a size or a default.
+  int64_t longest_folded = INT64_MAX;
 };
 
 class Graphs {
