@@ -168,6 +168,7 @@ Generated generate_batch(Random& random, bool may_use_f64) {
 
 std::vector<Case> chosen_batch_cases() {
   std::vector<Case> cases;
+  cases.reserve(lines.size() + planes.size() + stencils.size() + columns.size());
   for (const auto& [feature, text] : lines)
     cases.push_back(
         chosen_case(fmt::format("lines: {}", cases.size()), program_of_lines(text, 3, 101, 64, false), feature));
