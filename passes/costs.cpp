@@ -1,6 +1,7 @@
 #include "passes/costs.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -15,6 +16,15 @@ int64_t capacity_in(int64_t register_bytes, Type type, const Options& options) {
   const int64_t bytes =
       std::min({register_bytes, limits.threads * 256, limits.shared_bytes * 4, limits.max_binding_bytes / 2});
   return bytes / element_bytes(complex_of(type));
+}
+
+constexpr double cost_of_factors(int64_t radix) {
+  double cost = 0;
+  for (int64_t prime = 2; radix > 1; ++prime) {
+    for (; radix % prime == 0; radix /= prime)
+      cost += prime == 2 ? 3 : prime == 3 ? 5.5 : static_cast<double>(prime) + 4;
+  }
+  return cost;
 }
 
 }  // namespace
@@ -84,12 +94,12 @@ bool has_small_radices(int64_t length) { return largest_prime_factor(length) <= 
 int64_t largest_radix(Type type) { return is_double(type) ? 31 : 61; }
 
 double butterfly_cost(int64_t radix) {
-  double cost = 0;
-  for (int64_t prime = 2; radix > 1; ++prime) {
-    for (; radix % prime == 0; radix /= prime)
-      cost += prime == 2 ? 3 : prime == 3 ? 5.5 : static_cast<double>(prime) + 4;
-  }
-  return cost;
+  static constexpr auto small = [] {
+    std::array<double, 64> costs{};
+    for (int64_t n = 1; n < std::ssize(costs); ++n) costs[n] = cost_of_factors(n);
+    return costs;
+  }();
+  return radix < std::ssize(small) ? small[radix] : cost_of_factors(radix);
 }
 
 // A stage does four bits of the length, and each but the first loads its twiddles and goes through shared memory.

@@ -97,17 +97,19 @@ class Search {
 
   /// Those that share out some stage with few threads idle. A few threads may repeat a line's only butterfly, to
   /// share out its stores.
-  std::set<int64_t> teams_for(const Radices& radices) const {
+  std::vector<int64_t> teams_for(const Radices& radices) const {
     if (pins_.team > 0) return {std::min<int64_t>(pins_.team, limits_.threads)};
     const int64_t most = std::max<int64_t>(limits_.threads / std::max({pins_.abreast, pins_.lines, 1}), 1);
     const int64_t least = std::min(most, ceil_div(task_.longest_step, 2 * most_values));
-    std::set<int64_t> teams;
+    std::vector<int64_t> teams;
     for (const int radix : radices) {
       for (int64_t share = 1; share == 1 || share * radix <= most_values; ++share)
-        teams.insert(std::clamp(ceil_div(task_.length / radix, share), least, most));
+        teams.push_back(std::clamp(ceil_div(task_.length / radix, share), least, most));
     }
     if (radices.size() < 2 && task_.streams.gap == 0)
-      teams.insert({std::clamp<int64_t>(2, least, most), std::clamp<int64_t>(4, least, most)});
+      teams.insert(teams.end(), {std::clamp<int64_t>(2, least, most), std::clamp<int64_t>(4, least, most)});
+    std::ranges::sort(teams);
+    teams.erase(std::ranges::unique(teams).begin(), teams.end());
     return teams;
   }
 
@@ -121,8 +123,9 @@ class Search {
     }
     std::vector<Candidate> beam;
     for (auto& [team, ranked] : by_team) {
-      std::ranges::sort(ranked);
-      for (size_t i = 0; i < std::min(breadth, ranked.size()); ++i) {
+      const size_t count = std::min(breadth, ranked.size());
+      std::ranges::partial_sort(ranked, ranked.begin() + static_cast<ptrdiff_t>(count));
+      for (size_t i = 0; i < count; ++i) {
         const double all_threads = ranked[i].first * static_cast<double>(team);
         beam.push_back({{.radices = *ranked[i].second, .team = static_cast<int>(team)}, all_threads});
       }

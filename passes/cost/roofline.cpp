@@ -10,7 +10,7 @@ namespace {
 double join(std::initializer_list<double> times, double sharpness) {
   const double largest = std::max(times);
   double sum = 0;
-  for (const double time : times) sum += std::pow(time / largest, sharpness);
+  for (const double time : times) sum += time == largest ? 1 : std::pow(time / largest, sharpness);
   return largest > 0 ? largest * std::pow(sum, 1 / sharpness) : 0;
 }
 
