@@ -36,11 +36,13 @@ def soften(x: Floats, scale: float) -> Floats:
     return np.asarray(x / (1 + (x / scale) ** 2) ** 0.25)
 
 
-def residuals(rows: NDArray[np.void]) -> Floats:
-    """The model has to pick a quick schedule, rank the quick ones, know their time, and know the registers.
+def care_of(rows: NDArray[np.void]) -> Floats:
+    """The named rows are of the sizes that most people use, so they count for more. Short times are noisy."""
+    return np.asarray(np.where(rows["named"] > 0, 2.2, 1) / np.sqrt(1 + 1e-5 / rows["true_seconds"]))
 
-    The named rows are of the sizes that most people use, so they count for more. Short times are noisy.
-    """
+
+def residuals(rows: NDArray[np.void]) -> Floats:
+    """The model has to pick a quick schedule, rank the quick ones, know their time, and know the registers."""
     _, starts, kernel = np.unique(rows["kernel"], return_index=True, return_inverse=True)
     guess, told, truth = (np.log(rows[name]) for name in ("seconds", "told_seconds", "true_seconds"))
     excess = truth - np.minimum.reduceat(truth, starts)[kernel]
@@ -54,7 +56,7 @@ def residuals(rows: NDArray[np.void]) -> Floats:
     error = told - truth - level[kernel]
     resident = np.log(rows["resident"] / rows["true_resident"])
     spilled = np.log((rows["spilled"] + 8) / (rows["true_spilled"] + 8))
-    care = np.where(rows["named"] > 0, 2.2, 1) / np.sqrt(1 + 1e-5 / rows["true_seconds"])
+    care = care_of(rows)
     return np.concatenate(
         [
             care[starts] * 0.7 * np.sqrt(mean(excess, picked) + 1e-3),
@@ -81,19 +83,44 @@ def fit(model: Model, start: Floats, rounds: int) -> Floats:
     return np.asarray(start * np.exp(least_squares(loss, np.zeros_like(start), slopes, max_nfev=rounds).x))
 
 
+def polish(model: Model, weights: Floats, trials: int) -> Floats:
+    """Which schedule comes first changes in jumps, which slopes do not see. Random steps do."""
+    random = np.random.default_rng(1)
+    fitted = model.compare(weights)["held_out"] == 0
+
+    def loss(tried: Floats) -> float:
+        rows = model.compare(tried)[fitted]
+        _, starts, kernel = np.unique(rows["kernel"], return_index=True, return_inverse=True)
+        picked = np.exp((1 - rows["seconds"] / np.minimum.reduceat(rows["seconds"], starts)[kernel]) / 0.002)
+        taken = np.add.reduceat(picked * rows["true_seconds"], starts) / np.add.reduceat(picked, starts)
+        regret = np.log(taken / np.minimum.reduceat(rows["true_seconds"], starts))
+        return float(2 * np.sum(care_of(rows)[starts] ** 2 * regret) + np.sum(residuals(rows) ** 2))
+
+    least = loss(weights)
+    for _ in range(trials):
+        steps = random.normal(0, random.choice([0.05, 0.2, 0.6]), len(weights)) * (
+            random.random(len(weights)) < 0.04
+        )
+        if steps.any() and (tried := loss(weights * np.exp(steps))) < least:
+            weights, least = weights * np.exp(steps), tried
+    return weights
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("table", type=Path)
-    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--trials", type=int, default=5000)
     arguments = parser.parse_args()
 
     name = "cuda" if arguments.table.read_text().startswith("device cuda") else "vulkan"
-    before, block, after = re.split(rf"(?<=Weights {name}\{{\n)([^}}]*)", WEIGHTS.read_text())
-    names, start = zip(*re.findall(r"\.(\w+) = (\S+),", block), strict=True)
-    weights = fit(Model(arguments.model, arguments.table), np.array(start, float), arguments.rounds)
+    pattern = re.compile(rf"(?<=Weights {name}\{{\n)[^}}]*")
+    names, start = zip(*re.findall(r"\.(\w+) = (\S+),", pattern.findall(WEIGHTS.read_text())[0]), strict=True)
+    model = Model(arguments.model, arguments.table)
+    weights = polish(model, fit(model, np.array(start, float), arguments.rounds), arguments.trials)
     lines = (f"    .{key} = {weight:.4g},\n" for key, weight in zip(names, weights, strict=True))
-    WEIGHTS.write_text(before + "".join(lines) + after)
+    WEIGHTS.write_text(pattern.sub("".join(lines), WEIGHTS.read_text()))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,10 @@ class Planner {
     for (const int64_t rows : divisors(v_.y)) {
       const int64_t rest = v_.z * v_.y / rows;
       const int64_t held = std::max<int64_t>(v_.together, v_.real() ? 2 : 1) * rows * v_.width();
-      const bool fits = held <= capacity_ && rest <= longest_line(v_.type, false, pricer_.options());
+      // Only a third axis, or columns that fit no kernel, are worth a real plane that crowds a core.
+      const bool crowds =
+          v_.real() && rest > 1 && v_.z == 1 && v_.y <= capacity_ / 4 && held * (v_.paired ? 4 : 2) > capacity_;
+      const bool fits = held <= capacity_ && !crowds && rest <= longest_line(v_.type, false, pricer_.options());
       if (!fits || (v_.z == 1 && rows == 1) || (only_whole && rest > 1)) continue;
       const double cost =
           rest == 1 ? whole_plane() : first_plane(rows) + last_columns(rest, v_.y / rows > 1 ? v_.z : 1);

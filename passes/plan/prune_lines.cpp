@@ -86,6 +86,7 @@ Pruning best_pruning(const Sketch& lines, Pricer& pricer) {
           .type = lines.type,
           .length = length,
           .lines = lines.lines * parts,
+          .products = lines.products,
           .pruning = {parts, run},
           .formula = static_cast<double>(parts) * lines.formula / static_cast<double>(lines.transforms)};
       const double cost = static_cast<double>(lines.transforms) * pricer.seconds(part);
@@ -102,6 +103,7 @@ Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const 
   const Node& last = graph[all.back()];
   Sketch lines = lines_of(last.shape, last.type, last.as<op::Transform>()->axis, pricer.options().machine);
   lines.transforms = std::ssize(all);
+  lines.products = lines.transforms - 1;
   for (const NodeId id : all)
     lines.formula += formula_cost(graph, formula_of(graph, phases, graph[id].operands[0]));
   const bool outgrows = lines.length > longest_line(lines.type, true, pricer.options());
