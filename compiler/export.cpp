@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/machines.h"
+
 namespace faltung {
 namespace {
 
@@ -37,6 +39,7 @@ Lowered lower_for(Graph graph, const Target& target, Options options) {
   if (target.capped) options.limits = intersect(options.limits, profile_named(target.profile));
   emulate_optional_types(graph, target, options.limits);
   options.machine.quirks = target.quirks;
+  options.machine.backend = machine_for_profile(target.profile).backend;
   // WebGPU's limit for a workgroup says nothing of a core, which has what it has under Vulkan.
   if (target.profile == "webgpu" && options.machine.shared_bytes == 0)
     options.machine.shared_bytes = std::max(options.limits.shared_bytes, profile_named("nvidia").shared_bytes);

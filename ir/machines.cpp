@@ -58,10 +58,13 @@ constexpr Machine adreno{.cores = 8,
                          .bytes_per_second = apple.bytes_per_second,
                          .instructions_per_second = apple.instructions_per_second};
 
+/// An H100 under CUDA.
+constexpr Machine cuda{.backend = Backend::Cuda};
+
 using Named = std::pair<std::string_view, const Machine&>;
 
-constexpr std::array<Named, 5> profiles{
-    {{"rdna", rdna}, {"hip", rdna}, {"metal", apple}, {"intel", intel}, {"adreno", adreno}}};
+constexpr std::array<Named, 6> profiles{
+    {{"cuda", cuda}, {"rdna", rdna}, {"hip", rdna}, {"metal", apple}, {"intel", intel}, {"adreno", adreno}}};
 
 /// AMD's OpenCL calls a GPU by its instruction set.
 constexpr std::array<Named, 6> makers{
