@@ -40,9 +40,6 @@ Lowered lower_for(Graph graph, const Target& target, Options options) {
   emulate_optional_types(graph, target, options.limits);
   options.machine.quirks = target.quirks;
   options.machine.backend = machine_for_profile(target.profile).backend;
-  // WebGPU's limit for a workgroup says nothing of a core, which has what it has under Vulkan.
-  if (target.profile == "webgpu" && options.machine.shared_bytes == 0)
-    options.machine.shared_bytes = std::max(options.limits.shared_bytes, profile_named("nvidia").shared_bytes);
   if (options.verify) verify(graph);
   return run_passes_for(std::move(graph), target, options);
 }
