@@ -108,7 +108,7 @@ class Job:
         if prepare := getattr(twins, f"prepare_{self.path.stem}", None):
             given = prepare(**wanted_by(prepare, given))
         given = wanted_by(twin, given)
-        wanted = twin(**given)
+        wanted = getattr(twins, f"exact_{self.path.stem}", twin)(**given)
         if self.options.peer != "none":
             self.calls["eager"] = lambda: twin(**given)
 

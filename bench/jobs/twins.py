@@ -132,6 +132,11 @@ def operator(x: Tensor, w: Tensor) -> Tensor:
     return fft.irfft2(out, x.shape[2:])
 
 
+def exact_operator(x: Tensor, w: Tensor) -> Tensor:
+    """cuFFT's real inverse does not ignore the imaginary part of bin 0, as NumPy's and the processor's do."""
+    return operator(x.cpu(), w.cpu())
+
+
 def prepare_resample(x: Tensor, h: Tensor) -> Arguments:
     reach = len(h) // 80 + 1
     i = len(h) // 2 + 37 * torch.arange(40)[:, None] - 40 * torch.arange(-reach, reach + 37)

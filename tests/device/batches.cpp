@@ -90,7 +90,7 @@ constexpr std::array planes{
     Body{Feature::Ring,
          "c = reshape(x[:B // 2 * 2], (2, B // 2, H, W))\noutput y = ifft2(fft2(c) * h)[..., 1:, :]"},
     Body{Feature::Ring, "output y = fft(x, norm=\"ortho\")[::-1] + ifft2(fft2(x) * h)"},
-    Body{Feature::LineFirst, "output y = max(abs(ifft(reshape(x, (B, H * W)), norm=\"ortho\")), -1)"},
+    Body{Feature::LineFirst, "output y = max(abs(ifft(reshape(x, (B, H * W)), 2 * H * W, norm=\"ortho\")), -1)"},
     Body{Feature::LineFirst, "output y = argmax(abs(ifft(1 + 0.01 * reshape(x, (B, H * W)))[:, :-3] ), -1)"},
     Body{Feature::LineFirst, "output y = min(irfft(reshape(x, (B, H * W)), 2 * H * W, norm=\"ortho\"), -1)"},
 };
