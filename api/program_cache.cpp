@@ -30,8 +30,8 @@ auto fields(const Quirks& x) { auto& [a, b, c, d, e, f, g, h] = x; return std::t
 auto fields(Is<Program> auto& x) { auto& [a, b, c, d, e, f, g, check_params] = x; return std::tie(a, b, c, d, e, f, g); }
 auto fields(const Limits& x) { auto& [a, b, c, d, e, f, g, h, i, j] = x; return std::tie(a, b, c, d, e, f, g, h, i, j); }
 auto fields(const Machine& x) {
-  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s] = x;
-  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s);
+  auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t] = x;
+  return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t);
 }
 auto fields(const Savings& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 auto fields(const Placement& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }

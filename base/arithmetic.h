@@ -31,5 +31,7 @@ std::vector<int64_t> smooth_numbers(int64_t low, int64_t high, int64_t prime);
 
 /// exp(-2 pi i turns / period), rounded once, and exact on the axes.
 std::complex<double> root_of_unity(int64_t turns, int64_t period);
+/// The same to 1e-14, which is enough for f32.
+std::complex<double> quick_root_of_unity(int64_t turns, int64_t period);
 
 }  // namespace faltung

@@ -5,8 +5,8 @@
 namespace faltung {
 namespace {
 
-/// 1 - x / (n (n + 1)) (1 - x / ((n + 2) (n + 3)) (1 - ...)): for the square of an angle within an eighth of a turn,
-/// its cosine if n is 1, and its sine over itself if n is 2. Only the first terms need more than a double.
+/// 1 - x / (n (n + 1)) (1 - x / ((n + 2) (n + 3)) (1 - ...)): for the square of an angle within an eighth of a
+/// turn, its cosine if n is 1, and its sine over itself if n is 2. Only the first terms need more than a double.
 DoubleDouble alternating_series(DoubleDouble x, int n) {
   int k = n + 20;
   double tail = 1;
@@ -16,20 +16,39 @@ DoubleDouble alternating_series(DoubleDouble x, int n) {
   return total;
 }
 
-}  // namespace
+/// The same to 1e-14.
+double alternating_series(double x, int n) {
+  double total = 1;
+  for (int k = n + 12; k >= n; k -= 2) total = 1 - total * (x / (k * (k + 1)));
+  return total;
+}
 
-PreciseComplex precise_root_of_unity(int64_t turns, int64_t period) {
-  // Whole quarter turns are taken out in integers.
+/// Its real and imaginary parts. Whole quarter turns are taken out in integers.
+template <class Real>
+std::pair<Real, Real> root_in(int64_t turns, int64_t period) {
   const int64_t quarters = 4 * floor_mod(turns, period);
   const int64_t quadrant = (2 * quarters + period) / (2 * period);
-  const DoubleDouble angle = precise_pi * 0.5 * (quarters - quadrant * period) / period, square = angle * angle;
-  const DoubleDouble c = alternating_series(square, 1), s = angle * alternating_series(square, 2);
+  const Real angle = static_cast<Real>(precise_pi) * 0.5 * static_cast<Real>(quarters - quadrant * period) /
+                     static_cast<Real>(period);
+  const Real c = alternating_series(angle * angle, 1), s = angle * alternating_series(angle * angle, 2);
   switch (quadrant % 4) {
     case 0: return {c, 0.0 - s};
     case 1: return {0.0 - s, -c};
     case 2: return {-c, s};
     default: return {s, c};
   }
+}
+
+}  // namespace
+
+PreciseComplex precise_root_of_unity(int64_t turns, int64_t period) {
+  const auto [re, im] = root_in<DoubleDouble>(turns, period);
+  return {re, im};
+}
+
+std::complex<double> quick_root_of_unity(int64_t turns, int64_t period) {
+  const auto [re, im] = root_in<double>(turns, period);
+  return {re, im};
 }
 
 }  // namespace faltung

@@ -65,7 +65,8 @@ Range range_of(Function function, Range a, Range b) {
     case Function::Mod: return hull({0, std::min(b.low + 1, {}), std::max(b.high - 1, {})});
     case Function::FloorDiv:
       if (b.low <= 0) return Range{-magnitude(a), magnitude(a)};
-      return hull({quotient(a.low, b.low), quotient(a.low, b.high), quotient(a.high, b.low), quotient(a.high, b.high)});
+      return hull(
+          {quotient(a.low, b.low), quotient(a.low, b.high), quotient(a.high, b.low), quotient(a.high, b.high)});
     case Function::Pow: {
       DoubleDouble most = 1;
       for (int i = 0; i < 128 && i < b.high; ++i) most *= std::max<DoubleDouble>(magnitude(a), 1);
@@ -181,7 +182,8 @@ void describe_integer(Facts& facts, const Graph& draft, const Node& node, const 
   const Type held = facts.width == Width::Wrapping ? Type::I32 : Type::I64;
   if (range.fits(held) || (facts.known && held == Type::I64)) {
     // Far past any integer type, and far from infinity, which could make a NaN.
-    facts.range = {std::clamp<DoubleDouble>(range.low, -1e30, 1e30), std::clamp<DoubleDouble>(range.high, -1e30, 1e30)};
+    facts.range = {std::clamp<DoubleDouble>(range.low, -1e30, 1e30),
+                   std::clamp<DoubleDouble>(range.high, -1e30, 1e30)};
   } else {
     facts.range = Range::of(held);
   }

@@ -49,8 +49,9 @@ void store(std::byte* to, size_t stride, std::span<Wide> values) {
     Wide value = values[i];
     if constexpr (std::is_integral_v<T>) {
       using Range = std::numeric_limits<T>;
-      value =
-          isnan(value) ? 0 : std::clamp(rint(value), static_cast<Wide>(Range::min()), static_cast<Wide>(Range::max()));
+      value = isnan(value)
+                  ? 0
+                  : std::clamp(rint(value), static_cast<Wide>(Range::min()), static_cast<Wide>(Range::max()));
     }
     const T stored = static_cast<T>(static_cast<std::conditional_t<std::is_integral_v<T>, Wide, double>>(value));
     std::memcpy(to + i * stride, &stored, sizeof stored);

@@ -20,7 +20,8 @@ std::string from_utf16(std::string text) try {
   const int low = text[0] == '\xFF' ? 0 : 1;
   std::u16string units;
   for (size_t at = 2; at < text.size(); at += 2)
-    units += static_cast<char16_t>(static_cast<uint8_t>(text[at + low]) | static_cast<uint8_t>(text[at + 1 - low]) << 8);
+    units +=
+        static_cast<char16_t>(static_cast<uint8_t>(text[at + low]) | static_cast<uint8_t>(text[at + 1 - low]) << 8);
   const std::u8string converted = std::filesystem::path(units).u8string();
   return {converted.begin(), converted.end()};
 } catch (const std::runtime_error&) {

@@ -126,7 +126,9 @@ HostArray sum(const HostArray& x, const Shape& shape) {
       sums[to].im += x.numbers[i].imag();
     }
   });
-  std::ranges::transform(sums, y.numbers.begin(), [](PreciseComplex z) { return std::complex(static_cast<double>(z.re), static_cast<double>(z.im)); });
+  std::ranges::transform(sums, y.numbers.begin(), [](PreciseComplex z) {
+    return std::complex(static_cast<double>(z.re), static_cast<double>(z.im));
+  });
   return y;
 }
 
@@ -240,7 +242,8 @@ struct Compute {
   HostArray operator()(const op::Root& root) const {
     HostArray x = zeros(node.type, node.shape);
     for_each_point(node.shape, [&](int64_t i, const Point& point) {
-      x.numbers[i] = root_of_unity(root.turns.evaluate(point), root.period);
+      x.numbers[i] =
+          (is_double(x.type) ? root_of_unity : quick_root_of_unity)(root.turns.evaluate(point), root.period);
     });
     return x;
   }

@@ -21,6 +21,8 @@ struct Machine {
   int64_t registers = 65536;       ///< The words of a core.
   int64_t thread_registers = 255;  ///< The most that a thread gets,
   int64_t register_step = 8;       ///< in multiples of this.
+  /// Its compiler needs so many times the registers that NVIDIA's does.
+  double register_factor = 1;
   /// The shared memory of all a core's workgroups, unless one of them may declare more. An H100 has 228 KiB, but
   /// its Vulkan driver lets them have only 48.
   int64_t shared_bytes = 48 << 10;

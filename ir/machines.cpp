@@ -25,11 +25,12 @@ constexpr Machine rdna{.cores = 60,
                        .instructions_per_second = sustained(16.2e12),
                        .double_cost = 16};
 
-/// An M1.
+/// An M1, under Mesa's compiler.
 constexpr Machine apple{.cores = 8,
                         .registers = 53248,
                         .thread_registers = 128,
                         .register_step = 4,
+                        .register_factor = 1.55,
                         .shared_bytes = 32 << 10,
                         .bytes_per_second = 67e9,
                         .instructions_per_second = sustained(2.6e12)};
@@ -45,8 +46,8 @@ constexpr Machine intel{.cores = 64,
                         .bytes_per_second = 512e9,
                         .instructions_per_second = sustained(19.7e12)};
 
-/// An Adreno 740, taken to be as quick as an M1. Mesa's compiler needs about half as many registers again as others
-/// do, so these are two thirds of its 49,152 and 192.
+/// An Adreno 740, taken to be as quick as an M1. It keeps a third of its 49,152 and 192 registers in hand,
+/// since Mesa's compiler spills before they are full.
 constexpr Machine adreno{.cores = 8,
                          .lanes = 64,
                          .schedulers = 2,
@@ -54,6 +55,7 @@ constexpr Machine adreno{.cores = 8,
                          .registers = 32768,
                          .thread_registers = 128,
                          .register_step = 4,
+                         .register_factor = 1.55,
                          .shared_bytes = 32 << 10,
                          .bytes_per_second = apple.bytes_per_second,
                          .instructions_per_second = apple.instructions_per_second};

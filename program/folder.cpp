@@ -45,8 +45,10 @@ std::string read_file(const fs::path& path, int64_t bytes) {
 }
 
 const faltung_file& file_among(std::span<const faltung_file> files, const std::string& name, const fs::path& path) {
-  const auto found = std::ranges::find_if(files, [&](const faltung_file& file) { return file.name && file.name == name; });
-  if (found == files.end() || (found->bytes > 0 && !found->data)) throw cannot_read(path, "it is not among the files");
+  const auto found =
+      std::ranges::find_if(files, [&](const faltung_file& file) { return file.name && file.name == name; });
+  if (found == files.end() || (found->bytes > 0 && !found->data))
+    throw cannot_read(path, "it is not among the files");
   return *found;
 }
 
@@ -65,7 +67,9 @@ std::vector<uint32_t> words_of(std::string_view bytes) {
 
 ExportedFolder::ExportedFolder(fs::path path) : path_(std::move(path)) { read_manifest(); }
 
-ExportedFolder::ExportedFolder(std::span<const faltung_file> files) : path_("<memory>"), in_memory_(files) { read_manifest(); }
+ExportedFolder::ExportedFolder(std::span<const faltung_file> files) : path_("<memory>"), in_memory_(files) {
+  read_manifest();
+}
 
 void ExportedFolder::read_manifest() {
   const std::string name(manifest_name);

@@ -32,7 +32,8 @@ Needs needs_of(const Program& program) {
       limits.memory_bytes += piece;
       if (!buffer.image) raise(limits.max_binding_bytes, piece);
       if (buffer.role == Role::Scratch) needs.scratch_bytes += round_up(piece, universal_alignment);
-      if (buffer.role == Role::Table || buffer.role == Role::Setup) needs.setup_bytes += round_up(piece, universal_alignment);
+      if (buffer.role == Role::Table || buffer.role == Role::Setup)
+        needs.setup_bytes += round_up(piece, universal_alignment);
     }
   }
   return needs;

@@ -42,8 +42,7 @@ LoadedProgram::LoadedProgram(Device owner, Program compiled)
   for (const Dispatch* dispatch : dispatches) {
     places.emplace(dispatch, places.size());
     backend::SlotKinds kinds;
-    for (const Binding& binding : dispatch->bindings)
-      kinds.push_back(kind_of(program.buffers.at(binding.buffer)));
+    for (const Binding& binding : dispatch->bindings) kinds.push_back(kind_of(program.buffers.at(binding.buffer)));
     ensure(slots.at(dispatch->shader).value_or(kinds) == kinds, "dispatches of one shader differ in their slots");
     slots[dispatch->shader] = kinds;
   }

@@ -64,7 +64,9 @@ void for_each_channel(ImageFormat format, Visit visit) {
 }
 
 int parts_of(const Port& port) { return port.storage == Storage::C64 ? 2 : 1; }
-Field field_of(const Port& port) { return {8 * bytes_of(port.storage) / parts_of(port), port.storage == Storage::U8}; }
+Field field_of(const Port& port) {
+  return {8 * bytes_of(port.storage) / parts_of(port), port.storage == Storage::U8};
+}
 
 constexpr Texel blank{missing_channel(0), missing_channel(1), missing_channel(2), missing_channel(3)};
 

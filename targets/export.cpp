@@ -25,7 +25,8 @@ std::string as_bytes(const std::vector<uint32_t>& words) {
 template <bool read_only_variables>
 std::string print_spirv(const Code& code, std::span<const Parameter> params) {
   if (read_only_variables && std::ranges::count(code.slots, ImageFormat::Bgra8, &scalar::Slot::image) > 0)
-    throw Error(Fault::Program, "wgpu takes no bgra8 image in SPIR-V, which has no name for it; use the target wgsl");
+    throw Error(Fault::Program,
+                "wgpu takes no bgra8 image in SPIR-V, which has no name for it; use the target wgsl");
   return as_bytes(emit_spirv(code, {params, read_only_variables}));
 }
 
@@ -61,7 +62,9 @@ void require_prefix(std::string_view prefix) {
   const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   const auto fits = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
   if (prefix.empty() || (prefix.size() <= 64 && is_letter(prefix[0]) && std::ranges::all_of(prefix, fits))) return;
-  throw Error(Fault::Usage, fmt::format("the prefix '{}' is not a letter and up to 63 more letters, digits or underscores", printable(prefix)));
+  throw Error(Fault::Usage,
+              fmt::format("the prefix '{}' is not a letter and up to 63 more letters, digits or underscores",
+                          printable(prefix)));
 }
 
 void require_expressible(const Code& code, const Target& target) {
@@ -93,7 +96,8 @@ const Target& target_named(std::string_view name) {
   throw Error(Fault::Usage, fmt::format("there is no target '{}'; choose {}", name, names));
 }
 
-std::vector<ExportedFile> export_files(Program program, std::vector<Code> code, const Target& target, std::string_view prefix) {
+std::vector<ExportedFile> export_files(Program program, std::vector<Code> code, const Target& target,
+                                       std::string_view prefix) {
   require_prefix(prefix);
   Manifest manifest{.target = std::string(target.name), .program = std::move(program)};
   std::vector<ExportedFile> files;

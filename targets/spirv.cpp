@@ -134,13 +134,15 @@ class Emitter {
 
   Memory declare_image(const scalar::Slot& slot, ImageFormat format) {
     using enum spv::ImageFormat;
-    const std::array formats{R32f, Rgba8, Rgba16f, Rgba32f, R11fG11fB10f, Rgb10A2, options_.bgra_as_rgba ? Rgba8 : Unknown, R16f, Rg16f, Rg32f, Unknown};
+    const std::array formats{
+        R32f, Rgba8, Rgba16f, Rgba32f, R11fG11fB10f, Rgb10A2, options_.bgra_as_rgba ? Rgba8 : Unknown,
+        R16f, Rg16f, Rg32f,   Unknown};
     const spv::ImageFormat declared = formats.at(static_cast<size_t>(format));
     const bool sampled = format == ImageFormat::Sampled;
     if (traits_of(format).extended) module_.require(spv::Capability::StorageImageExtendedFormats);
     if (!sampled && declared == Unknown) module_.require(spv::Capability::StorageImageWriteWithoutFormat);
-    const Id image = module_.type(OpTypeImage, {type(Kind::F32), word(spv::Dim::Dim2D), 0, slot.layered ? 1U : 0U, 0,
-                                                sampled ? 1U : 2U, word(declared)});
+    const Id image = module_.type(OpTypeImage, {type(Kind::F32), word(spv::Dim::Dim2D), 0, slot.layered ? 1U : 0U,
+                                                0, sampled ? 1U : 2U, word(declared)});
     const Id combined = sampled && options_.combined_samplers ? module_.type(OpTypeSampledImage, {image}) : 0;
     const Id variable = module_.variable(StorageClass::UniformConstant, combined != 0 ? combined : image);
     if (!slot.read) module_.decorate(variable, Decoration::NonReadable);
@@ -325,8 +327,10 @@ class Emitter {
     const Id image = image_of(memory);
     const Id floats = vector(Kind::F32, 4);
     const Id channels = code_.slots[access.number].image == ImageFormat::Sampled
-        ? compute(OpImageFetch, floats, {image, index, word(spv::ImageOperandsMask::Lod), module_.constant(OpConstant, signed_type(Kind::I32), {0})})
-        : compute(OpImageRead, floats, {image, index});
+                            ? compute(OpImageFetch, floats,
+                                      {image, index, word(spv::ImageOperandsMask::Lod),
+                                       module_.constant(OpConstant, signed_type(Kind::I32), {0})})
+                            : compute(OpImageRead, floats, {image, index});
     return compute(OpBitcast, memory.element, {channels});
   }
 

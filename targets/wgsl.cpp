@@ -170,7 +170,8 @@ class Printer {
                                        slot_name(i), atomic_[i] ? "atomic<u32>" : words_type(slot.width));
     }
     if (code_.shared_words == 0) return list;
-    return list + fmt::format("var<workgroup> tile: array<{}, {}>;\n", words_type(code_.shared_width), shared_units());
+    return list +
+           fmt::format("var<workgroup> tile: array<{}, {}>;\n", words_type(code_.shared_width), shared_units());
   }
 
   /// A constant that the compiler does not take for one.
@@ -190,7 +191,8 @@ class Printer {
     const bool brief = size < 0x1p24 && std::trunc(size * 256) == size * 256;
     const auto bits = static_cast<uint32_t>(constant.number);
     // fmt's own hexadecimal floats follow the locale.
-    const std::string digits = brief ? fmt::format("{}f", size) : fmt::format("0x1.{:06x}p{}f", (bits << 9U) >> 8U, std::ilogb(value));
+    const std::string digits =
+        brief ? fmt::format("{}f", size) : fmt::format("0x1.{:06x}p{}f", (bits << 9U) >> 8U, std::ilogb(value));
     return value < 0 ? "(-" + digits + ")" : digits;
   }
 
@@ -225,7 +227,9 @@ class Printer {
       operands.at(i) = folds || divides_by_zero ? late(at(operand)) : text(operand);
     }
     const Kind from = at(instruction.operands[0]).kind;
-    const std::string_view form = from == Kind::Bool ? on_bools(op) : is_float(from) ? on_floats(op) : on_integers(op);
+    const std::string_view form = from == Kind::Bool ? on_bools(op)
+                                  : is_float(from)   ? on_floats(op)
+                                                     : on_integers(op);
     return fmt::format(fmt::runtime(form), operands[0], operands[1], operands[2]);
   }
 
@@ -314,8 +318,8 @@ class Printer {
       open("if " + wanted);
       return define(loop, "0u");
     }
-    open(fmt::format("for (var {0} = 0u; {1}{2}({0} < {3}u); {0}++)", text(loop), wanted, wanted.empty() ? "" : " & ",
-                     at(loop).number));
+    open(fmt::format("for (var {0} = 0u; {1}{2}({0} < {3}u); {0}++)", text(loop), wanted,
+                     wanted.empty() ? "" : " & ", at(loop).number));
   }
 
   /// Each Next has a name of its own, because one phi may take the old value of another.

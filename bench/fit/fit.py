@@ -70,7 +70,7 @@ def residuals(rows: NDArray[np.void]) -> Floats:
 
 
 def fit(model: Model, start: Floats, rounds: int) -> Floats:
-    """In the logarithms, which keeps each weight positive. One that the table says little of stays near its start."""
+    """In the logarithms, which keeps each weight positive. One that the table hardly bears on stays put."""
     fitted = model.compare(start)["held_out"] == 0
 
     def loss(steps: Floats) -> Floats:

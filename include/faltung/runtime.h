@@ -118,7 +118,8 @@ typedef struct faltung_needs {
   int64_t setup_bytes;
 } faltung_needs;
 
-FALTUNG_API faltung_status faltung_program_load_files(size_t count, const faltung_file* files, faltung_program** program, faltung_error** error);
+FALTUNG_API faltung_status faltung_program_load_files(size_t count, const faltung_file* files,
+                                                      faltung_program** program, faltung_error** error);
 FALTUNG_API faltung_status faltung_program_load(const char* folder, faltung_program** program,
                                                 faltung_error** error);
 FALTUNG_API faltung_needs faltung_program_needs(const faltung_program* program);

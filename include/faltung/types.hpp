@@ -19,7 +19,19 @@ enum class Storage : uint8_t { Bool, U8, U16, I16, I32, F16, F32, F64, C64, C128
 
 /// The texels of a storage image. Rgba8, Bgra8 and Rgb10a2 are unsigned and normalised. Sampled is no storage image
 /// but a texture that is only read, of any format that gives floats.
-enum class ImageFormat : uint8_t { R32f, Rgba8, Rgba16f, Rgba32f, R11g11b10f, Rgb10a2, Bgra8, R16f, Rg16f, Rg32f, Sampled };
+enum class ImageFormat : uint8_t {
+  R32f,
+  Rgba8,
+  Rgba16f,
+  Rgba32f,
+  R11g11b10f,
+  Rgb10a2,
+  Bgra8,
+  R16f,
+  Rg16f,
+  Rg32f,
+  Sampled
+};
 
 FALTUNG_API int bytes_of(Storage storage);
 /// As the language spells it: "c64".

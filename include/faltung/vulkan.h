@@ -50,7 +50,11 @@ FALTUNG_API faltung_status faltung_recorder_create(const faltung_executable* exe
                                                    const faltung_buffer_range* scratch, faltung_recorder** recorder,
                                                    faltung_error** error);
 /* The same, with the memory for the tables and for setup's results too. */
-FALTUNG_API faltung_status faltung_recorder_create_in(const faltung_executable* executable, size_t count, const faltung_resource* resources, size_t scratch_count, const faltung_buffer_range* scratch, size_t setup_count, const faltung_buffer_range* setup, faltung_recorder** recorder, faltung_error** error);
+FALTUNG_API faltung_status faltung_recorder_create_in(const faltung_executable* executable, size_t count,
+                                                      const faltung_resource* resources, size_t scratch_count,
+                                                      const faltung_buffer_range* scratch, size_t setup_count,
+                                                      const faltung_buffer_range* setup,
+                                                      faltung_recorder** recorder, faltung_error** error);
 FALTUNG_API faltung_status faltung_recorder_with(const faltung_recorder* recorder, size_t count,
                                                  const faltung_resource* changed, faltung_recorder** other,
                                                  faltung_error** error);

@@ -44,7 +44,8 @@ struct Resource {
   /// A 2-D view of the array's height and width, or for [L, H, W, C] a 2-D array view of L layers. A storage image
   /// has the format of the array's Placement, and VK_IMAGE_USAGE_STORAGE_BIT. A sampled one has
   /// VK_IMAGE_USAGE_SAMPLED_BIT, and may be in another layout than GENERAL when the commands run.
-  Resource(std::string bound, VkImageView view, VkImageLayout in = VK_IMAGE_LAYOUT_GENERAL) : name(std::move(bound)), image(view), layout(in) {}
+  Resource(std::string bound, VkImageView view, VkImageLayout in = VK_IMAGE_LAYOUT_GENERAL)
+      : name(std::move(bound)), image(view), layout(in) {}
 
   std::string name;
   std::vector<BufferRange> ranges;

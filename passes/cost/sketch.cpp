@@ -71,6 +71,7 @@ double Pricer::seconds(const Sketch& sketch) {
   const int64_t enough = 4 * options_.machine.cores * options_.machine.registers / task.length;
   form.near_lines = std::bit_width(static_cast<uint64_t>(std::min(sketch.lines, enough))) / 2;
   form.far_lines = sketch.channels;
+  form.guards = 0;
   form.streams = {.bricked = task.streams.bricked > 0 ? 1.0 : 0.0, .gap = task.streams.gap};
   const auto [entry, fresh] = schedules_.try_emplace(form);
   if (fresh) entry->second = candidates(task, options_, {}, 1)[0].schedule;

@@ -29,7 +29,8 @@ class Thread {
     if (returns) add_transform(std::views::reverse(s_.radices), task.rows > 1 ? task.length / task.rows : 1, false);
     add_formulas();
     const double resting = (task.live_words - words(1)) * real(values(s_.radices.back()));
-    registers = w_.base + registers * (returns ? w_.returning : 1) + w_.resting * resting;
+    registers =
+        machine.register_factor * (w_.base + registers * (returns ? w_.returning : 1) + w_.resting * resting);
     instructions *=
         1 + w_.long_code * std::clamp(5 * (code_ * w_.code / real(machine.code_cache_bytes) - 1), 0.0, 1.0);
   }

@@ -36,7 +36,8 @@ Scalar rounded(const kernel::Tensor& image, Scalar value, int channel) {
   const Number number{value};
   const auto single = [&] { return lower_function(Function::Cast, Type::F32, {&number, 1}).re; };
   if (format.normalised)
-    return nearest_level(is_float(value.kind()) ? value : single(), bits, image.storage == Storage::U8 ? full_count : 1);
+    return nearest_level(is_float(value.kind()) ? value : single(), bits,
+                         image.storage == Storage::U8 ? full_count : 1);
   if (bits == 16) return widen(narrow(value, Storage::F16), Storage::F16);
   return bits == 32 ? single() : nearest_small_float(single(), bits);
 }

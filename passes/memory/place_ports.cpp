@@ -68,9 +68,8 @@ void check_pieces(const Tensor& tensor, const std::vector<int64_t>& pieces, cons
 
 void check_same_texels(const Tensor& output, const Tensor& input) {
   if (!output.image && !input.image) return;
-  demand_of_port(
-      output.image == input.image && ImageExtent(output.shape) == ImageExtent(input.shape),
-      output.name, fmt::format("it replaces '{}', which is no image of its format, height and width", input.name));
+  demand_of_port(output.image == input.image && ImageExtent(output.shape) == ImageExtent(input.shape), output.name,
+                 fmt::format("it replaces '{}', which is no image of its format, height and width", input.name));
 }
 
 }  // namespace

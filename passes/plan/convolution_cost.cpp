@@ -126,7 +126,7 @@ class Model {
       both.filters = 0;
       return plan_lines(both, pricer_).seconds;
     }
-    return (axis == 0 ? 1 : 2) * plan_lines(lines, pricer_).seconds +
+    return (axis == 0 ? 1 : 2) * plan_lines(lines, pricer_, true).seconds +
            (problem_.filters > 0 ? plan_lines(of_filters(lines, lines_of_filter(axis)), pricer_).seconds : 0);
   }
 

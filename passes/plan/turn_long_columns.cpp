@@ -58,7 +58,8 @@ bool is_quicker_turned(const Graph& graph, const Cluster& cluster, const Columns
                       std::max(id == ids[0] ? 0 : (across.*side).share, static_cast<double>(bytes) / all_bytes)};
       (rows.*side).share = (across.*side).share;
       // Threads that store parts of one word take atomics, which cost more than a copy.
-      if (each < 4 && staged > bytes) atomics += seconds({.bytes = static_cast<double>(bytes + staged)}, options.machine);
+      if (each < 4 && staged > bytes)
+        atomics += seconds({.bytes = static_cast<double>(bytes + staged)}, options.machine);
       across.narrowest = std::min(across.narrowest, each);
     }
   };

@@ -59,7 +59,8 @@ std::vector<std::vector<Lattice>> needed_lattices(const Graph& graph) {
     needed[id].resize(graph[id].rank());
     for (const NodeId operand : graph[id].operands) {
       std::vector<Lattice> more = need_of(graph[id], graph[operand].shape, needed[id]);
-      for (size_t axis = 0; axis < needed[operand].size(); ++axis) more[axis] = join(more[axis], needed[operand][axis]);
+      for (size_t axis = 0; axis < needed[operand].size(); ++axis)
+        more[axis] = join(more[axis], needed[operand][axis]);
       needed[operand] = std::move(more);
     }
   }
@@ -68,7 +69,8 @@ std::vector<std::vector<Lattice>> needed_lattices(const Graph& graph) {
 
 Array spread_over(Array x, int axis, Lattice lattice, int64_t extent) {
   const int64_t count = x.extent(axis);
-  return reindex(x, axis, extent, [=](const Index& i) { return lattice.step == 0 ? 0 : min(i / lattice.step, count - 1); });
+  return reindex(x, axis, extent,
+                 [=](const Index& i) { return lattice.step == 0 ? 0 : min(i / lattice.step, count - 1); });
 }
 
 }  // namespace faltung

@@ -76,7 +76,8 @@ faltung_status faltung_array_read(const faltung_array* array, void* data, size_t
 
 void faltung_array_free(faltung_array* array) { delete array; }
 
-faltung_status faltung_program_load_files(size_t count, const faltung_file* files, faltung_program** program, faltung_error** error) {
+faltung_status faltung_program_load_files(size_t count, const faltung_file* files, faltung_program** program,
+                                          faltung_error** error) {
   return make_handle(program, error, [&] { return load_program(list_of(files, count, "files")); });
 }
 

@@ -50,10 +50,15 @@ faltung_status faltung_recorder_create(const faltung_executable* executable, siz
                                        const faltung_resource* resources, size_t scratch_count,
                                        const faltung_buffer_range* scratch, faltung_recorder** recorder,
                                        faltung_error** error) {
-  return faltung_recorder_create_in(executable, count, resources, scratch_count, scratch, 0, nullptr, recorder, error);
+  return faltung_recorder_create_in(executable, count, resources, scratch_count, scratch, 0, nullptr, recorder,
+                                    error);
 }
 
-faltung_status faltung_recorder_create_in(const faltung_executable* executable, size_t count, const faltung_resource* resources, size_t scratch_count, const faltung_buffer_range* scratch, size_t setup_count, const faltung_buffer_range* setup, faltung_recorder** recorder, faltung_error** error) {
+faltung_status faltung_recorder_create_in(const faltung_executable* executable, size_t count,
+                                          const faltung_resource* resources, size_t scratch_count,
+                                          const faltung_buffer_range* scratch, size_t setup_count,
+                                          const faltung_buffer_range* setup, faltung_recorder** recorder,
+                                          faltung_error** error) {
   return make_handle(recorder, error, [&] {
     return Recorder(required(executable, "executable")->value, resources_of(resources, count),
                     ranges_of(scratch, scratch_count, "scratch"), ranges_of(setup, setup_count, "setup"));

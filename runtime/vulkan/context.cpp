@@ -42,10 +42,11 @@ Context::Context(std::shared_ptr<const Instance> instance, Adapter adapter)
 #endif
   VkPhysicalDeviceFeatures offered;
   vkGetPhysicalDeviceFeatures(adapter_.handle, &offered);
-  const VkPhysicalDeviceFeatures features{.shaderStorageImageExtendedFormats = offered.shaderStorageImageExtendedFormats,
-  .shaderStorageImageWriteWithoutFormat = offered.shaderStorageImageWriteWithoutFormat,
-  .shaderFloat64 = adapter_.info.limits.f64,
-                                          .shaderInt64 = adapter_.info.limits.i64};
+  const VkPhysicalDeviceFeatures features{
+      .shaderStorageImageExtendedFormats = offered.shaderStorageImageExtendedFormats,
+      .shaderStorageImageWriteWithoutFormat = offered.shaderStorageImageWriteWithoutFormat,
+      .shaderFloat64 = adapter_.info.limits.f64,
+      .shaderInt64 = adapter_.info.limits.i64};
   const std::array<float, 2> priorities{1, 1};
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = adapter_.queue_family,

@@ -18,9 +18,17 @@ VkImageUsageFlags usage_of(ImageFormat format) {
 }
 
 VkFormat vulkan_format(ImageFormat format) {
-  constexpr std::array formats{VK_FORMAT_R32_SFLOAT, VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R16G16B16A16_SFLOAT,
-                               VK_FORMAT_R32G32B32A32_SFLOAT, VK_FORMAT_B10G11R11_UFLOAT_PACK32, VK_FORMAT_A2B10G10R10_UNORM_PACK32,
-                               VK_FORMAT_B8G8R8A8_UNORM, VK_FORMAT_R16_SFLOAT, VK_FORMAT_R16G16_SFLOAT, VK_FORMAT_R32G32_SFLOAT, VK_FORMAT_R32G32B32A32_SFLOAT};
+  constexpr std::array formats{VK_FORMAT_R32_SFLOAT,
+                               VK_FORMAT_R8G8B8A8_UNORM,
+                               VK_FORMAT_R16G16B16A16_SFLOAT,
+                               VK_FORMAT_R32G32B32A32_SFLOAT,
+                               VK_FORMAT_B10G11R11_UFLOAT_PACK32,
+                               VK_FORMAT_A2B10G10R10_UNORM_PACK32,
+                               VK_FORMAT_B8G8R8A8_UNORM,
+                               VK_FORMAT_R16_SFLOAT,
+                               VK_FORMAT_R16G16_SFLOAT,
+                               VK_FORMAT_R32G32_SFLOAT,
+                               VK_FORMAT_R32G32B32A32_SFLOAT};
   return formats.at(static_cast<size_t>(format));
 }
 
@@ -29,16 +37,14 @@ VkExtent3D plane_of(const ImageExtent& extent) {
 }
 
 VkBufferImageCopy all_texels(const ImageExtent& extent) {
-  return {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, static_cast<uint32_t>(extent.layers)}, .imageExtent = plane_of(extent)};
+  return {.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, static_cast<uint32_t>(extent.layers)},
+          .imageExtent = plane_of(extent)};
 }
 
 }  // namespace
 
 Image::Image(std::shared_ptr<Allocator> allocator, ImageFormat format, const Shape& shape, std::string_view purpose)
-    : allocator_(std::move(allocator)),
-      context_(allocator_->context()),
-      format_(format),
-      extent_(shape) {
+    : allocator_(std::move(allocator)), context_(allocator_->context()), format_(format), extent_(shape) {
   range_ = {.bytes = image_bytes(shape, format), .layout = VK_IMAGE_LAYOUT_GENERAL};
   require_fit(purpose);
   const std::string doing = fmt::format("allocating {} bytes for the image {}", bytes(), purpose);
@@ -70,14 +76,17 @@ Image::Image(std::shared_ptr<Allocator> allocator, ImageFormat format, const Sha
 void Image::require_fit(std::string_view purpose) const {
   const Adapter& adapter = context_->adapter();
   VkImageFormatProperties most{};
-  const VkResult result = vkGetPhysicalDeviceImageFormatProperties(adapter.handle, vulkan_format(format_), VK_IMAGE_TYPE_2D,
-                                                 VK_IMAGE_TILING_OPTIMAL, usage_of(format_), 0, &most);
+  const VkResult result =
+      vkGetPhysicalDeviceImageFormatProperties(adapter.handle, vulkan_format(format_), VK_IMAGE_TYPE_2D,
+                                               VK_IMAGE_TILING_OPTIMAL, usage_of(format_), 0, &most);
   if (result == VK_ERROR_FORMAT_NOT_SUPPORTED) {
-    throw Error(Fault::Device, fmt::format("the image {} is {}, which {} has no storage images of", purpose, name_of(format_), adapter.info.name));
+    throw Error(Fault::Device, fmt::format("the image {} is {}, which {} has no storage images of", purpose,
+                                           name_of(format_), adapter.info.name));
   }
   check(result, "asking how large an image may be");
   if (extent_.layers > most.maxArrayLayers) {
-    throw Error(Fault::Device, fmt::format("the image {} has {} layers, but {} allows {}", purpose, extent_.layers, adapter.info.name, most.maxArrayLayers));
+    throw Error(Fault::Device, fmt::format("the image {} has {} layers, but {} allows {}", purpose, extent_.layers,
+                                           adapter.info.name, most.maxArrayLayers));
   }
   if (extent_.width <= most.maxExtent.width && extent_.height <= most.maxExtent.height) return;
   throw Error(Fault::Device,

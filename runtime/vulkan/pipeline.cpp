@@ -56,7 +56,8 @@ const ComputePipeline& pipeline_of(const backend::Launch& launch) {
 
 VkDescriptorType descriptor_type(backend::SlotKind kind) {
   if (kind == backend::SlotKind::Buffer) return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-  return kind == backend::SlotKind::SampledImage ? VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE : VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+  return kind == backend::SlotKind::SampledImage ? VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE
+                                                 : VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
 }
 
 void bind_slot(VkDevice device, VkDescriptorSet set, uint32_t slot, VkDescriptorType type,
@@ -78,8 +79,9 @@ void bind_slot(VkDevice device, VkDescriptorSet set, uint32_t slot, VkDescriptor
 
 Owned<VkDescriptorPool> pool_for(const SharedContext& context, std::span<const backend::Launch> launches) {
   // No count may be zero.
-  std::array<VkDescriptorPoolSize, 3> sizes{
-      {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}, {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1}, {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 1}}};
+  std::array<VkDescriptorPoolSize, 3> sizes{{{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1},
+                                             {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1},
+                                             {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 1}}};
   for (const backend::Launch& launch : launches) {
     for (const VkDescriptorType type : pipeline_of(launch).slot_types())
       ++std::ranges::find(sizes, type, &VkDescriptorPoolSize::type)->descriptorCount;

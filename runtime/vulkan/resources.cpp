@@ -118,7 +118,7 @@ void Resources::bind_all(Role role, const std::vector<BufferRange>& ranges) {
       if (current == ranges.size()) {
         const Needs needs = needs_of(*program_);
         throw cannot_bind(name, fmt::format("the ranges do not hold it; one of {} bytes would",
-                                                 scratch ? needs.scratch_bytes : needs.setup_bytes));
+                                            scratch ? needs.scratch_bytes : needs.setup_bytes));
       }
       ranges_[buffer].push_back(carve(ranges[current], used, bytes, name));
       used += round_up(bytes, universal_alignment);

@@ -70,7 +70,8 @@ class Writer {
 
   std::optional<ImageFormat> declare(const char* role, const std::string& name) {
     const bool sampled = name != "x" && random_.chance(0.2);
-    const std::optional<ImageFormat> format = options_.placements[name + "_in"].image = sampled ? ImageFormat::Sampled : random_format();
+    const std::optional<ImageFormat> format = options_.placements[name + "_in"].image =
+        sampled ? ImageFormat::Sampled : random_format();
     const bool counts = format == ImageFormat::Rgba8;
     text_ += fmt::format("{0} {1}_in: {2}[H, W, C]\n{1} = {1}_in{3}\n", role, name,
                          counts ? "u8" : random_.among({"f32", "f16"}), counts ? " / 128" : "");

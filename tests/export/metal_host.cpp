@@ -29,10 +29,12 @@ struct Argument {
 
 /// As the stand-in's texture2d.
 struct Texture {
-  static void convert(const Texture* texture, unsigned column, unsigned row, unsigned layer, float* channels, bool stores) {
+  static void convert(const Texture* texture, unsigned column, unsigned row, unsigned layer, float* channels,
+                      bool stores) {
     if (column >= texture->width || row >= texture->height || layer >= texture->layers) std::abort();
     const auto format = static_cast<ImageFormat>(texture->format);
-    std::byte* place = texture->texels + size_t{(layer * texture->height + row) * texture->width + column} * bytes_of(format);
+    std::byte* place =
+        texture->texels + size_t{(layer * texture->height + row) * texture->width + column} * bytes_of(format);
     if (stores) return store_texel(format, place, {channels[0], channels[1], channels[2], channels[3]});
     std::ranges::copy(load_texel(format, place), channels);
   }
@@ -165,8 +167,11 @@ void dispatch_on_cpu(Launcher launch, const Dispatch& dispatch, const Call& call
     buffers.at(slot) = memory[binding.buffer][binding.piece].data();
     if (const auto format = manifest.program.buffers[binding.buffer].image) {
       const ImageExtent extent(shape_of_image(manifest.program, binding.buffer));
-      textures[slot] = {.texels = memory[binding.buffer][0].data(), .width = static_cast<unsigned>(extent.width), .height = static_cast<unsigned>(extent.height),
-                        .layers = static_cast<unsigned>(extent.layers), .format = static_cast<unsigned>(*format)};
+      textures[slot] = {.texels = memory[binding.buffer][0].data(),
+                        .width = static_cast<unsigned>(extent.width),
+                        .height = static_cast<unsigned>(extent.height),
+                        .layers = static_cast<unsigned>(extent.layers),
+                        .format = static_cast<unsigned>(*format)};
       buffers[slot] = &textures[slot];
     }
   }
