@@ -253,7 +253,7 @@ double seconds_with(Allotment allotment, const Kernel& kernel, const Sequence& s
                  allotment);
 }
 
-// Only more threads or fewer preloads are sure to need fewer registers.
+// The model has proved too hopeful about this kernel's registers, so it chooses again with some in hand.
 std::optional<Pins> second_choice(Allotment allotment, const Kernel& kernel, const Sequence& sequence,
                                   const Options& options) {
   constexpr double worth_compiling = 1.1;
@@ -265,12 +265,10 @@ std::optional<Pins> second_choice(Allotment allotment, const Kernel& kernel, con
   allotment.spilled_bytes = std::max<int64_t>(allotment.spilled_bytes - 4 * carried_words(kernel) / own.team, 0);
   const double bar = seconds(task, own, options, allotment) / worth_compiling;
   if (bar < seconds(task, own, options)) return std::nullopt;
-  for (const auto& [other, time] : candidates(task, options, {.abreast = traffic.across() ? 0 : own.abreast}, 12)) {
-    const bool preloads_less =
-        other.team == own.team && other.preload == Preload::Nothing && own.preload != Preload::Nothing;
-    if (time < bar && (preloads_less || other.team > own.team)) return other;
-  }
-  return std::nullopt;
+  Options wary = options;
+  wary.machine.register_factor *= 1.2;
+  const std::vector<Pins> others = shortlist(task, wary, {.abreast = traffic.across() ? 0 : own.abreast}, {own}, 1);
+  return !others.empty() && seconds(task, others[0], options) < bar ? std::optional(others[0]) : std::nullopt;
 }
 
 }  // namespace faltung
