@@ -197,7 +197,7 @@ struct Pipeline::State {
 
   Executable load(const Request& request, Program program, const Options& compiler, const Findings& tuned,
                   int64_t memory_bytes) const {
-    const Executable first(request.device, std::move(program));
+    Executable first(request.device, std::move(program));
     const std::vector<Allotment> allotments = allotments_of(first);
     if (allotments.empty()) return first;
     std::optional<Retry> second;  // It keeps the driver's kernels alive.

@@ -36,7 +36,7 @@ class Draw {
     for (number_ = 0; number_ < count; ++number_) {
       const size_t kind = number_ % (lines.size() + planes.size());
       const int64_t all =
-          random_() % 3 == 0 ? between(elements >> 11, elements >> 3) : between(elements / 2, elements);
+          random_() % 3 == 0 ? between(elements >> 11, elements >> 3) : between(elements >> 1, elements);
       const int64_t height = any_smooth(8, 2000), width = any_smooth(16, 2000);
       const int64_t length = random_() % 4 == 0 ? any_smooth(5, 100) : any_smooth(100, kind < 9 ? 24000 : 5000);
       const std::string name = kind < lines.size() ? lines[kind] : planes[kind - lines.size()];

@@ -150,9 +150,9 @@ Graph graph_of(const Row& row) { return dsl::elaborate(dsl::parse(source_of(row)
 
 void compile_entry(Entry& entry, const Options& options) {
   const Stopwatch stopwatch;
-  Graph graph = graph_of(entry.row);
+  const Graph graph = graph_of(entry.row);
   entry.ports = graph.ports;
-  entry.compiled = compile(std::move(graph), options);
+  entry.compiled = compile(graph, options);
   entry.compiled.compile_ms = stopwatch.elapsed_ms();
 }
 

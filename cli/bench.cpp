@@ -32,7 +32,8 @@ void randomise_unbound_inputs(const Job& job, Runner& runner) {
 
 TimingOptions timing_for(const Invocation& invocation) {
   const double warm_up_ms = invocation.warm_up_ms.value_or(TimingOptions().warm_up_ms);
-  if (!(warm_up_ms >= 0 && warm_up_ms <= 60'000)) throw Error(Fault::Usage, "--warm-up takes 0 to 60000");
+  const bool sane = warm_up_ms >= 0 && warm_up_ms <= 60'000;
+  if (!sane) throw Error(Fault::Usage, "--warm-up takes 0 to 60000");
   return {.warm_up_ms = warm_up_ms};
 }
 

@@ -38,8 +38,7 @@ void export_folder(const Invocation& invocation, const Console& console) {
   Graph graph = elaborate_with_params(job);
   Invocation planned = invocation;
   if (!planned.profile && !planned.device) planned.profile = target.profile;
-  write_folder(invocation.folder,
-               export_program(std::move(graph), target, options_for(planned), invocation.prefix));
+  write_folder(invocation.folder, export_program(graph, target, options_for(planned), invocation.prefix));
   if (!invocation.depfile.empty()) write_depfile(invocation, *job.module);
   for (const auto& [name, array] : job.arrays) {
     console.note(fmt::format("{} gave only its shape: the host still has to fill {}", job.paths.at(name), name));

@@ -9,8 +9,8 @@
 namespace faltung {
 namespace {
 
-Lowered run_passes_for(Graph graph, const Target& target, const Options& options) try {
-  return run_passes(std::move(graph), options);
+Lowered run_passes_for(const Graph& graph, const Target& target, const Options& options) try {
+  return run_passes(graph, options);
 } catch (const Error& error) {
   if (error.fault() != Fault::Device) throw;
   // No device is in use, so the fault is the program's.
@@ -31,7 +31,7 @@ void emulate_optional_types(const Graph& graph, const Target& target, Limits& li
 
 }  // namespace
 
-Lowered lower_for(Graph graph, const Target& target, Options options) {
+Lowered lower_for(const Graph& graph, const Target& target, Options options) {
   for (const auto& [name, placement] : options.placements) {
     if (std::ranges::none_of(placement.strides, [](int64_t stride) { return stride < 0; })) continue;
     throw Error(Fault::Usage, fmt::format("cannot place '{}': a manifest holds no negative stride", name));
@@ -41,12 +41,12 @@ Lowered lower_for(Graph graph, const Target& target, Options options) {
   options.machine.quirks = target.quirks;
   options.machine.backend = machine_for_profile(target.profile).backend;
   if (options.verify) verify(graph);
-  return run_passes_for(std::move(graph), target, options);
+  return run_passes_for(graph, target, options);
 }
 
-std::vector<ExportedFile> export_program(Graph graph, const Target& target, Options options,
+std::vector<ExportedFile> export_program(const Graph& graph, const Target& target, Options options,
                                          std::string_view prefix) {
-  Lowered lowered = lower_for(std::move(graph), target, std::move(options));
+  Lowered lowered = lower_for(graph, target, std::move(options));
   return export_files(std::move(lowered.program), std::move(lowered.code), target, prefix);
 }
 

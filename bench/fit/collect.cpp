@@ -64,6 +64,7 @@ void add_samples(Batch& batch, const Plan& plan, const Options& options, size_t 
   batch.samples.resize(first + count, {batch.plans.size() - 1, options});
   for (const auto& [place, timed] : batch.plans.back().kernels) {
     std::vector<Pins> known;
+    known.reserve(timed.schedules.size());
     for (const TimedSchedule& x : timed.schedules) known.push_back(x.schedule);
     const std::vector<Pins> others =
         alternatives(*tunable_kernels(*plan.sequence).at(place), *plan.sequence, options, count, known);

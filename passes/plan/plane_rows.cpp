@@ -89,7 +89,7 @@ std::optional<int64_t> plane_rows(const Volume& v, bool outwards, bool alone, Pr
   // Only in the cache is that cheap.
   const bool cached = 16 * element_count(v.items) * v.z * v.y * v.bins * element_bytes(v.type) <=
                       pricer.options().machine.cached_bytes();
-  const bool reads_across = !outwards && !v.paired && !v.transposing && !(v.z > 1 && cached);
+  const bool reads_across = !outwards && !v.paired && !v.transposing && (v.z == 1 || !cached);
   const bool long_columns = v.y > longest_line(v.type, false, pricer.options());
   return Planner(v, pricer).rows(reads_across || (v.z == 1 && !long_columns && !alone));
 }

@@ -195,7 +195,7 @@ Limits Bench::limits(std::string_view profile) const {
   return limits;
 }
 
-Lowered Bench::compile(Graph graph, Options options) {
+Lowered Bench::compile(const Graph& graph, Options options) {
   options.verify = device == nullptr || settings.device.validate;
   if (!settings.dump.empty()) {
     options.observe = [&](std::string_view pass, const std::string& ir) {
@@ -204,7 +204,7 @@ Lowered Bench::compile(Graph graph, Options options) {
     };
   }
   const Stopwatch stopwatch;
-  Lowered lowered = run_passes(std::move(graph), options);
+  Lowered lowered = run_passes(graph, options);
   emit_kernels(lowered.program, lowered.code, options.limits.backend);
   shaders += std::ssize(lowered.code);
   compile_ms += stopwatch.elapsed_ms();

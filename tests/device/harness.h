@@ -50,7 +50,7 @@ struct Bench {
   /// The profile's limits, within the device's.
   Limits limits(std::string_view profile = "nvidia") const;
   /// Also fails if a dispatch is over a limit.
-  Lowered compile(Graph graph, Options options);
+  Lowered compile(const Graph& graph, Options options);
   /// Null if the program is only to be compiled.
   std::unique_ptr<Executor> load(const Lowered& lowered);
   /// Records an error, and fails if it is over the tolerance or NaN.

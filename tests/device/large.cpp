@@ -175,7 +175,7 @@ void wide_remainders(Bench& bench) {
         {static_cast<int>(graph.ports.size()), graph.add(op::Coordinate{i * i % divisor}, {}, Type::I32, shape)});
     graph.ports.push_back({fmt::format("y{}", divisor), Role::Output, Storage::I32, shape});
   }
-  const Lowered compiled = bench.compile(std::move(graph), {bench.limits()});
+  const Lowered compiled = bench.compile(graph, {bench.limits()});
   const std::unique_ptr<Executor> executor = bench.load(compiled);
   if (!executor) return;
   executor->run({});

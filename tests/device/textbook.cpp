@@ -30,7 +30,7 @@ class Writer {
   std::string number() { return random_.chance(0.4) ? complex() : real(); }
 
   std::string array(const std::string& type, const Shape& shape) {
-    const std::string name(1, static_cast<char>('a' + arrays_++));
+    std::string name(1, static_cast<char>('a' + arrays_++));
     text_ += fmt::format("{} {}: {}{}\n", arrays_ > 1 && random_.chance(0.3) ? "const" : "input", name, type,
                          to_string(shape));
     return name;

@@ -83,11 +83,11 @@ void fuzz(std::string_view text) try {
   const dsl::Bindings bindings = bindings_for(module, text);
   if (!tables_are_cheap(module, bindings)) return;
   if (!module.free_sizes().empty()) dsl::check(module);
-  Graph graph = dsl::elaborate(module, bindings);
+  const Graph graph = dsl::elaborate(module, bindings);
   verify(graph);
   const Options options = options_for(text);
   if (!has_few_buffers(graph, options.limits)) return;
-  const Lowered lowered = run_passes(std::move(graph), options);
+  const Lowered lowered = run_passes(graph, options);
   for (const scalar::Code& code : lowered.code) validate(emit_spirv(code, {.params = lowered.program.params}));
 } catch (const Error&) {
   return;
