@@ -143,6 +143,7 @@ class Verifier {
       if (const auto* repeat = std::get_if<Repeat>(&step)) {
         require(repeat->count.param < 0 || is_integer_param(repeat->count.param),
                 "a loop has no i32 param to count it");
+        require(repeat->count.rounds_a_pass > 0, "a loop does no rounds in a pass");
         require(repeat->until < 0 || (is_index(repeat->until, program_.buffers) &&
                                       program_.buffers[repeat->until].role == Role::Scratch),
                 "a loop has no scratch buffer to stop it");

@@ -135,6 +135,7 @@ Json write_steps(const std::vector<Step>& steps) {
     if (const auto* repeat = std::get_if<Repeat>(&steps[i])) {
       const Count& count = repeat->count;
       Json rounds = count.param < 0 ? Json{{"count", count.fixed}} : Json{{"param", count.param}};
+      if (count.rounds_a_pass > 1) rounds["rounds_a_pass"] = count.rounds_a_pass;
       if (repeat->until >= 0) rounds["until"] = repeat->until;
       list.push_back({{"repeat", rounds}, {"steps", write_steps(repeat->body)}});
       continue;
@@ -324,8 +325,9 @@ std::vector<Step> read_steps(const Field& list) {
       continue;
     }
     const Field rounds = step["repeat"];
-    const Count count = rounds.has("param") ? Count{.param = rounds["param"].natural()}
-                                            : Count{.fixed = rounds["count"].natural<int64_t>()};
+    Count count = rounds.has("param") ? Count{.param = rounds["param"].natural()}
+                                      : Count{.fixed = rounds["count"].natural<int64_t>()};
+    if (rounds.has("rounds_a_pass")) count.rounds_a_pass = rounds["rounds_a_pass"].natural();
     steps.emplace_back(
         Repeat{count, read_steps(step["steps"]), rounds.has("until") ? rounds["until"].natural() : -1});
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
+
 namespace faltung {
 namespace {
 
@@ -16,7 +18,9 @@ void collect(const std::vector<Step>& steps, std::vector<const Dispatch*>& found
 }
 
 int64_t rounds_of(const Repeat& repeat, const ParamValues& params) {
-  return repeat.count.param < 0 ? repeat.count.fixed : static_cast<int64_t>(params(repeat.count.param));
+  const Count& count = repeat.count;
+  if (count.param < 0) return count.fixed;
+  return ceil_div(std::max<int64_t>(static_cast<int64_t>(params(count.param)), 0), count.rounds_a_pass);
 }
 
 bool does_nothing(const Step& step, const ParamValues& params) {

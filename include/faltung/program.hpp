@@ -92,6 +92,8 @@ struct Dispatch {
 struct Count {
   int64_t fixed = 0;
   int param = -1;
+  /// A pass through the body does so many of the param's rounds. Passes that find none left do nothing.
+  int rounds_a_pass = 1;
   bool operator==(const Count&) const = default;
 };
 
