@@ -17,8 +17,9 @@ template <class T, class Record>
 concept Is = std::is_same_v<std::remove_const_t<T>, Record>;
 
 // clang-format off
-auto fields(Is<Port> auto& x) { auto& [a, b, c, d, e, f, g] = x; return std::tie(a, b, c, d, e, f, g); }
-auto fields(Is<Parameter> auto& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
+auto fields(Is<Dimension> auto& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
+auto fields(Is<Port> auto& x) { auto& [a, b, c, d, e, f, g, h] = x; return std::tie(a, b, c, d, e, f, g, h); }
+auto fields(Is<Parameter> auto& x) { auto& [a, b, c, d] = x; return std::tie(a, b, c, d); }
 auto fields(Is<Buffer> auto& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 auto fields(Is<PushConstant> auto& x) { auto& [a, b, c, d] = x; return std::tie(a, b, c, d); }
 auto fields(Is<Shader> auto& x) { auto& [a, b, c, d, e, f, g, h, i] = x; return std::tie(a, b, c, d, e, f, g, h, i); }

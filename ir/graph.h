@@ -174,7 +174,8 @@ struct Convolve {
   std::vector<int> axes;
   Method method = Method::Any;
   std::vector<int>
-      summed;  ///< Other axes, along which both operands vary and the result is their sum. Passes set it.
+      summed;            ///< Other axes, along which both operands vary and the result is their sum. Passes set it.
+  bool varying = false;  ///< A run may use only the start of its axes, so small tiles save work.
   bool operator==(const Convolve&) const = default;
 };
 

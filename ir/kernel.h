@@ -23,6 +23,8 @@ constexpr int position_id = 64;
 constexpr int line_id(int axis) { return position_id + 1 + axis; }
 constexpr int trip_id = 127;
 constexpr int value_id(int expression) { return trip_id + 1 + expression; }
+/// The variable of a param that is an extent. Only `Tensor::in_use` and `Tensor::last_needed` have these.
+constexpr int extent_id(int param) { return (1 << 23) + param; }
 
 /// Adds (coordinate[axis] / divisor % extent) * stride to an element's place.
 struct Digit {
@@ -55,6 +57,9 @@ struct Tensor {
   int64_t ring_elements = 0;
   int batch_axes = 0;
   Span span;  ///< The source that made a temporary's value.
+  /// The shape of a port in this run, if that follows the extents. Only lowering looks past `shape` and `layout`.
+  Indices in_use;
+  Indices last_needed;  ///< By axis, if a run needs no element beyond these coordinates.
 
   /// In elements from the buffer's start.
   Index address(const Indices& at) const;

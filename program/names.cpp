@@ -17,9 +17,13 @@ bool is_pushed_as_single(const Program& program, int param) {
 }
 
 void require_fit(const Program& program, int param, double value) {
-  const auto& [name, integer, default_value] = program.params[param];
+  const auto& [name, integer, default_value, least] = program.params[param];
   if (integer && (value != std::trunc(value) || value < INT32_MIN || value > INT32_MAX))
     throw Error(Fault::Usage, fmt::format("the param '{}' is an i32, which cannot hold {}", name, value));
+  if (least > 0 && (value < static_cast<double>(least) || value > default_value)) {
+    throw Error(Fault::Usage, fmt::format("the program serves '{}' from {} to {}, and it is {}", name, least,
+                                          default_value, value));
+  }
   if (std::isfinite(value) && std::isinf(static_cast<float>(value)) && is_pushed_as_single(program, param))
     throw Error(Fault::Usage, fmt::format("the param '{}' is used as an f32, which cannot hold {}", name, value));
 }

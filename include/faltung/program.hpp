@@ -23,6 +23,19 @@ enum class Role : uint8_t {
   Scratch,  ///< Holds nothing between runs.
 };
 
+/// A number that may follow an extent: times * floor((the param + add) / divide) + plus, or just `plus`.
+struct Dimension {
+  int64_t plus = 0;
+  int param = -1;
+  int64_t add = 0;  ///< Never negative.
+  int64_t divide = 1;
+  int64_t times = 1;
+
+  bool varies() const { return param >= 0; }
+  int64_t at(int64_t extent) const { return varies() ? times * ((extent + add) / divide) + plus : plus; }
+  bool operator==(const Dimension&) const = default;
+};
+
 /// An array that the program declares.
 struct Port {
   std::string name;
@@ -34,12 +47,19 @@ struct Port {
   int buffer = -1;
   int64_t offset_bytes = 0;
   std::vector<int64_t> strides;  ///< In elements.
+
+  /// By axis, if its shape follows the extents. `shape` is then the largest, and it is dense at the shape in use.
+  std::vector<Dimension> dimensions;
 };
 
 struct Parameter {
   std::string name;
   bool integer = false;
   double default_value = 0;
+  /// Over 0 for an extent: a size that each run gives, from this up to the default. Extents are the last params.
+  int64_t least = 0;
+
+  bool is_extent() const { return least > 0; }
 };
 
 /// A run of bytes, cut into pieces that are bound separately and need not be neighbours in memory.
@@ -54,7 +74,7 @@ struct Buffer {
 
 /// A param among a shader's push constants, as an F32, F64 or I32.
 struct PushConstant {
-  int param = 0;  ///< Negative for a size, which is kept out of the SPIR-V so that other batch counts share it.
+  int param = 0;  ///< Negative for a size, which is kept out of the code so that other sizes share it.
   Type type = Type::F32;
   int offset = 0;
   int32_t size = 0;  ///< The value to push, if it is a size. Its type is I32.

@@ -61,6 +61,10 @@ class FALTUNG_API Executable {
   /// when this returns. A DeviceView is read after the work that is on `stream`.
   Executable bind(const Arguments& consts, void* stream = nullptr) const;
 
+  /// For a program with extents: an ordinary one for these, given as numbers or by the shapes of arrays. It shares
+  /// the kernels and any bound consts. `run` and `launch` do this themselves.
+  Executable at(const Arguments& extents) const;
+
   /// Frees the device memory that is kept for the next run.
   void release_memory() const;
 
