@@ -124,6 +124,11 @@ const ProductTile* Kernel::product_tile() const {
   return nullptr;
 }
 
+const Patch* Kernel::patch() const {
+  const Hold* hold = steps.empty() ? nullptr : steps[0].as<Hold>();
+  return hold != nullptr && hold->patch ? &*hold->patch : nullptr;
+}
+
 int Sequence::add(Tensor tensor) {
   tensors.push_back(std::move(tensor));
   return static_cast<int>(tensors.size()) - 1;

@@ -179,8 +179,19 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
+/// A part of an array that lies in shared memory, for the stencil that follows. The step's values have `length`
+/// places each, one after another, and are read by place.
+struct Patch {
+  Index place;  ///< Of the element at each position,
+  Guard guard;  ///< if it has one.
+  int64_t length = 1;
+  int team = 1;  ///< The kernel's positions give each of so many threads a block of neighbours.
+  bool operator==(const Patch&) const = default;
+};
+
 /// Makes a fragment of the values as they are, so that each is computed once however often it is read.
 struct Hold {
+  std::optional<Patch> patch;
   bool operator==(const Hold&) const = default;
 };
 
@@ -248,6 +259,8 @@ struct Kernel {
   std::vector<int> reachable(const std::vector<int>& roots) const;
   /// Null unless it has a Product. It then has only stores, and one schedule: a workgroup is that tile's team.
   const ProductTile* product_tile() const;
+  /// Null unless its first step holds one. All its fragments are then patches, and a workgroup is their team.
+  const Patch* patch() const;
 };
 
 inline Index position(int64_t extent) { return Index::variable(position_id, {0, extent - 1}); }

@@ -68,7 +68,12 @@ std::string describe(const Sequence& sequence, const Kernel& kernel, int index) 
           [&](const Reduce& reduce) {
             return fmt::format("fragment{} = {}({})", index, name_of(reduce.reduction), values);
           },
-          [&](const Hold&) { return fmt::format("fragment{} = {}", index, values); },
+          [&](const Hold& hold) {
+            if (!hold.patch) return fmt::format("fragment{} = {}", index, values);
+            const Guard& guard = hold.patch->guard;
+            return fmt::format("fragment{}[{}] = {}{}", index, to_string(hold.patch->place, variable_name), values,
+                               guard.empty() ? "" : " if " + to_string(guard, variable_name));
+          },
           [&](const Store& store) {
             return fmt::format("{}{} {} {}{}", sequence.tensors[store.tensor].name,
                                to_string(store.at, variable_name), store.combine ? name_of(*store.combine) : "=",
