@@ -240,13 +240,13 @@ bool overwrites(const kernel::Step& step) { return step.as<Store>() && step.as<S
 
 bool works_in_place(const Kernel& kernel) { return std::ranges::any_of(kernel.steps, overwrites); }
 
-bool runs_once(const Kernel& kernel, const Sequence& sequence, const Options& options) {
+bool runs_once(const Kernel& kernel, const Sequence& sequence, const Options& options, int64_t spare) {
   std::set<int> tensors, images;
   for (const Access& access : accesses_of(kernel)) {
     tensors.insert(access.tensor);
     if (sequence.tensors[access.tensor].image) images.insert(sequence.owner(access.tensor));
   }
-  int64_t bindings = table_bindings(kernel, sequence, options.limits);
+  int64_t bindings = spare + table_bindings(kernel, sequence, options.limits);
   for (const int tensor : tensors) {
     if (!is_pooled(sequence.tensors[tensor], options.limits))
       bindings += std::ssize(pieces_of(sequence, tensor, options));

@@ -72,8 +72,9 @@ bool overwrites(const kernel::Step& step);
 bool works_in_place(const kernel::Kernel& kernel);
 
 /// Whether a kernel can bind everything at once. If not, its lines may run several times, for some stores each
-/// time.
-bool runs_once(const kernel::Kernel& kernel, const kernel::Sequence& sequence, const Options& options);
+/// time. It must also leave `spare` bindings.
+bool runs_once(const kernel::Kernel& kernel, const kernel::Sequence& sequence, const Options& options,
+               int64_t spare = 0);
 
 /// The bounds of an index with each axis of the lines inside its range.
 Interval bounds_over(const Index& index, const std::vector<Interval>& lines);
