@@ -6,8 +6,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(faltung-verify ${sources})
 target_include_directories(faltung-verify PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(faltung-verify PRIVATE faltung_api ${FFTW_STATIC} ${FFTW_LONG_DOUBLE_STATIC})
-faltung_unoptimised(batches.cpp fixed.cpp generator.cpp harness.cpp images.cpp executor.cpp main.cpp random.cpp
-                    textbook.cpp volumes.cpp writer_library.cpp writer_steps.cpp)
+file(GLOB descriptions CONFIGURE_DEPENDS fixed*.cpp writer_*.cpp)
+faltung_unoptimised(${descriptions} batches.cpp generator.cpp harness.cpp images.cpp executor.cpp main.cpp random.cpp
+                    textbook.cpp volumes.cpp)
 faltung_warnings(faltung-verify)
 
 add_test(NAME layouts COMMAND faltung-verify fixed --validate --match layout:)

@@ -323,8 +323,9 @@ class Simulator : public Executor {
   void perform(const std::vector<Step>& steps, const std::vector<double>& params) {
     for (const Step& step : steps) {
       if (const auto* repeat = std::get_if<Repeat>(&step)) {
-        const auto [fixed, param] = repeat->count;
-        for (auto n = param < 0 ? fixed : static_cast<int64_t>(params.at(param)); n > 0; --n)
+        // As a host may, it makes every pass of the count, though the later ones do nothing.
+        const Count& count = repeat->count;
+        for (auto n = count.param < 0 ? count.fixed : static_cast<int64_t>(params.at(count.param)); n > 0; --n)
           perform(repeat->body, params);
       } else {
         dispatch(std::get<Dispatch>(step), params);
