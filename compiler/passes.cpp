@@ -136,6 +136,8 @@ Lowered plan_and_lower(const Graph& graph, Options options) {
   if (!notes.exposed_ports.empty()) append_standby(sequence, plan_standby(graph, notes, options), options);
   std::vector<Buffer> buffers = allocate_buffers(sequence, options);
   inspect("allocate", sequence, options);
+  overlap_kernels(sequence, options);
+  inspect("overlap", sequence, options);
   // Its second names for memory would mislead the allocator.
   split_copies(sequence, options);
   inspect("split-copies", sequence, options);

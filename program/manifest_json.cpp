@@ -11,6 +11,7 @@
 #include "program/manifest.h"
 #include "program/names.h"
 #include "program/state.h"
+#include "program/steps.h"
 
 namespace faltung {
 namespace {
@@ -110,17 +111,6 @@ Json write_shader(const Shader& shader, const ShaderRecord& record) {
           {"params", {{"binding", record.params_binding}, {"bytes", round_up(end, 16)}, {"fields", fields}}}};
 }
 
-/// The pieces that dispatches have used since the last barrier, and whether they wrote them.
-using InFlight = std::map<std::pair<int, int>, bool>;
-
-bool must_wait(const Step& step, const InFlight& in_flight) {
-  const auto* dispatch = std::get_if<Dispatch>(&step);
-  return !dispatch || std::ranges::any_of(dispatch->bindings, [&](const Binding& binding) {
-    const auto used = in_flight.find({binding.buffer, binding.piece});
-    return used != in_flight.end() && (used->second || binding.written);
-  });
-}
-
 Json write_dispatch(const Dispatch& dispatch, bool barrier) {
   const Json bindings = list_of(dispatch.bindings, [](const Binding& binding) -> Json {
     return {{"buffer", binding.buffer}, {"piece", binding.piece}, {"written", binding.written}};
@@ -130,7 +120,7 @@ Json write_dispatch(const Dispatch& dispatch, bool barrier) {
 
 Json write_steps(const std::vector<Step>& steps) {
   Json list = Json::array();
-  InFlight in_flight;
+  const std::vector<bool> barriers = barriers_in(steps);
   for (size_t i = 0; i < steps.size(); ++i) {
     if (const auto* repeat = std::get_if<Repeat>(&steps[i])) {
       const Count& count = repeat->count;
@@ -140,11 +130,7 @@ Json write_steps(const std::vector<Step>& steps) {
       list.push_back({{"repeat", rounds}, {"steps", write_steps(repeat->body)}});
       continue;
     }
-    const auto& dispatch = std::get<Dispatch>(steps[i]);
-    for (const Binding& binding : dispatch.bindings) in_flight[{binding.buffer, binding.piece}] |= binding.written;
-    const bool barrier = i + 1 == steps.size() || must_wait(steps[i + 1], in_flight);
-    if (barrier) in_flight.clear();
-    list.push_back(write_dispatch(dispatch, barrier));
+    list.push_back(write_dispatch(std::get<Dispatch>(steps[i]), barriers[i + 1]));
   }
   return list;
 }

@@ -1,6 +1,7 @@
 #include "program/steps.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/arithmetic.h"
 
@@ -15,6 +16,16 @@ void collect(const std::vector<Step>& steps, std::vector<const Dispatch*>& found
       collect(std::get<Repeat>(step).body, found);
     }
   }
+}
+
+/// The pieces that dispatches have used since the last barrier, and whether they wrote them.
+using InFlight = std::map<std::pair<int, int>, bool>;
+
+bool clashes(const Dispatch& dispatch, const InFlight& in_flight) {
+  return std::ranges::any_of(dispatch.bindings, [&](const Binding& binding) {
+    const auto used = in_flight.find({binding.buffer, binding.piece});
+    return used != in_flight.end() && (used->second || binding.written);
+  });
 }
 
 int64_t rounds_of(const Repeat& repeat, const ParamValues& params) {
@@ -49,6 +60,19 @@ std::vector<const Dispatch*> dispatches_of(const Program& program) {
   collect(program.setup, found);
   collect(program.run, found);
   return found;
+}
+
+std::vector<bool> barriers_in(const std::vector<Step>& steps) {
+  std::vector<bool> barriers(steps.size() + 1, true);
+  InFlight in_flight;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const auto* dispatch = std::get_if<Dispatch>(&steps[i]);
+    barriers[i] = dispatch == nullptr || in_flight.empty() || clashes(*dispatch, in_flight);
+    if (barriers[i]) in_flight.clear();
+    if (dispatch == nullptr) continue;
+    for (const Binding& binding : dispatch->bindings) in_flight[{binding.buffer, binding.piece}] |= binding.written;
+  }
+  return barriers;
 }
 
 void unroll(const std::vector<Step>& steps, const ParamValues& params,

@@ -12,6 +12,9 @@ std::vector<const Dispatch*> dispatches_of(const std::vector<Step>& steps);
 /// Setup's, then the run's.
 std::vector<const Dispatch*> dispatches_of(const Program& program);
 
+/// Whether each step has to wait for those before it, and last whether what follows them all has. It has.
+std::vector<bool> barriers_in(const std::vector<Step>& steps);
+
 /// The value of each of a program's params, by its place.
 using ParamValues = std::function<double(int)>;
 

@@ -88,6 +88,7 @@ struct Launch {
   const Shader* shader = nullptr;
   const Kernel* kernel = nullptr;
   Groups groups{};
+  bool waits = true;  ///< If not, it may overlap the launches since the last that did.
   std::vector<Range> slots;
   void* binding = nullptr;  ///< What `Driver::bind` made of the slots.
 };

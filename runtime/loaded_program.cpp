@@ -25,6 +25,17 @@ backend::SlotKind kind_of(const Buffer& buffer) {
   return buffer.image == ImageFormat::Sampled ? backend::SlotKind::SampledImage : backend::SlotKind::StorageImage;
 }
 
+void add_waits(const std::vector<Step>& steps, std::vector<bool>& waits) {
+  const std::vector<bool> barriers = barriers_in(steps);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (const auto* repeat = std::get_if<Repeat>(&steps[i])) {
+      add_waits(repeat->body, waits);
+    } else {
+      waits.push_back(barriers[i]);
+    }
+  }
+}
+
 }  // namespace
 
 LoadedProgram::LoadedProgram(Device owner, Program compiled)
@@ -38,6 +49,8 @@ LoadedProgram::LoadedProgram(Device owner, Program compiled)
                                           name_of(program.backend), name_of(device.backend())));
   }
   require_within(program, device.limits(), "the program");
+  add_waits(program.setup, waits);
+  add_waits(program.run, waits);
   std::vector<std::optional<backend::SlotKinds>> slots(program.shaders.size());
   for (const Dispatch* dispatch : dispatches) {
     places.emplace(dispatch, places.size());
@@ -55,8 +68,8 @@ LoadedProgram::LoadedProgram(Device owner, Program compiled)
 BoundProgram::BoundProgram(const LoadedProgram& loaded, const RangeOf& range_of) : loaded_(&loaded) {
   launches_.reserve(loaded.dispatches.size());
   for (const Dispatch* dispatch : loaded.dispatches) {
-    launches_.push_back(
-        {&loaded.program.shaders[dispatch->shader], loaded.kernels[dispatch->shader].get(), dispatch->groups});
+    launches_.push_back({&loaded.program.shaders[dispatch->shader], loaded.kernels[dispatch->shader].get(),
+                         dispatch->groups, loaded.waits[launches_.size()]});
     launches_.back().slots.reserve(dispatch->bindings.size());
     for (const Binding& binding : dispatch->bindings) launches_.back().slots.push_back(range_of(binding));
   }

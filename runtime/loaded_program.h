@@ -19,6 +19,7 @@ struct LoadedProgram {
   const Program program;
   const std::vector<const Dispatch*> dispatches;
   std::unordered_map<const Dispatch*, size_t> places;           ///< In `dispatches`.
+  std::vector<bool> waits;                                      ///< By place: whether it needs a barrier before it.
   std::vector<std::shared_ptr<const backend::Kernel>> kernels;  ///< By shader. Null if it is never dispatched.
 };
 

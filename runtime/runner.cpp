@@ -55,8 +55,7 @@ const Port& Runner::port(std::string_view name) const { return program().ports[p
 
 void Runner::set(std::string_view param, double value) { params_[param_taking(program(), param, value)] = value; }
 
-void Runner::record(const Dispatch& dispatch) {
-  const backend::Launch& launch = (*bound_)[dispatch];
+void Runner::record(const backend::Launch& launch) {
   pacer_.launch(launch, push_block(*launch.shader, [&](int param) { return params_[param]; }));
 }
 
@@ -70,8 +69,8 @@ void Runner::record(const std::vector<Step>& steps) {
     return word != 0;
   };
   unroll(
-      steps, [&](int param) { return params_[param]; }, [&](const Dispatch& dispatch) { record(dispatch); },
-      {patience, has_stopped});
+      steps, [&](int param) { return params_[param]; },
+      [&](const Dispatch& dispatch) { record((*bound_)[dispatch]); }, {patience, has_stopped});
 }
 
 void Runner::record_setup() {
@@ -185,9 +184,11 @@ std::vector<Timing> Runner::time_dispatches(const TimingOptions& options) {
   std::vector<Timing> timings;
   for (const Dispatch* before = nullptr; const Dispatch* dispatch : dispatches_of(program().run)) {
     const bool is_ring = before != nullptr && program().shaders[dispatch->shader].name.starts_with(ring_prefix);
+    backend::Launch alone = (*bound_)[*dispatch];
+    alone.waits = true;
     const auto record_once = [&] {
-      if (is_ring) record(*before);
-      record(*dispatch);
+      if (is_ring) record((*bound_)[*before]);
+      record(alone);
     };
     timings.push_back(time(record_once, each));
     before = dispatch;

@@ -54,7 +54,7 @@ class Runner {
   void download(const Call& call, int port);
   void record_setup();
   void record(const std::vector<Step>& steps);
-  void record(const Dispatch& dispatch);
+  void record(const backend::Launch& launch);
   Timing time(const std::function<void()>& record_once, const TimingOptions& options);
 
   std::shared_ptr<const LoadedProgram> loaded_;

@@ -20,4 +20,9 @@ inline double seconds(const Work& work, const Machine& machine) {
   return seconds(work, machine, weights_for(machine), weights_for(machine).caution);
 }
 
+/// Whether a kernel that moves so many bytes takes only a few times its launch.
+inline bool is_brief(int64_t bytes, const Machine& machine) {
+  return seconds({.bytes = static_cast<double>(bytes)}, machine) <= 3 * seconds({}, machine);
+}
+
 }  // namespace faltung

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "passes/accesses.h"
+#include "passes/cost/roofline.h"
 #include "passes/memory/memory_passes.h"
 
 namespace faltung {
@@ -91,8 +92,13 @@ struct Arena {
   int64_t busy_until;
 };
 
+/// A small temporary would save little in the buffer of a large one, and their kernels could not overlap.
+bool are_unlike(int64_t a, int64_t b, const Machine& machine) {
+  return std::max(a, b) > 4 * std::min(a, b) && is_brief(std::min(a, b), machine);
+}
+
 /// Takes the temporaries in order of birth. Each gets the free buffer nearest to its size, which grows if it must.
-void share_scratch(Sequence& sequence, const Lifetimes& lifetimes, const Limits& limits,
+void share_scratch(Sequence& sequence, const Lifetimes& lifetimes, const Options& options,
                    std::vector<Buffer>& buffers) {
   std::vector<int> owners;
   std::vector<int64_t> ends(sequence.tensors.size());
@@ -106,7 +112,8 @@ void share_scratch(Sequence& sequence, const Lifetimes& lifetimes, const Limits&
   for (const int id : owners) {
     const int64_t bytes = round_up(sequence.tensors[id].bytes(), 16);
     const auto misfit = [&](const Arena& arena) {
-      return std::pair(arena.busy_until >= lifetimes[id].low, std::abs(arena.bytes - bytes));
+      return std::pair(arena.busy_until >= lifetimes[id].low || are_unlike(arena.bytes, bytes, options.machine),
+                       std::abs(arena.bytes - bytes));
     };
     auto arena = std::ranges::min_element(arenas, {}, misfit);
     if (arena == arenas.end() || misfit(*arena).first) arena = arenas.insert(arenas.end(), {0, 0});
@@ -114,7 +121,8 @@ void share_scratch(Sequence& sequence, const Lifetimes& lifetimes, const Limits&
     sequence.tensors[id].buffer = static_cast<int>(std::ssize(buffers) + (arena - arenas.begin()));
   }
   for (size_t i = 0; i < arenas.size(); ++i) {
-    buffers.push_back({fmt::format("scratch{}", i), Role::Scratch, cut_into_pieces(arenas[i].bytes, limits)});
+    buffers.push_back(
+        {fmt::format("scratch{}", i), Role::Scratch, cut_into_pieces(arenas[i].bytes, options.limits)});
   }
 }
 
@@ -133,7 +141,7 @@ std::vector<Buffer> allocate_buffers(Sequence& sequence, const Options& options)
     tensor.buffer = static_cast<int>(buffers.size());
     buffers.push_back({tensor.name, tensor.role, pieces_of(sequence, id, options), {}, tensor.image});
   }
-  share_scratch(sequence, lifetimes, options.limits, buffers);
+  share_scratch(sequence, lifetimes, options, buffers);
   for (int id = 0; id < std::ssize(sequence.tensors); ++id)
     sequence.tensors[id].buffer = sequence.tensors[sequence.owner(id)].buffer;
   for (size_t port = 0; port < sequence.ports.size(); ++port)

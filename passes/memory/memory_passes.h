@@ -46,6 +46,9 @@ void form_rings(kernel::Sequence& sequence, const Options& options);
 /// Gives every tensor but the tables a buffer. Temporaries that are never live together share one.
 std::vector<Buffer> allocate_buffers(kernel::Sequence& sequence, const Options& options);
 
+/// Moves brief kernels up beside others that they are independent of, so that a run has fewer barriers.
+void overlap_kernels(kernel::Sequence& sequence, const Options& options);
+
 /// Makes a copy several times, for a few pieces of its source each, if slices of its lines would not keep to a few.
 void split_copies(kernel::Sequence& sequence, const Options& options);
 

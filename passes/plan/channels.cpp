@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "passes/costs.h"
-#include "passes/plan/clusters.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/rewrite.h"
 
 namespace faltung {

@@ -189,7 +189,7 @@ ConvolutionChoice plan_convolution(const ConvolutionProblem& problem, const Opti
   // What wins while memory is short says nothing of other runs.
   if (options.savings.convolution_slowdown == 1)
     site.rivals = rivals_of(chosen, plans, options.convolve == Cheapest);
-  return {chosen.plan, std::move(reason), std::move(site)};
+  return {{chosen.plan.axes, chosen.plan.plane, chosen.cost}, std::move(reason), std::move(site)};
 }
 
 }  // namespace faltung

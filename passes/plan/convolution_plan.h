@@ -47,6 +47,7 @@ struct Blocking {
 struct ConvolutionPlan {
   std::vector<Blocking> axes;  ///< Empty for a direct sum. For real data the last size is even.
   bool plane = false;          ///< Two axes are transformed together inside one workgroup.
+  double seconds = 0;
 };
 
 struct ConvolutionChoice {

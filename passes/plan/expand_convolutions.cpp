@@ -148,6 +148,16 @@ Convolution cleaned(Convolution c, const std::vector<Operand>& operands) {
   return c;
 }
 
+/// The same transforms count a result's terms that are not finite, in the same kernel.
+Array reached_by_count(Convolution c, const ConvolutionPlan& plan) {
+  Shape taps = c.kernel.shape();
+  std::fill_n(taps.begin(), c.first(), 1);
+  c.signal = nonfinite_indicator(c.signal);
+  c.kernel = broadcast_to(literal(*c.signal.graph, 1, c.signal.type()), taps);
+  const Array count = real(by_transforms(c, plan));
+  return map(Function::Less, {literal(*count.graph, 0.5, count.type()), count});
+}
+
 /// For each result: whether an element of this operand that is not finite is among its terms.
 Array reached_through(const Convolution& c, Operand operand) {
   const Array other = operand == &Convolution::signal ? c.kernel : c.signal;
@@ -236,11 +246,12 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
   const ConvolutionPlan plan = site.guards.plan(problem, [&] { return plan_at(site, problem, *full.graph); });
 
   c.reversed = kernel == 0 && !site.constant[0] && !whole;
-  int64_t results = problem.items;
-  for (const ConvolvedAxis& axis : c.axes) results *= axis.count;
+  const bool counts = kernel == 1 && convolve.summed.empty() && c.items() == c.lines_of(c.signal) &&
+                      can_count_nans(problem, plan, site.options);
   std::vector<Operand> guarded;
   if (!whole && !plan.axes.empty()) {
-    for (const int operand : site.guards.choose(site.id, 1 - kernel, results))
+    const bool cheap = is_cheap_to_guard(problem, plan, counts, site.options.machine);
+    for (const int operand : site.guards.choose(site.id, 1 - kernel, cheap))
       guarded.push_back(operand == kernel ? &Convolution::kernel : &Convolution::signal);
   }
 
@@ -251,7 +262,7 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
   Array y = transpose(by_plan(cleaned(c, guarded), plan, problem.taps()), back);
   if (!convolve.summed.empty() && y.extent(convolve.summed[0]) > 1) y = sum_over(y, axis_set(convolve.summed));
   for (const Operand operand : guarded) {
-    const Array reached = transpose(reached_through(c, operand), back);
+    const Array reached = transpose(counts ? reached_by_count(c, plan) : reached_through(c, operand), back);
     y = poisoned(convolve.summed.empty() ? reached : reduce(Reduction::Max, {reached}, convolve.summed), y);
   }
   for (size_t i = 0; i < axes.size(); ++i) y = window(y, axes[i], -wanted[i].low, full.extent(axes[i]));

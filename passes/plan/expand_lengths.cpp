@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "passes/plan/clusters.h"
 #include "passes/plan/line_plans.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/four_step.h"
 #include "passes/rewrite/primes.h"
 #include "passes/rewrite/rewrite.h"

@@ -6,8 +6,8 @@
 #include "passes/accesses.h"
 #include "passes/cost/roofline.h"
 #include "passes/costs.h"
-#include "passes/plan/clusters.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/rewrite.h"
 #include "passes/rewrite/tiny_planes.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/cost/roofline.h"
+#include "passes/costs.h"
 
 namespace faltung {
 namespace {
@@ -12,17 +13,28 @@ bool runs_in_place(const Options& options) {
   return std::ranges::any_of(options.placements, [](const auto& entry) { return !entry.second.replaces.empty(); });
 }
 
-/// Guarding reads the signal once more. A standby launches two more kernels than that does, at the least.
-bool is_cheap_to_guard(int64_t elements, Type type, const Machine& machine) {
-  const double bytes = static_cast<double>(elements) * bytes_of(storage_of(type));
-  return seconds({.bytes = bytes}, machine) <= 3 * seconds({}, machine);
+}  // namespace
+
+bool can_count_nans(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Options& options) {
+  int64_t points = 1;
+  for (const Blocking& axis : plan.axes) points *= axis.size;
+  return (plan.plane || problem.rank() == 1) &&
+         2 * points / problem.packing(problem.rank() - 1) <= fragment_capacity(problem.type, options);
 }
 
-}  // namespace
+// Counting does the work twice, and marking reads the signal twice. A standby launches each kernel again, and one
+// more.
+bool is_cheap_to_guard(const ConvolutionProblem& problem, const ConvolutionPlan& plan, bool counts,
+                       const Machine& machine) {
+  const double launches = problem.filters > 0 ? 2 : 1, launch = seconds({}, machine);
+  if (counts) return plan.seconds - launches * launch <= (launches + 1) * launch;
+  int64_t results = problem.items;
+  for (const ConvolvedAxis& axis : problem.axes) results *= axis.count;
+  return is_brief(results * element_bytes(problem.type), machine);
+}
 
 NanGuards::NanGuards(const Graph& graph, const Options& options, Guarding guarding, UsualPlans& usual)
     : graph_(graph),
-      machine_(options.machine),
       phases_(phases_of(graph)),
       usual_(usual),
       is_standby_(guarding == Guarding::Everywhere),
@@ -34,9 +46,9 @@ ConvolutionPlan NanGuards::plan(const ConvolutionProblem& problem, const std::fu
   return is_standby_ && known != usual_.end() ? known->second : usual_.emplace_back(problem, search()).second;
 }
 
-std::vector<int> NanGuards::choose(NodeId convolve, int longer, int64_t results) {
+std::vector<int> NanGuards::choose(NodeId convolve, int longer, bool cheap) {
   const Node& node = graph_[convolve];
-  exposed_[convolve] = !everywhere_ && !phases_[convolve].setup && !is_cheap_to_guard(results, node.type, machine_);
+  exposed_[convolve] = !everywhere_ && !phases_[convolve].setup && !cheap;
   if (exposed_[convolve]) return {};
   if (longer == 0) return {0};
   // Either a short block meets a long filter, or the caller has given the filter first.

@@ -14,6 +14,14 @@ enum class Guarding : uint8_t { WhereCheap, Everywhere };
 /// What the usual plan chose. Its standby takes the same, which spares the search and lets the two share a setup.
 using UsualPlans = std::vector<std::pair<ConvolutionProblem, ConvolutionPlan>>;
 
+/// Whether the plan is one kernel, with room to convolve the places of the NaNs beside the signal. Otherwise more
+/// kernels mark those places.
+bool can_count_nans(const ConvolutionProblem& problem, const ConvolutionPlan& plan, const Options& options);
+
+/// Whether a guard takes less time than a standby that does nothing.
+bool is_cheap_to_guard(const ConvolutionProblem& problem, const ConvolutionPlan& plan, bool counts,
+                       const Machine& machine);
+
 /// Decides which of a graph's convolutions by transforms are guarded.
 class NanGuards {
  public:
@@ -22,14 +30,13 @@ class NanGuards {
   /// For a standby, the usual plan if there is one. Otherwise what `search` gives.
   ConvolutionPlan plan(const ConvolutionProblem& problem, const std::function<ConvolutionPlan()>& search);
   /// The operands of this Convolve to guard: none, if it is left to a standby. `longer` is the one that its
-  /// transforms take as the signal, and `results` the number that are needed.
-  std::vector<int> choose(NodeId convolve, int longer, int64_t results);
+  /// transforms take as the signal.
+  std::vector<int> choose(NodeId convolve, int longer, bool cheap);
   /// The outputs that depend on a convolution that was left to a standby.
   std::vector<int> exposed_ports() const;
 
  private:
   const Graph& graph_;
-  const Machine& machine_;
   std::vector<Phase> phases_;
   UsualPlans& usual_;
   bool is_standby_;

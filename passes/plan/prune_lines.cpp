@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "passes/costs.h"
-#include "passes/plan/clusters.h"
 #include "passes/plan/line_plans.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 

@@ -6,15 +6,15 @@
 
 #include "base/arithmetic.h"
 #include "passes/costs.h"
-#include "passes/plan/chains.h"
 #include "passes/plan/channels.h"
-#include "passes/plan/clusters.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/plan/plane_rows.h"
-#include "passes/plan/signals.h"
+#include "passes/rewrite/chains.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/regions.h"
 #include "passes/rewrite/rewrite.h"
+#include "passes/rewrite/signals.h"
 
 namespace faltung {
 namespace {

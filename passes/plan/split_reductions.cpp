@@ -3,10 +3,10 @@
 
 #include "base/arithmetic.h"
 #include "passes/costs.h"
-#include "passes/plan/clusters.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/plan/serial_sums.h"
 #include "passes/plan/sums.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/grain.h"
 #include "passes/rewrite/rewrite.h"
 #include "program/pieces.h"

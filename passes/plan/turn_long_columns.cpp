@@ -2,9 +2,9 @@
 
 #include "passes/cost/roofline.h"
 #include "passes/costs.h"
-#include "passes/plan/clusters.h"
 #include "passes/plan/line_plans.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/rewrite/clusters.h"
 #include "passes/rewrite/turn_columns.h"
 #include "program/pieces.h"
 

@@ -34,6 +34,10 @@ Array widened(Array x, int axis, int64_t taps) {
 
 }  // namespace
 
+Array nonfinite_indicator(Array x) {
+  return where(is_finite(x), literal(*x.graph, 0, x.type()), literal(*x.graph, 1, x.type()));
+}
+
 Array finite_part(Array x) { return where(is_finite(x), x, literal(*x.graph, 0, x.type())); }
 
 Array reached_by_nans(Array signal, const Shape& taps, int rank) {

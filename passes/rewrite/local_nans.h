@@ -5,6 +5,9 @@
 
 namespace faltung {
 
+/// 1 for each element that is not finite, and 0 for the others, of the same type.
+Array nonfinite_indicator(Array x);
+
 /// With 0 for each element that is not finite.
 Array finite_part(Array x);
 

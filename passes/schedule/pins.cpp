@@ -56,7 +56,9 @@ bool has_legal_radices(const std::vector<int>& radices, const kernel::Step* step
 
 std::vector<const Kernel*> tunable_kernels(const kernel::Sequence& sequence) {
   std::vector<const Kernel*> kernels;
-  for (const int number : kernels_in(sequence.run)) {
+  std::vector<int> numbers = kernels_in(sequence.run);
+  std::ranges::stable_sort(numbers, {}, [&](int number) { return sequence.kernels[number].place; });
+  for (const int number : numbers) {
     if (sequence.kernels[number].place == std::ssize(kernels)) kernels.push_back(&sequence.kernels[number]);
   }
   return kernels;

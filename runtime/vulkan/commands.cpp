@@ -26,6 +26,7 @@ void record_launch(VkCommandBuffer commands, const backend::Launch& launch, cons
   const auto& pipeline = static_cast<const ComputePipeline&>(*launch.kernel);
   auto* set = static_cast<VkDescriptorSet>(launch.binding);
   const bool from_start = first == backend::Groups{};
+  if (launch.waits) record_barrier(commands);
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                     from_start ? pipeline.handle() : pipeline.handle_for_slices(*launch.shader));
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout(), 0, 1, &set, 0, nullptr);
@@ -63,7 +64,6 @@ VkCommandBuffer Commands::recording() {
 void Commands::launch(const backend::Launch& launch, const backend::PushBlock& params, backend::Groups first,
                       backend::Groups count) {
   record_launch(recording(), launch, params, first, count);
-  record_barrier(buffer_);
 }
 
 void Commands::copy(const backend::Range& from, const backend::Range& to) {

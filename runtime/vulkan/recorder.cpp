@@ -76,10 +76,9 @@ struct Recorder::State {
         resources(std::move(all)),
         bound(*made.state().loaded, [&](const Binding& binding) { return resources.range_of(binding); }) {}
 
-  /// With a barrier before each dispatch. It does not allocate.
+  /// It does not allocate.
   void record(VkCommandBuffer commands, const std::vector<Step>& steps, const ParamValues& params) const {
     const auto record_one = [&](const Dispatch& dispatch) {
-      vulkan::record_barrier(commands);
       vulkan::record_launch(commands, bound[dispatch], push_block(*bound[dispatch].shader, params), {},
                             dispatch.groups);
     };

@@ -1,4 +1,6 @@
 // What drivers are tempted to get wrong. scripts/test-drivers runs these on others than the system's.
+#include <fmt/core.h>
+
 #include <limits>
 
 #include "tests/api/support.h"
@@ -68,6 +70,31 @@ TEST_SUITE("drivers") {
       for (int i = 0; i < length; ++i)
         wrong += !(reached(i) ? std::isnan(found[i]) : std::abs(found[i] - clean[i]) < 1e-5);
       CHECK(wrong == 0);
+    }
+  }
+
+  TEST_CASE_FIXTURE(Formulas, "so does one of a picture, real or complex, even beside a half that is all NaNs") {
+    // Counted and marked in its own kernels, and counted by a standby.
+    for (const auto& [height, width, taps] : {std::array{90, 130, 11}, {400, 500, 201}, {1500, 2000, 9}}) {
+      for (const char* factor : {"1", "1j"}) {
+        const std::string formula = fmt::format(
+            "reshape(abs(convolve(reshape(x, ({}, {})) * {}, ones(({}, {})) / {}, 'same', method='fft')), (N,))",
+            height, width, factor, taps, taps - 2, taps * taps);
+        INFO(formula);
+        Floats x = noise(static_cast<size_t>(height) * width, 2);
+        const Floats clean = of(formula, x);
+        std::fill(x.begin() + height * 3 / 4 * width, x.end(), nan);
+        x[7 * width + 70] = inf;
+        const Floats found = of(formula, x);
+        int wrong = 0;
+        for (int i = 0; i < height * width; ++i) {
+          const int row = i / width, column = i % width;
+          const bool reached = row >= height * 3 / 4 - taps / 2 ||
+                               (std::abs(row - 7) <= taps / 2 && std::abs(column - 70) < taps / 2);
+          wrong += !(reached ? std::isnan(found[i]) : std::abs(found[i] - clean[i]) < 1e-5);
+        }
+        CHECK(wrong == 0);
+      }
     }
   }
 

@@ -88,17 +88,20 @@ TEST_CASE_FIXTURE(Tunings, "every part of a schedule is remembered, and a damage
 // `faltung tune` of release 0.1.0 wrote these two.
 TEST_CASE_FIXTURE(Tunings, "a file of the first release applies, as far as its kernels still exist") {
   copy_version_1();
-  const auto tuned = [&](const char* text, const Sizes& given) {
+  const auto tuned = [&](const char* text, const Sizes& given, const Machine& machine = {}) {
     const dsl::Module own = dsl::parse({"a.fal", text});
-    const Options lavapipe{.limits = {32768, 1024, {65535, 65535, 65535}, 134217728, 32}};
+    const Options lavapipe{.limits = {32768, 1024, {65535, 65535, 65535}, 134217728, 32}, .machine = machine};
     const Findings found = store.find({own, given, lavapipe, {.name = "llvmpipe (LLVM 15.0.6, 256 bits)"}});
     return compile_tuned(graph_of(text, given), lavapipe, found).plan;
   };
-  const Plan whole = tuned("input s: f32[4, 3000]\nconst h: f32[61]\noutput z = convolve(s, h, \"same\")\n", {});
+  // So short a convolution now has another kernel, which counts its NaNs, unless a standby costs nothing.
+  const char* filter = "input s: f32[4, 3000]\nconst h: f32[61]\noutput z = convolve(s, h, \"same\")\n";
+  CHECK(tuned(filter, {}).tuning == "took 0 of 1 stored schedule and 1 of 1 stored convolution size");
+  const Plan whole = tuned(filter, {}, {.launch_seconds = 1e-12});
   CHECK(whole.tuning == "took 1 of 1 stored schedule and 1 of 1 stored convolution size");
   CHECK(whole.convolutions.at(0).sizes == Shape{1024});
-  CHECK(whole.kernels.back().lines == 4);
-  CHECK(whole.kernels.back().threads == 4 * 16);
+  CHECK(whole.usual_kernels().back().lines == 4);
+  CHECK(whole.usual_kernels().back().threads == 4 * 16);
 
   // So small a filter is now always summed directly.
   const Plan part = tuned(

@@ -47,6 +47,7 @@ std::vector<std::string> kernels_of(const std::string& text) {
                                   to_string(ir.lines), to_string(ir.schedule), kernel.bytes_read,
                                   kernel.bytes_written));
   }
+  std::ranges::sort(kernels);  // Independent kernels may overlap.
   return kernels;
 }
 
@@ -64,6 +65,7 @@ TEST_CASE("adding independent code never changes a plan") {
       text += named(fragments[chosen], name++);
       std::ranges::copy(alone[chosen], std::back_inserter(expected));
     }
+    std::ranges::sort(expected);
     INFO(text);
     CHECK(fmt::format("{}", fmt::join(kernels_of(text), "\n")) == fmt::format("{}", fmt::join(expected, "\n")));
   }
@@ -71,7 +73,7 @@ TEST_CASE("adding independent code never changes a plan") {
 
 TEST_CASE("a transform keeps its plan beside another use of its input, and under a transposed const") {
   const std::string rows = named(fragments[0], 'a');
-  CHECK(kernels_of(rows + "output z = fft(xa[:4, :8])").at(0) == kernels_of(rows).at(0));
+  CHECK(std::ranges::count(kernels_of(rows + "output z = fft(xa[:4, :8])"), kernels_of(rows).at(0)) == 1);
   const std::string arrays = "input x: c64[100, 64, 64]\nconst H: c64[64, 64]\n";
   CHECK(kernels_of(arrays + "output y = ifft2(fft2(x) * transpose(H))").size() == 1);
 }

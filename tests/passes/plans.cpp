@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "passes/schedule/pins.h"
+#include "program/steps.h"
 #include "trace.h"
 
 namespace faltung::testing {
@@ -72,9 +73,9 @@ TEST_CASE("a const filter is transformed in setup") {
     return Trace(fmt::format("input x: f32[64, 1000]\n{} k: f32[1000]\noutput y = convolve(x, k)", role)).plan();
   };
   CHECK(transforms_in(plan("const").setup_kernels) == 1);
-  CHECK(transforms_in(plan("const").kernels) == 2);
+  CHECK(transforms_in(plan("const").kernels) == 4);  // Two of them count NaNs.
   CHECK(transforms_in(plan("input").setup_kernels) == 0);
-  CHECK(transforms_in(plan("input").kernels) == 3);
+  CHECK(transforms_in(plan("input").kernels) == 5);
 }
 
 TEST_CASE("one input under many filters is transformed once") {
@@ -122,19 +123,30 @@ TEST_CASE("a small convolution is spread over the device") {
         Trace(fmt::format("input x: f32[{0}, {0}]\nconst h: f32[{1}, {1}]\noutput y = convolve(x, h, \"same\")",
                           side, taps))
             .plan();
-    REQUIRE(plan.kernels.size() == 3);  // The first two look for NaNs.
-    CHECK(plan.kernels[2].radices.size() == 2);
-    CHECK(plan.kernels[2].groups >= 4);
+    REQUIRE(plan.kernels.size() == 1);
+    CHECK(plan.kernels[0].radices.size() == 4);  // Two of them count NaNs.
+    CHECK(plan.kernels[0].groups >= 4);
   }
 }
 
 TEST_CASE("a standby shares the setup, and its dispatches are small") {
   const Trace trace("input x: f32[16384, 2048]\nconst k: f32[2048]\noutput y = convolve(x, k)[:, :2048]");
   CHECK(transforms_in(trace.plan().setup_kernels) == 1);
-  CHECK(transforms_in(trace.plan().kernels) == 4);
-  REQUIRE(trace.plan().kernels.size() == 4);
+  CHECK(transforms_in(trace.plan().kernels) == 6);
+  REQUIRE(trace.plan().kernels.size() == 3);
   for (const Step& step : std::get<Repeat>(trace.program().run.back()).body)
     CHECK(std::ranges::max(std::get<Dispatch>(step).groups) <= 1024);
+}
+
+TEST_CASE("looking for NaNs adds no barrier between the kernels of a convolution") {
+  const auto barriers = [](const std::vector<Step>& steps) { return std::ranges::count(barriers_in(steps), true); };
+  const Trace small("input x: f32[512, 512]\nconst k: f32[257, 257]\noutput y = convolve(x, k, \"same\")");
+  REQUIRE(small.program().run.size() == 5);
+  CHECK(barriers(small.program().run) == 4);
+  const Trace large("input x: f32[2160, 3840]\nconst k: f32[513, 513]\noutput y = convolve(x, k, \"same\")");
+  REQUIRE(large.program().run.size() == 5);
+  CHECK(barriers(large.program().run) == 5);
+  CHECK(barriers(std::get<Repeat>(large.program().run.back()).body) == 4);
 }
 
 TEST_CASE("a very short filter is summed directly, and a long signal is not padded whole") {

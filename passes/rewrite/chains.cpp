@@ -1,4 +1,4 @@
-#include "passes/plan/chains.h"
+#include "passes/rewrite/chains.h"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 // Follows the signals that real inverses make from spectra in the caller's order.
 #pragma once
 
-#include "passes/plan/chains.h"
+#include "passes/rewrite/chains.h"
 
 namespace faltung {
 

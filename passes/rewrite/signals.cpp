@@ -1,4 +1,4 @@
-#include "passes/plan/signals.h"
+#include "passes/rewrite/signals.h"
 
 #include <algorithm>
 #include <utility>

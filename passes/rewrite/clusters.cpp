@@ -1,4 +1,4 @@
-#include "passes/plan/clusters.h"
+#include "passes/rewrite/clusters.h"
 
 #include <algorithm>
 #include <set>
