@@ -77,13 +77,15 @@ Batch prepare(const Row& row, const Device& device, const Collection& collection
   const Graph graph = dsl::elaborate(dsl::parse(source_of(row)), {.sizes = row.sizes});
   size_t hash = 0;
   for (const auto& [name, size] : row.sizes) hash = hash_combine(hash, size);
+  // Most rows are drawn, so this is a fifth of them all.
+  const bool held_out = row.group == Group::Awkward && (hash >> 32U) % 4 == 0;
   Options options{.limits = device.limits(), .machine = machine_of(device)};
   options.machine.quirks.lacks_waiting = true;  // The kernels of a ring cannot be timed apart.
   Batch batch;
   const auto add_plan = [&](const Shape& transforms, size_t count) {
     if (!transforms.empty()) options.tuning.convolutions[0] = transforms;
     batch.plans.push_back(
-        with_tasks({row.name, row.program, row.sizes, transforms, (hash >> 32U) % 5 == 0}, graph, options, known));
+        with_tasks({row.name, row.program, row.sizes, transforms, held_out}, graph, options, known));
     add_samples(batch, compile(graph, options).plan, options, count);
   };
   const std::vector<ConvolutionSite> sites = compile(graph, options).plan.convolutions;

@@ -13,6 +13,7 @@ from scipy.optimize import least_squares
 Floats = NDArray[np.float64]
 WEIGHTS = Path(__file__).parents[2] / "passes" / "cost" / "weights.cpp"
 COLUMNS = "kernel held_out named true_seconds seconds resident spilled told_seconds true_resident true_spilled"
+INERTIA = 0.4  # Holds a weight where it was, unless the table has something to say of it.
 
 
 class Model:
@@ -70,11 +71,11 @@ def residuals(rows: NDArray[np.void]) -> Floats:
 
 
 def fit(model: Model, start: Floats, rounds: int) -> Floats:
-    """In the logarithms, which keeps each weight positive. One that the table hardly bears on stays put."""
+    """In the logarithms, which keeps each weight positive."""
     fitted = model.compare(start)["held_out"] == 0
 
     def loss(steps: Floats) -> Floats:
-        return np.concatenate([residuals(model.compare(start * np.exp(steps))[fitted]), 0.1 * steps])
+        return np.concatenate([residuals(model.compare(start * np.exp(steps))[fitted]), INERTIA * steps])
 
     def slopes(steps: Floats) -> Floats:
         """Over a wide step, since the model has many small kinks."""
@@ -83,7 +84,7 @@ def fit(model: Model, start: Floats, rounds: int) -> Floats:
     return np.asarray(start * np.exp(least_squares(loss, np.zeros_like(start), slopes, max_nfev=rounds).x))
 
 
-def polish(model: Model, weights: Floats, trials: int) -> Floats:
+def polish(model: Model, start: Floats, weights: Floats, trials: int) -> Floats:
     """Which schedule comes first changes in jumps, which slopes do not see. Random steps do."""
     random = np.random.default_rng(1)
     fitted = model.compare(weights)["held_out"] == 0
@@ -94,7 +95,8 @@ def polish(model: Model, weights: Floats, trials: int) -> Floats:
         picked = np.exp((1 - rows["seconds"] / np.minimum.reduceat(rows["seconds"], starts)[kernel]) / 0.002)
         taken = np.add.reduceat(picked * rows["true_seconds"], starts) / np.add.reduceat(picked, starts)
         regret = np.log(taken / np.minimum.reduceat(rows["true_seconds"], starts))
-        return float(2 * np.sum(care_of(rows)[starts] ** 2 * regret) + np.sum(residuals(rows) ** 2))
+        misses = care_of(rows)[starts] ** 2 * regret * (1 + regret / 0.1)  # One bad miss is worse than many slight ones.
+        return float(np.sum(misses) + np.sum(residuals(rows) ** 2) + np.sum((INERTIA * np.log(tried / start)) ** 2))
 
     least = loss(weights)
     for _ in range(trials):
@@ -118,7 +120,8 @@ def main() -> None:
     pattern = re.compile(rf"(?<=Weights {name}\{{\n)[^}}]*")
     names, start = zip(*re.findall(r"\.(\w+) = (\S+),", pattern.findall(WEIGHTS.read_text())[0]), strict=True)
     model = Model(arguments.model, arguments.table)
-    weights = polish(model, fit(model, np.array(start, float), arguments.rounds), arguments.trials)
+    old = np.array(start, float)
+    weights = polish(model, old, fit(model, old, arguments.rounds), arguments.trials)
     lines = (f"    .{key} = {weight:.4g},\n" for key, weight in zip(names, weights, strict=True))
     WEIGHTS.write_text(pattern.sub("".join(lines), WEIGHTS.read_text()))
 

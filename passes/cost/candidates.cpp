@@ -45,8 +45,13 @@ std::vector<Radices> factorizations(int64_t length, int composite, size_t spare)
 
 class Search {
  public:
-  Search(const Task& task, const Options& options, const Pins& pins)
-      : task_(task), options_(options), machine_(options.machine), limits_(options.limits), pins_(pins) {}
+  Search(const Task& task, const Options& options, const Pins& pins, const Weights& weights)
+      : task_(task),
+        options_(options),
+        machine_(options.machine),
+        limits_(options.limits),
+        pins_(pins),
+        weights_(weights) {}
 
   std::vector<Candidate> run(size_t breadth) && {
     std::vector<Candidate> beam = seeds(breadth);
@@ -76,7 +81,9 @@ class Search {
     return next;
   }
 
-  void add(const Pins& schedule) { found_.push_back({schedule, seconds(task_, schedule, options_)}); }
+  void add(const Pins& schedule) {
+    found_.push_back({schedule, estimate(task_, schedule, options_, weights_).seconds});
+  }
 
   /// Each in one order. A filter wants its small radices inside, where they have the fewest twiddles.
   std::vector<Radices> all_radices(size_t spare = 2) const {
@@ -222,6 +229,7 @@ class Search {
   const Machine& machine_;
   const Limits& limits_;
   const Pins& pins_;
+  const Weights& weights_;
   std::vector<Candidate> found_;
 };
 
@@ -238,8 +246,9 @@ double likeness(const Pins& a, const Pins& b) {
 
 }  // namespace
 
-std::vector<Candidate> candidates(const Task& task, const Options& options, const Pins& pins, size_t breadth) {
-  return Search(task, options, pins).run(breadth);
+std::vector<Candidate> candidates(const Task& task, const Options& options, const Pins& pins, size_t breadth,
+                                  const Weights& weights) {
+  return Search(task, options, pins, weights).run(breadth);
 }
 
 std::vector<Pins> shortlist(const Task& task, const Options& options, const Pins& pins, std::vector<Pins> known,

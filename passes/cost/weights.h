@@ -82,6 +82,7 @@ struct Weights {
   // and across bricks, where two rows can share a sector.
   double brick_sectors;
   double brick_half;
+  double brick_whole;  ///< The bricks of columns that fill just one sector share their cache lines.
   double brick_lines;
   double in_cache;     ///< The share less if all the bytes fit the cache,
   double tail;         ///< and the waves more that memory idles at the start and the end.

@@ -151,7 +151,7 @@ double line_bytes(const Task& task, const Pins& schedule, const Machine& machine
          x.stored_across * (1 + w.across_store_sectors * sectors + w.across_store_lines * lines) +
          x.ragged * w.ragged_rows * ratio(sector, across) +
          x.bricked * (1 + w.brick_sectors * shortfall(2 * across, sector) + w.brick_half * std::min(sectors, 1.0) +
-                      w.brick_lines * lines);
+                      (across == sector ? w.brick_whole : 0) + w.brick_lines * lines);
 }
 
 /// How a core takes the workgroups of a kernel.

@@ -45,7 +45,7 @@ class Scheduler {
     const Task task = typical_task(kernel_, traffic_, machine_);
     Pins pins = pins_;
     if (!suits(pins.radices, task) || length_of(pins.radices) != task.length) pins.radices.clear();
-    const Pins best = candidates(task, options_, pins, kernel_.place >= 0 ? 3 : 1)[0].schedule;
+    const Pins best = candidates(task, options_, pins, kernel_.place >= 0 ? usual_breadth : 1)[0].schedule;
     Schedule schedule{.team = best.team,
                       .radices = radices_by_step(task, best),
                       .block = fill_block(best.lines),
