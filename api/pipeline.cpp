@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/build.h"
+#include "api/capacities.h"
 #include "api/machine_of.h"
 #include "api/memo.h"
 #include "api/program_cache.h"
@@ -19,6 +20,7 @@
 #include "dsl/vjp.h"
 #include "ir/machines.h"
 #include "program/needs.h"
+#include "program/steps.h"
 #include "runtime/executable.h"
 
 namespace faltung {
@@ -34,6 +36,7 @@ struct Request {
   Sizes sizes;
   std::map<std::string, Placement> views;  ///< The strides and offsets of the caller's memory.
   Patience patience = Patience::Some;
+  Sizes capacity;  ///< With extents, if the program for these is to serve the sizes.
 
   void place(Options& options) const {
     for (const auto& [name, view] : views) {
@@ -50,6 +53,12 @@ struct Prepared {
   int64_t planned_for = 0;               ///< The memory that was free.
   std::optional<Executable> executable;  ///< Nothing if the memory is more than the device has.
 };
+
+/// The code of a ring has its batch count, and it is much quicker than kernels for a capacity would be.
+bool has_ring(const Prepared& prepared) {
+  const auto is_ring = [](const Shader& shader) { return shader.name.starts_with(ring_prefix); };
+  return prepared.executable && std::ranges::any_of(prepared.executable->program().shaders, is_ring);
+}
 
 dsl::Module checked_module(Source source, const Imports& imports) {
   dsl::Module module = dsl::parse(std::move(source), imports);
@@ -213,9 +222,46 @@ struct Pipeline::State {
     return {request.device, std::move(*other)};
   }
 
+  /// The request with a capacity, if its sizes are best served by one. A run that might be short of memory is not.
+  Request rounded(Request request, int64_t resident) {
+    constexpr int64_t memory_to_spare = 16;
+    if (!request.views.empty() || prepared.find(request)) return request;
+    request.capacity = roundings.get(request, [&] {
+      const std::optional<Sizes> capacity = capacities.round_up(module, request.sizes);
+      if (!capacity || std::ranges::any_of(prepared.values(), has_ring)) return Sizes();
+      const int64_t room = available(request.device, resident) / memory_to_spare;
+      const bool fits = port_bytes(*interface_for(request.sizes)) <= room &&
+                        bytes_at_capacity({request.device, *capacity}, resident) / 4 <= room;
+      return fits ? *capacity : Sizes();
+    });
+    return request;
+  }
+
+  /// The most there is, if the limits or the placements allow no such program.
+  int64_t bytes_at_capacity(const Request& request, int64_t resident) {
+    return capacity_bytes.get(request, [&]() -> int64_t {
+      try {
+        return prepare(request, resident).memory_bytes;
+      } catch (const Error&) {
+        return INT64_MAX;
+      }
+    });
+  }
+
+  Prepared prepare_from_capacity(const Request& request, int64_t resident) {
+    Prepared result = prepare({request.device, request.capacity, {}, request.patience}, resident);
+    if (!result.executable) return result;
+    Arguments extents;
+    for (const auto& [name, value] : request.sizes) extents.emplace_back(name, value);
+    result.executable = result.executable->at(extents);
+    result.memory_bytes = bytes_needed(result.executable->program());
+    return result;
+  }
+
   /// With no `fresh` tuning, takes the one that is stored.
   Prepared prepare(const Request& request, int64_t resident, const std::optional<Findings>& fresh = {}) {
     return prepared.get(request, [&] {
+      if (!request.capacity.empty()) return prepare_from_capacity(request, resident);
       const Device& device = request.device;
       Options compiler = options_for(device);
       const int64_t most = std::exchange(compiler.limits.memory_bytes, INT64_MAX);
@@ -251,7 +297,7 @@ struct Pipeline::State {
 
   Stream stream_for(const Pipeline& pipeline, const Request& request, int64_t resident) {
     const auto memory_for = [this, &request, resident](const Sizes& tried) {
-      return prepare({request.device, tried}, resident).memory_bytes;
+      return prepare(tried == request.sizes ? request : Request{request.device, tried}, resident).memory_bytes;
     };
     return {pipeline,
             module,
@@ -292,6 +338,9 @@ struct Pipeline::State {
   Memo<std::pair<Shapes, Sizes>, Sizes> resolved{remembered_shapes};
   Memo<Sizes, std::shared_ptr<const Program>> interfaces{remembered_shapes};
   Memo<Request, Prepared> prepared{remembered_shapes};
+  Capacities capacities;
+  Memo<Request, Sizes> roundings{remembered_shapes};
+  Memo<Request, int64_t> capacity_bytes{remembered_shapes};
 };
 
 std::string_view version() { return build_version; }
@@ -346,7 +395,9 @@ Executable Pipeline::prepare(const Device& device, const Sizes& sizes) const {
 }
 
 Executable Pipeline::prepare_for(const Device& device, const Arguments& arguments) const {
-  return state_->executable_for(request_for(*this, device, {state_->module, arguments}), resident_bytes(arguments));
+  const int64_t resident = resident_bytes(arguments);
+  return state_->executable_for(state_->rounded(request_for(*this, device, {state_->module, arguments}), resident),
+                                resident);
 }
 
 std::string Pipeline::explain(const Device& device, const Arguments& arguments) const {
@@ -361,7 +412,8 @@ std::string Pipeline::explain(const Device& device, const Arguments& arguments) 
 void Pipeline::run(const Device& device, const Arguments& arguments) const {
   refuse_views(arguments);
   const Sorted sorted(state_->module, arguments);
-  const Request request{device, sizes_for(sorted.shapes, sorted.sizes, sorted.storages)};
+  const Request request =
+      state_->rounded({device, sizes_for(sorted.shapes, sorted.sizes, sorted.storages)}, resident_bytes(arguments));
   if (state_->run_streamed(*this, request, sorted.rest)) return;
   const Executable executable = state_->executable_for(request, resident_bytes(arguments));
   state_->make_room(device, &executable);

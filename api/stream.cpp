@@ -17,12 +17,6 @@ constexpr int64_t largest_chunk_bytes = int64_t{256} << 20;
 
 int64_t usable(int64_t memory_bytes) { return memory_bytes / 4 * 3; }
 
-int64_t port_bytes(const Program& program) {
-  int64_t bytes = 0;
-  for (const Port& port : program.ports) bytes += element_count(port.shape) * bytes_of(port.storage);
-  return bytes;
-}
-
 class Planner {
  public:
   Planner(const Stream& stream, const Sizes& sizes, const Arguments& arguments) : stream_(stream), sizes_(sizes) {
@@ -112,6 +106,12 @@ class Planner {
 };
 
 }  // namespace
+
+int64_t port_bytes(const Program& program) {
+  int64_t bytes = 0;
+  for (const Port& port : program.ports) bytes += element_count(port.shape) * bytes_of(port.storage);
+  return bytes;
+}
 
 bool Stream::is_needed(const Sizes& sizes) const {
   return port_bytes(*interface) > usable(memory_bytes) || memory_for(sizes) > usable(memory_bytes);

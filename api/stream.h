@@ -8,6 +8,8 @@
 
 namespace faltung {
 
+int64_t port_bytes(const Program& program);
+
 struct Stream {
   /// Holds if a run in one piece would take nearly all of the memory, of which the driver needs some too.
   bool is_needed(const Sizes& sizes) const;

@@ -69,6 +69,10 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, Command command, co
       ->type_name("NAME,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  if (command != Command::Run && command != Command::Tune) {
+    added.add_option("--up-to", invocation.up_to, "Let each run choose these sizes, up to these values")
+        ->type_name("NAME=VALUE");
+  }
   if (command != Command::Check) add_compiler_options(added, invocation);
   return added;
 }

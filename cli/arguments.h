@@ -14,6 +14,7 @@ struct Invocation {
   Command command = Command::Devices;
   std::string program;                ///< The path of the .fal file, or of an exported folder.
   std::vector<std::string> bindings;  ///< Each NAME=VALUE.
+  std::vector<std::string> up_to;     ///< Each NAME=VALUE, of the sizes that are to be extents.
   bool describe_program = false;      ///< --help came with a program.
   std::vector<std::string> vjp;       ///< If any, the program's backward pass by these names takes its place.
 

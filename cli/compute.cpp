@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "cli/samples.h"
 #include "cli/target.h"
+#include "program/extents.h"
 #include "program/state.h"
 
 namespace faltung::cli {
@@ -28,6 +29,11 @@ std::vector<Port> without_state(const std::vector<Port>& all) {
   std::vector<Port> ports = all;
   std::erase_if(ports, [&](const Port& port) { return is_state(all, port.name); });
   return ports;
+}
+
+std::vector<Port> exported_ports(const Job& job) {
+  const Program& program = job.folder->manifest().program;
+  return at_extents(program, find_extents(program, job.params, job.bindings.shapes)).ports;
 }
 
 void require_exported_shapes(const Job& job, const std::vector<Port>& ports) {
@@ -81,7 +87,7 @@ int64_t Computer::host_share() { return system::memory_bytes() / 4; }
 std::vector<Port> Computer::prepare(const Job& job) {
   const std::pair key(job.bindings.shapes, job.bindings.sizes);
   if (!ports_.contains(key))
-    ports_.emplace(key, without_state(job.folder ? job.folder->manifest().program.ports : elaborate(job).ports));
+    ports_.emplace(key, without_state(job.folder ? exported_ports(job) : elaborate(job).ports));
   const std::vector<Port>& ports = ports_.at(key);
   if (job.folder) require_exported_shapes(job, ports);
   require_fitting_formats(job, ports, invocation_);

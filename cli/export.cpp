@@ -40,6 +40,9 @@ void export_folder(const Invocation& invocation, const Console& console) {
   if (!planned.profile && !planned.device) planned.profile = target.profile;
   write_folder(invocation.folder, export_program(graph, target, options_for(planned), invocation.prefix));
   if (!invocation.depfile.empty()) write_depfile(invocation, *job.module);
+  for (const Parameter& param : graph.params) {
+    if (param.least > 1) console.note(fmt::format("the shaders serve {} from {} up", param.name, param.least));
+  }
   for (const auto& [name, array] : job.arrays) {
     console.note(fmt::format("{} gave only its shape: the host still has to fill {}", job.paths.at(name), name));
   }

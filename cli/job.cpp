@@ -10,6 +10,7 @@
 #include "base/read_number.h"
 #include "base/system.h"
 #include "cli/names.h"
+#include "dsl/generic.h"
 #include "dsl/vjp.h"
 #include "faltung/faltung.hpp"
 #include "formats/format.h"
@@ -135,6 +136,16 @@ Job make_job(const Invocation& invocation) {
     const auto [name, value] = split_binding(word);
     if (!seen.insert(name).second) throw Error(Fault::Usage, fmt::format("{} is given twice", name));
     bind_name(job, name, value);
+  }
+  for (const std::string& word : invocation.up_to) {
+    const auto [name, value] = split_binding(word);
+    // The option takes all the words after it, and those that are no sizes are bound as ever.
+    const bool is_size = job.module->is_size(name), fresh = seen.insert(name).second;
+    const bool is_timed = is_size && invocation.command == Command::Bench;
+    if (!fresh && !is_timed) throw Error(Fault::Usage, fmt::format("{} is given twice", name));
+    if (!fresh) job.params[name] = static_cast<double>(job.bindings.sizes.at(name));
+    bind_name(job, name, value);
+    if (is_size) job.bindings.sizes[name + std::string(dsl::least_suffix)] = 1;
   }
   return job;
 }

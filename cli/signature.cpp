@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "program/extents.h"
 #include "program/state.h"
 
 namespace faltung::cli {
@@ -36,6 +37,9 @@ Signature signature_of(const Program& program, std::string path) {
                                                  : Output,
                       port.name, port.storage};
     for (const int64_t extent : port.shape) array.dimensions.push_back(std::to_string(extent));
+    for (size_t axis = 0; axis < port.dimensions.size(); ++axis) {
+      if (port.dimensions[axis].varies()) array.dimensions[axis] = to_string(port.dimensions[axis], program.params);
+    }
     signature.declarations.push_back(std::move(array));
   }
   for (const Parameter& param : program.params) {

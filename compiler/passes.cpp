@@ -12,6 +12,7 @@
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/graph_passes.h"
 #include "passes/schedule/schedule_passes.h"
+#include "program/extents.h"
 
 namespace faltung {
 namespace {
@@ -100,8 +101,8 @@ void arrange(kernel::Sequence& sequence, const Options& options) {
   run("keep-setup-results", keep_setup_results);
   run("pack-outputs", pack_outputs);
   run("protect-overwrites", protect_overwrites);
-  // The phases of a ring wait for each other, so they cannot be behind a gate.
-  if (sequence.all_finite < 0) run("propose-rings", propose_rings);
+  // The phases of a ring wait for each other, so they cannot be behind a gate, or skip what is beyond an extent.
+  if (sequence.all_finite < 0 && !has_extents(sequence.params)) run("propose-rings", propose_rings);
   run("schedule", schedule_kernels);
   // Layouts follow the schedules, and the pieces that a line touches follow the layouts.
   run("lay-out", lay_out_tensors);
@@ -134,6 +135,7 @@ Lowered plan_and_lower(const Graph& graph, Options options) {
   inspect("fuse", sequence, options);
   arrange(sequence, options);
   if (!notes.exposed_ports.empty()) append_standby(sequence, plan_standby(graph, notes, options), options);
+  follow_extents(sequence, options);
   std::vector<Buffer> buffers = allocate_buffers(sequence, options);
   inspect("allocate", sequence, options);
   overlap_kernels(sequence, options);

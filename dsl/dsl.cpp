@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dsl/extents/extents.h"
 #include "dsl/generic.h"
 #include "dsl/interpreter.h"
 
@@ -197,13 +198,20 @@ Module parse(Source source, const Imports& imports) {
 }
 
 // Large tables wait for a second pass, so that a program with a fault is refused before it has taken much.
-Graph elaborate(const Module& module, const Bindings& bindings) {
+Elaboration elaborate_fixed(const Module& module, const Bindings& bindings, bool formulas) {
   constexpr int64_t small = 1 << 20;
-  std::optional<Graph> graph = interpret(module, bindings, {.computed = small}, [](const Interpreter& done) {
-    return done.table_steps() <= small ? std::optional(done.graph()) : std::nullopt;
-  });
-  if (graph) return *std::move(graph);
-  return interpret(module, bindings, {}, [](const Interpreter& done) { return done.graph(); });
+  const auto result = [](const Interpreter& done) { return Elaboration{done.graph(), done.comparisons()}; };
+  std::optional<Elaboration> quick =
+      interpret(module, bindings, {.computed = small, .formulas = formulas}, [&](const Interpreter& done) {
+        return done.table_steps() <= small ? std::optional(result(done)) : std::nullopt;
+      });
+  return quick ? *std::move(quick) : interpret(module, bindings, {.formulas = formulas}, result);
+}
+
+Graph elaborate(const Module& module, const Bindings& bindings) {
+  Graph graph = elaborate_fixed(module, bindings, false).graph;
+  if (has_extents(bindings.sizes)) return elaborate_up_to(module, complete(module, bindings).sizes);
+  return graph;
 }
 
 std::map<std::string, int64_t> resolve_sizes(const Module& module, const Bindings& bindings) {

@@ -115,7 +115,9 @@ Value Interpreter::apply(const Expr& expr, std::vector<Value> operands) {
     case Kind::List: return sequence(Sequence::Kind::List, std::move(operands));
     case Kind::Slice: return sequence(Sequence::Kind::Slice, std::move(operands));
     case Kind::Unary: return unary_operation(graphs_, expr.token, operands[0]);
-    case Kind::Binary: return binary_operation(graphs_, expr.token, operands[0], operands[1]);
+    case Kind::Binary:
+      note_comparison(expr, operands[0], operands[1]);
+      return binary_operation(graphs_, expr.token, operands[0], operands[1]);
     case Kind::Index: return subscript(graphs_, operands[0], {operands.begin() + 1, operands.end()});
     case Kind::Update:
       return update(graphs_, expr.token == "add" ? Combine::Add : Combine::Set, operands[0],
@@ -124,6 +126,13 @@ Value Interpreter::apply(const Expr& expr, std::vector<Value> operands) {
     case Kind::Call: return call(expr, std::move(operands));
   }
   throw Bug("an expression of no kind");
+}
+
+void Interpreter::note_comparison(const Expr& expr, const Value& a, const Value& b) {
+  constexpr std::array signs{"<", "<=", "==", "!=", ">=", ">"};
+  const auto is_size = [](const Value& x) { return x.as<int64_t>() && fits_double(*x.as<int64_t>()); };
+  if (is_size(a) && is_size(b) && std::ranges::find(signs, expr.token) != signs.end())
+    comparisons_.push_back({place(expr.span), *a.as<int64_t>() - *b.as<int64_t>()});
 }
 
 // Only a `def` hides a built-in function: `sum = sum(x)` leaves it callable.

@@ -197,7 +197,8 @@ int64_t Range::extreme() const {
   return static_cast<int64_t>(std::clamp<DoubleDouble>(-low > high ? low : high, -0x1p63, 0x1p63 - 1024));
 }
 
-Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& earlier, const Graph& concrete) {
+Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& earlier, const Graph& concrete,
+               bool formulas) {
   const auto all = [&](bool Facts::*fact) {
     return std::ranges::all_of(node.operands, [&](NodeId id) { return earlier[id].*fact; });
   };
@@ -209,7 +210,9 @@ Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& e
     return pointwise || std::ranges::all_of(node.operands, [&](NodeId id) { return test(draft[id].shape); });
   };
   const auto is_line = [](const Shape& shape) { return std::popcount(long_axes(shape)) <= 1; };
-  const auto is_short = [](const Shape& shape) { return element_count(shape) <= longest_formula_table; };
+  const auto is_short = [&](const Shape& shape) {
+    return element_count(shape) <= (formulas ? 1 : longest_formula_table);
+  };
 
   Facts facts;
   facts.varies = varying_axes(node, earlier);

@@ -42,7 +42,9 @@ struct Facts {
 };
 
 /// `earlier` has the facts of the node's operands, by id. The draft's Arguments are nodes of `concrete`.
-Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& earlier, const Graph& concrete);
+/// With `formulas`, no array is short enough for a table.
+Facts facts_of(const Graph& draft, const Node& node, const std::vector<Facts>& earlier, const Graph& concrete,
+               bool formulas);
 
 /// `shape`, with 1 for each axis along which nothing varies.
 Shape compact_shape(Shape shape, unsigned varies);

@@ -27,6 +27,10 @@ int64_t at_most(const Sizes& sizes, const std::string& name, int64_t most, int64
 }  // namespace
 
 bool is_hidden_size(const Module& module, std::string_view name) {
+  if (name.ends_with(least_suffix)) {
+    name.remove_suffix(least_suffix.size());
+    return !name.ends_with(least_suffix) && module.is_size(name);
+  }
   if (name.starts_with("..."))
     return is_number(name.substr(3)) && std::ranges::any_of(module.declarations(), &Declaration::any_rank);
   const size_t dot = name.find('.');

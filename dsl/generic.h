@@ -14,6 +14,9 @@ namespace faltung::dsl {
 
 using Sizes = std::map<std::string, int64_t>;
 
+/// `H.least` makes the size H an extent: see extents/extents.h.
+constexpr std::string_view least_suffix = ".least";
+
 bool is_hidden_size(const Module& module, std::string_view name);
 
 /// These throw an Error if the array cannot take such data.

@@ -37,7 +37,7 @@ void Graphs::step(int64_t steps) {
 
 Facts Graphs::facts(Array weak) const {
   for (auto id = static_cast<NodeId>(facts_.size()); id <= weak.id; ++id) {
-    facts_.push_back(facts_of(draft, draft[id], facts_, concrete));
+    facts_.push_back(facts_of(draft, draft[id], facts_, concrete, tabulation_.formulas));
   }
   return facts_[weak.id];
 }

@@ -24,6 +24,7 @@ struct Tabulation {
   int64_t allowed = max_host_elements;
   /// The longest array that is computed for the sake of a size or a default.
   int64_t longest_folded = INT64_MAX;
+  bool formulas = false;  ///< Only scalars are folded.
 };
 
 class Graphs {

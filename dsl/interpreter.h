@@ -1,6 +1,7 @@
 // Runs a program's statements at compile time, which leaves its graph.
 #pragma once
 
+#include "dsl/extents/comparison.h"
 #include "dsl/functions.h"
 #include "dsl/scope.h"
 #include "dsl/syntax.h"
@@ -19,6 +20,7 @@ class Interpreter {
   /// Only the nodes that the outputs need.
   Graph graph() const;
   const Sizes& sizes() const { return sizes_; }
+  const std::vector<Comparison>& comparisons() const { return comparisons_; }
   int64_t table_steps() const { return graphs_.table_steps(); }
 
  private:
@@ -62,6 +64,7 @@ class Interpreter {
   /// The library's `_if(condition, a, b)`, which evaluates only the one that it gives.
   Value choose_lazily(const syntax::Expr& call, Value condition);
   Value apply(const syntax::Expr& expr, std::vector<Value> operands);
+  void note_comparison(const syntax::Expr& expr, const Value& a, const Value& b);
   Value call(const syntax::Expr& expr, std::vector<Value> operands);
   Value inline_call(Definition definition, const std::vector<Argument>& arguments, const syntax::Expr& expr);
   Value run_function(const Statement& function, std::vector<Value> values);
@@ -103,6 +106,7 @@ class Interpreter {
   Frame frame_{&program_, &globals_};
   int depth_ = 0;
   Sizes sizes_;
+  std::vector<Comparison> comparisons_;
   int loops_ = 0;
   /// What earlier passes found, by last assignment, loop and path, so that nested loops do not multiply the passes.
   std::map<std::tuple<const syntax::Word*, const Statement*, uint64_t>, Form> forms_;

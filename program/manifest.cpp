@@ -37,6 +37,11 @@ class Verifier {
     for (int buffer = 0; buffer < std::ssize(program_.buffers); ++buffer) verify_buffer(buffer);
     for (const Port& port : program_.ports) verify_port(port);
     for (const Parameter& param : program_.params) verify_param(param);
+    require(std::ranges::is_sorted(program_.params, {}, &Parameter::is_extent),
+            "its extents are not the last params");
+    for (const Port& port : program_.ports) {
+      if (!fault_ && !port.dimensions.empty()) verify_dimensions(port);
+    }
     for (const Shader& shader : program_.shaders) verify_shader(shader);
     verify_steps(program_.setup);
     verify_steps(program_.run);
@@ -107,7 +112,23 @@ class Verifier {
     const double value = param.default_value;
     require(!param.integer || (value == std::trunc(value) && value >= INT32_MIN && value <= INT32_MAX),
             "the default of '" + param.name + "' is not an i32");
+    require(!param.is_extent() || (param.integer && static_cast<double>(param.least) <= value),
+            "the extent '" + param.name + "' has no range");
   }
+
+  void verify_dimensions(const Port& port) {
+    const auto follows = [&](const Dimension& x, int64_t most) {
+      if (!x.varies()) return x.plus == most;
+      if (!is_extent(x.param) || x.divide < 1) return false;
+      const Parameter& extent = program_.params[x.param];
+      return x.at(extent.least) > 0 && x.at(static_cast<int64_t>(extent.default_value)) == most;
+    };
+    require(std::ranges::equal(port.dimensions, port.shape, follows) && port.offset_bytes == 0 &&
+                port.role != Role::Const && program_.buffers[port.buffer].pieces.size() == 1,
+            "the array '" + port.name + "' cannot follow its extents");
+  }
+
+  bool is_extent(int param) const { return is_index(param, program_.params) && program_.params[param].is_extent(); }
 
   bool is_integer_param(int param) const {
     return is_index(param, program_.params) && program_.params[param].integer;
@@ -118,7 +139,7 @@ class Verifier {
     for (const PushConstant& push : shader.push_constants) {
       const int bytes = bytes_of(storage_of(push.type));
       require(push.type == Type::I32 ? push.param < 0 || is_integer_param(push.param)
-                                     : is_index(push.param, program_.params),
+                                     : is_index(push.param, program_.params) && !is_extent(push.param),
               shader.name + " takes a param that the program lacks");
       require(push.offset % bytes == 0 && push.offset <= push_constant_bytes - bytes,
               fmt::format("{} has a param at offset {}", shader.name, push.offset));
@@ -141,8 +162,9 @@ class Verifier {
   void verify_steps(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       if (const auto* repeat = std::get_if<Repeat>(&step)) {
-        require(repeat->count.param < 0 || is_integer_param(repeat->count.param),
-                "a loop has no i32 param to count it");
+        require(
+            repeat->count.param < 0 || (is_integer_param(repeat->count.param) && !is_extent(repeat->count.param)),
+            "a loop has no i32 param to count it");
         require(repeat->count.rounds_a_pass > 0, "a loop does no rounds in a pass");
         require(repeat->until < 0 || (is_index(repeat->until, program_.buffers) &&
                                       program_.buffers[repeat->until].role == Role::Scratch),

@@ -14,8 +14,8 @@
 namespace faltung {
 
 constexpr std::string_view manifest_name = "manifest.json";
-/// Grows when a host that knows the old manifest would misread the new one.
-constexpr int manifest_version = 1;
+/// Grows when a host that knows the old manifest would misread the new one. Only a program with extents has 2.
+constexpr int manifest_version = 2;
 
 /// A file beside the manifest.
 struct FileRecord {

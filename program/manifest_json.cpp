@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "program/extents.h"
 #include "program/image.h"
 #include "program/manifest.h"
 #include "program/names.h"
@@ -50,11 +51,17 @@ Json write_port(const Port& port) {
           {"offset", port.offset_bytes}};
 }
 
+Json write_dimension(const Dimension& x) {
+  if (!x.varies()) return x.plus;
+  return {{"param", x.param}, {"add", x.add}, {"divide", x.divide}, {"times", x.times}, {"plus", x.plus}};
+}
+
 Json write_ports(const std::vector<Port>& ports) {
   Json list = list_of(ports, write_port);
   for (size_t i = 0; i < ports.size(); ++i) {
     if (ports[i].role == Role::Input && is_state(ports, ports[i].name))
       list.at(i)["state"] = next_state(ports[i].name);
+    if (!ports[i].dimensions.empty()) list.at(i)["dimensions"] = list_of(ports[i].dimensions, write_dimension);
   }
   return list;
 }
@@ -65,6 +72,7 @@ Json write_param(const Parameter& param) {
   if (param.integer) json["default"] = static_cast<int64_t>(value);
   if (std::isinf(value)) json["default"] = value > 0 ? "inf" : "-inf";
   if (std::isnan(value)) json["default"] = "nan";
+  if (param.is_extent()) json["least"] = param.least;
   return json;
 }
 
@@ -180,12 +188,17 @@ class Field {
     return items;
   }
 
-  /// No whole number in a manifest is negative, but for a param's default.
+  /// No whole number in a manifest is negative, but for a param's default and a dimension's `plus`.
   template <class Integer = int>
   Integer natural() const {
     constexpr uint64_t most = std::numeric_limits<Integer>::max();
     expect(json_.is_number_unsigned() && json_.get<uint64_t>() <= most, "a whole number in range");
     return json_.get<Integer>();
+  }
+
+  int32_t integer() const {
+    expect(json_.is_number_integer() && std::abs(json_.get<double>()) <= INT32_MAX, "a whole number in range");
+    return json_.get<int32_t>();
   }
 
   std::vector<int64_t> naturals() const {
@@ -241,6 +254,16 @@ FileRecord read_file(const Field& file) {
   return {file["name"].text(), file["bytes"].natural<int64_t>(), file["crc32"].natural<uint32_t>()};
 }
 
+std::vector<Dimension> read_dimensions(const Field& list) {
+  std::vector<Dimension> dimensions;
+  for (const Field& x : list.items()) {
+    dimensions.push_back(x.has("param") ? Dimension{x["plus"].integer(), x["param"].natural(), x["add"].natural(),
+                                                    x["divide"].natural(), x["times"].natural()}
+                                        : Dimension{x.natural<int64_t>()});
+  }
+  return dimensions;
+}
+
 Port read_port(const Field& port) {
   return {.name = port["name"].text(),
           .role = read_role(port["role"]),
@@ -248,7 +271,8 @@ Port read_port(const Field& port) {
           .shape = port["shape"].naturals(),
           .buffer = port["buffer"].natural(),
           .offset_bytes = port["offset"].natural<int64_t>(),
-          .strides = port["strides"].naturals()};
+          .strides = port["strides"].naturals(),
+          .dimensions = port.has("dimensions") ? read_dimensions(port["dimensions"]) : std::vector<Dimension>()};
 }
 
 ImageFormat read_image(const Field& image, int buffer, const std::vector<Port>& ports) {
@@ -266,7 +290,8 @@ ImageFormat read_image(const Field& image, int buffer, const std::vector<Port>& 
 Parameter read_param(const Field& param) {
   const std::string type = param["type"].text();
   param["type"].expect(type == "i32" || type == "real", "i32 or real");
-  return {param["name"].text(), type == "i32", param["default"].real()};
+  return {param["name"].text(), type == "i32", param["default"].real(),
+          param.has("least") ? param["least"].natural() : 0};
 }
 
 void read_shader(const Field& field, Manifest& manifest) {
@@ -370,7 +395,7 @@ std::string to_json(const Manifest& manifest) {
     shaders.push_back(write_shader(program.shaders[i], manifest.shaders.at(i)));
   }
   std::string text = laid_out({{"format", "faltung"},
-                               {"version", manifest_version},
+                               {"version", has_extents(program.params) ? manifest_version : 1},
                                {"target", manifest.target},
                                {"arrays", write_ports(program.ports)},
                                {"params", list_of(program.params, write_param)},

@@ -12,6 +12,8 @@ struct Executable::State {
   std::mutex mutex;
   std::vector<Runner> idle;                  ///< As many as have run at once.
   std::shared_ptr<const Launcher> launcher;  ///< Made when it is first needed.
+  std::vector<double> extents;               ///< The last that it ran at, if it has any,
+  std::optional<Executable> sized;           ///< and what it is there.
 };
 
 /// Whether a run would find its memory allocated.

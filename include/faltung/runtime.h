@@ -143,6 +143,9 @@ FALTUNG_API faltung_status faltung_executable_create(const faltung_device* devic
                                                      faltung_executable** executable, faltung_error** error);
 FALTUNG_API faltung_status faltung_executable_run(const faltung_executable* executable, size_t count,
                                                   const faltung_argument* arguments, faltung_error** error);
+FALTUNG_API faltung_status faltung_executable_at(const faltung_executable* executable, size_t count,
+                                                 const faltung_argument* extents, faltung_executable** sized,
+                                                 faltung_error** error);
 
 /* The caller's memory on a CUDA or OpenCL device if it has `data`, and otherwise the number. */
 typedef struct faltung_view {

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "passes/accesses.h"
 #include "passes/lower/formula.h"
+#include "passes/lower/in_use.h"
 
 namespace faltung {
 
@@ -15,7 +16,11 @@ void clear_unless_finite(Lowering& lowering, int flag, int step) {
       formula::not_equal(formula::exponent_field(value), formula::top_word(like(value, formula::infinity)));
   Guard guard = lowering.team.line_exists();
   for (const Condition& condition : fragment.slots[0].active) require(guard, condition);
-  require(guard, {lowering.indices.variable(convert(finite, scalar::Kind::I32), {0, 1}), 1});
+  // A line beyond the extents may have read what nothing wrote.
+  const scalar::Scalar needed = any_needed(lowering.kernel, lowering.sequence, lowering.team.line(),
+                                           Shape(lowering.kernel.lines.size(), 1), lowering.indices);
+  const scalar::Scalar harmless = finite | !needed;
+  require(guard, {lowering.indices.variable(convert(harmless, scalar::Kind::I32), {0, 1}), 1});
   const Number zero = constant(lowering.builder, 0, Type::I32);
   lowering.memory.store(lowering.sequence.tensors[flag], {0}, guard, {&zero, 1}, Type::I32);
 }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "ir/kernel.h"
 #include "passes/lower/residues.h"
 
 namespace faltung {
@@ -12,7 +13,7 @@ using scalar::Kind;
 using scalar::Op;
 using scalar::Scalar;
 
-/// Far above the ids of a kernel's own variables.
+/// Far above the ids of a kernel's own variables, and those of the extents.
 constexpr int first_id = 1 << 24;
 
 Kind kind_for(Interval range) { return Interval{INT32_MIN, INT32_MAX}.contains(range) ? Kind::I32 : Kind::I64; }
@@ -52,6 +53,8 @@ Scalar IndexCode::value(const Index& index, Kind kind) {
 }
 
 Scalar IndexCode::value(const Atom& atom) {
+  if (atom.kind == AtomKind::Variable && atom.number < first_id)
+    return builder_.push(static_cast<int>(atom.number) - kernel::extent_id(0), Type::I32);
   if (atom.kind == AtomKind::Variable) return values_.at(atom.number - first_id);
   if (atom.kind == AtomKind::Quotient || atom.kind == AtomKind::Remainder) {
     // Unsigned division rounds down once the dividend is lifted above zero.

@@ -8,9 +8,11 @@
 #include "passes/lower/emulate/emulate.h"
 #include "passes/lower/expand_wraps.h"
 #include "passes/lower/flags.h"
+#include "passes/lower/in_use.h"
 #include "passes/lower/interior.h"
 #include "passes/lower/slots.h"
 #include "passes/lower/workarounds/workarounds.h"
+#include "program/extents.h"
 
 namespace faltung {
 namespace {
@@ -85,6 +87,9 @@ std::vector<Slot> stored_slots(Lowering& lowering, const kernel::Step& step) {
       require(slot.active,
               ends.pushed(index, {on_line(lowering, index).substitute(position_id, slot.position), extent}));
     }
+    Indices at = tensor.in_use.empty() ? Indices() : on_line(lowering, store.at);
+    for (Index& index : at) index = index.substitute(position_id, slot.position);
+    for (const Condition& condition : in_use(tensor, at)) require(slot.active, condition);
   }
   std::erase_if(slots, [](const Slot& slot) { return never(slot.active); });
   return slots;
@@ -188,14 +193,14 @@ int64_t lines_per_item(const Kernel& kernel, const Sequence& sequence) {
   return 0;
 }
 
-int64_t room_for_sizes(const Kernel& kernel) {
+int64_t room_for_sizes(const Kernel& kernel, const Sequence& sequence) {
   const auto params =
       std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
-  return (push_constant_bytes - 8 * params) / 4;
+  return (push_constant_bytes - 8 * params) / 4 - count_extents(sequence.params);
 }
 
-bool has_loop(const scalar::Code& code) {
-  return std::ranges::count(code.instructions, scalar::Op::Loop, &scalar::Instruction::op) > 0;
+int64_t count_loops(const scalar::Code& code) {
+  return std::ranges::count(code.instructions, scalar::Op::Loop, &scalar::Instruction::op);
 }
 
 /// A thread of a stencil needs its results and a window of taps, though a driver would load every tap first. 0 for
@@ -253,7 +258,7 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
   const int64_t layers = groups.back();
   const scalar::Scalar disguise =
       options.machine.quirks.hoards_registers ? opaque_zero(builder, layers) : builder.integer(0);
-  IndexCode indices(builder, room_for_sizes(kernel));
+  IndexCode indices(builder, room_for_sizes(kernel, sequence));
   const bool transforms =
       std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
   Memory memory(builder, indices, buffers, share.writable, transforms ? disguise : builder.integer(0));
@@ -265,6 +270,8 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
   if (loop) turns.counter = loop->counter;
   Team team(builder, indices, kernel.schedule, share.lines, lines_per_item(kernel, sequence), options.limits,
             turns);
+  const scalar::Scalar needed = any_needed(kernel, sequence, team.first_line(), kernel.schedule.block, indices);
+  const auto branch = needed.is(1) ? std::nullopt : std::optional(builder.begin_loop(1, {}, needed));
   Trips trips(builder, indices, kernel.trips);
   Exchange exchange(builder, indices, team, kernel, options.limits.shared_bytes / 4);
   Lowering lowering{sequence,
@@ -280,6 +287,7 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
                     std::vector<Fragment>(kernel.steps.size())};
   lower_steps(lowering, steps_for(kernel, share.stores), share.watched);
   trips.end();
+  if (branch) builder.end_loop(*branch, {});
   if (loop) {
     // The next turn uses the same shared memory.
     if (kernel.schedule.threads() > 1) builder.barrier();
@@ -298,7 +306,7 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
         options.machine.registers / registers / round_up(kernel.schedule.threads(), options.machine.lanes), 1,
         options.machine.resident_groups));
   // Left alone, a driver starts all the loads of a long round at once, and gives them every register.
-  if (!transforms && !kernel.product_tile() && has_loop(lowered.code))
+  if (!transforms && !kernel.product_tile() && count_loops(lowered.code) > (branch ? 1 : 0))
     lowered.code.resident_groups =
         static_cast<int>(std::min(2 * options.machine.registers / (options.machine.thread_registers + 1) /
                                       round_up(kernel.schedule.threads(), options.machine.lanes),

@@ -17,7 +17,11 @@ using scalar::Op;
 using scalar::Scalar;
 
 Indices place_in(const kernel::Tensor& tensor, const Indices& at) {
-  return tensor.image ? at : Indices{tensor.address(at)};
+  if (tensor.image) return at;
+  if (tensor.in_use.empty()) return {tensor.address(at)};
+  Index address = 0;
+  for (size_t axis = 0; axis < at.size(); ++axis) address = address * tensor.in_use[axis] + at[axis];
+  return {address};
 }
 
 bool Memory::allows(int buffer, int unit) const {
@@ -55,11 +59,20 @@ Scalar Memory::confined(int slot, const Condition& inside, int unit) {
   return builder_.apply(Op::UMin, {indices_.wrapped(inside.index), last->second});
 }
 
+Scalar Memory::up_to(const Index& index, const Index& last) {
+  return builder_.apply(Op::UMin, {indices_.wrapped(index), indices_.wrapped(last)});
+}
+
 Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   const int bytes = bytes_of(tensor.storage);
   const Index byte = address * bytes;
+  Index bytes_in_use = tensor.in_use.empty() ? 0 : bytes;
+  for (const Index& extent : tensor.in_use) bytes_in_use = bytes_in_use * extent;
+  const auto is_aligned = [&](int unit) {
+    return (byte % unit).is_constant() && allows(tensor.buffer, unit) && bytes_in_use % unit == 0;
+  };
   int unit = 16;
-  while (unit > std::max(bytes, 4) && !((byte % unit).is_constant() && allows(tensor.buffer, unit))) unit /= 2;
+  while (unit > std::max(bytes, 4) && !is_aligned(unit)) unit /= 2;
 
   const Index within = byte % unit;
   const int64_t first = within.is_constant() ? within.offset() / 4 : 0;
@@ -70,7 +83,9 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   for (const auto& [piece, inside] :
        landings(tensor.buffer, byte / unit, unit, {lowest * bytes, tensor.bytes() - 1})) {
     const int from = slot(tensor.buffer, piece);
-    const std::vector<Scalar> loaded = builder_.load(from, confined(from, inside, unit), unit / 4);
+    const Scalar index =
+        tensor.in_use.empty() ? confined(from, inside, unit) : up_to(inside.index, (bytes_in_use - 1) / unit);
+    const std::vector<Scalar> loaded = builder_.load(from, index, unit / 4);
     const bool fallback = words.empty();
     words.resize(std::max(bytes / 4, 1));
     for (size_t i = 0; i < words.size(); ++i) {
@@ -85,7 +100,10 @@ Number Memory::load_at(const kernel::Tensor& tensor, const Indices& place) {
   if (!tensor.image) return load(tensor, place[0]);
   const ImageExtent extent(tensor.shape);
   std::vector<Scalar> texel(extent.axes());
-  for (size_t axis = 0; axis < texel.size(); ++axis) texel[axis] = indices_.inside(place[axis], tensor.shape[axis]);
+  for (size_t axis = 0; axis < texel.size(); ++axis) {
+    texel[axis] = tensor.in_use.empty() ? indices_.inside(place[axis], tensor.shape[axis])
+                                        : up_to(place[axis], tensor.in_use[axis] - 1);
+  }
   const std::vector<Scalar> words = builder_.load(slot(tensor.buffer, 0, extent.layered), builder_.texel(texel), 4);
   return from_texel(tensor, words, place.size() > 2 ? place.back() : 0, indices_);
 }

@@ -76,6 +76,8 @@ class Memory {
   int slot(int buffer, int piece, bool layered = false);
   /// The index, kept inside the slot's piece.
   scalar::Scalar confined(int slot, const Condition& inside, int unit);
+  /// The index, or `last` if it is not between 0 and that.
+  scalar::Scalar up_to(const Index& index, const Index& last);
   void flush_texels();
   void flush_units(int unit);
   /// Words that a thread fills unless the array ends inside them. Only then do they take atomics.

@@ -114,6 +114,7 @@ void Team::locate(const Grid& grid, const std::vector<Interval>& lines, int64_t 
     line_[axis] = line_[axis] + digits[i] * weights[axis];
     weights[axis] *= count;
   }
+  first_line_ = line_;
   Index local = outer_ * schedule_.abreast + inner_;
   for (const int axis : schedule_.order) {
     line_[axis] = line_[axis] + local % schedule_.block[axis];

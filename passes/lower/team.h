@@ -54,6 +54,8 @@ class Team {
 
   /// By axis. Threads past the last line repeat it.
   const Indices& line() const { return line_; }
+  /// Of the workgroup.
+  const Indices& first_line() const { return first_line_; }
   const Guard& line_exists() const { return line_exists_; }
 
   /// Positions [0, count), dealt out to the members in turn.
@@ -82,6 +84,7 @@ class Team {
   Index inner_;
   Index outer_;
   Indices line_;
+  Indices first_line_;
   Guard line_exists_;
   std::map<int, Interval> member_variables_;  ///< Each is the member plus its low end, at most its high end.
 };

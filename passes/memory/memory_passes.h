@@ -43,6 +43,9 @@ void propose_rings(kernel::Sequence& sequence, const Options& options);
 /// Makes those rings, where their schedules and layouts allow it.
 void form_rings(kernel::Sequence& sequence, const Options& options);
 
+/// In a program with extents: gives the ports their shapes in use, and finds how much of each tensor a run needs.
+void follow_extents(kernel::Sequence& sequence, const Options& options);
+
 /// Gives every tensor but the tables a buffer. Temporaries that are never live together share one.
 std::vector<Buffer> allocate_buffers(kernel::Sequence& sequence, const Options& options);
 

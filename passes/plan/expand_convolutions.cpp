@@ -212,6 +212,23 @@ ConvolutionPlan plan_at(const Site& site, const ConvolutionProblem& problem, con
   return choice.plan;
 }
 
+/// Where a run may use only the start of each axis, tiles are planned for a quarter of it, so that the rest can be
+/// skipped. Their overlap stays under an eighth.
+ConvolutionPlan plan_in_parts(const Site& site, ConvolutionProblem problem, const Graph& graph) {
+  Shape parts;
+  for (ConvolvedAxis& axis : problem.axes) {
+    parts.push_back(std::clamp<int64_t>(axis.count / (8 * axis.taps), 1, 4));
+    const int64_t count = ceil_div(axis.count, parts.back());
+    if (parts.back() > 1) axis = {count + axis.taps - 1, axis.taps, axis.taps - 1, count};
+    problem.items *= parts.back();
+  }
+  ConvolutionPlan plan = plan_at(site, problem, graph);
+  for (size_t i = 0; i < plan.axes.size(); ++i) plan.axes[i].blocks *= parts[i];
+  if (!plan.axes.empty() && element_count(parts) > 1)
+    site.choices.back() += fmt::format("; that is for each of {} parts of the capacity", fmt::join(parts, " x "));
+  return plan;
+}
+
 Array expand(Array full, op::Convolve convolve, const Site& site) {
   std::vector<int>& axes = convolve.axes;
   // An operand of extent 1 along an axis just broadcasts.
@@ -243,7 +260,9 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
       channels_after(full, std::ranges::max(axes)),
       filters,
       whole && !site.options.limits.f64 ? op::Convolve::Method::Direct : convolve.method};
-  const ConvolutionPlan plan = site.guards.plan(problem, [&] { return plan_at(site, problem, *full.graph); });
+  const ConvolutionPlan plan = site.guards.plan(problem, [&] {
+    return convolve.varying ? plan_in_parts(site, problem, *full.graph) : plan_at(site, problem, *full.graph);
+  });
 
   c.reversed = kernel == 0 && !site.constant[0] && !whole;
   const bool counts = kernel == 1 && convolve.summed.empty() && c.items() == c.lines_of(c.signal) &&

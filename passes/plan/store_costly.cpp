@@ -10,6 +10,7 @@
 #include "passes/plan/plan_passes.h"
 #include "passes/plan/sums.h"
 #include "passes/rewrite/broadcasts.h"
+#include "passes/rewrite/extent_indexing.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -99,6 +100,17 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
     for (const Index& index : view->at)
       growth = std::max(growth, index.complexity() > occurrences(index) ? occurrences(index) : 1);
     formula.index_growth *= growth;
+  }
+  return formula;
+}
+
+/// The formula with no work of the node's own.
+Formula as_view(Formula formula, const Node& node, const std::vector<Formula>& formulas) {
+  formula.instructions = 0;
+  formula.computes = false;
+  for (const NodeId operand : node.operands) {
+    formula.instructions = std::max(formula.instructions, formulas[operand].instructions);
+    formula.computes = formula.computes || formulas[operand].computes;
   }
   return formula;
 }
@@ -204,8 +216,10 @@ void add(Demands& demands, const Demands& more, double scale = 1) {
 Graph store_costly(const Graph& graph, const Options& options) {
   std::vector<bool> store(graph.size());
   std::vector<Formula> formulas;
+  const std::vector<bool> indexing = extent_indexing(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {
     formulas.push_back(formula_of(graph, graph[id], formulas, store));
+    if (indexing[id]) formulas[id] = as_view(formulas[id], graph[id], formulas);
     store[id] = formulas[id].depth > deepest_expression || formulas[id].index_growth > most_index_growth;
   }
 

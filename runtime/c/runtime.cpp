@@ -115,6 +115,13 @@ faltung_status faltung_executable_run(const faltung_executable* executable, size
   return guarded(error, [&] { required(executable, "executable")->value.run(arguments_of(arguments, count)); });
 }
 
+faltung_status faltung_executable_at(const faltung_executable* executable, size_t count,
+                                     const faltung_argument* extents, faltung_executable** sized,
+                                     faltung_error** error) {
+  return make_handle(sized, error,
+                     [&] { return required(executable, "executable")->value.at(arguments_of(extents, count)); });
+}
+
 faltung_status faltung_executable_launch(const faltung_executable* executable, size_t count,
                                          const faltung_view* views, const faltung_launch_options* options,
                                          faltung_error** error) {

@@ -54,7 +54,12 @@ void record_table(VkCommandBuffer commands, const Program& program, int buffer, 
 }
 
 void read_params(const Program& program, std::span<const ParamValue> params, std::pmr::vector<double>& values) {
-  for (const Parameter& param : program.params) values.push_back(param.default_value);
+  for (const Parameter& param : program.params) {
+    values.push_back(param.default_value);
+    // Nothing here knows how large an image is.
+    if (param.is_extent() && std::ranges::count(params, param.name, &ParamValue::name) == 0)
+      throw Error(Fault::Usage, fmt::format("nothing gives the extent '{}'", param.name));
+  }
   for (const ParamValue& param : params) {
     values[param_taking(program, param.name, param.value)] = param.value;
     if (std::ranges::count(params, param.name, &ParamValue::name) > 1)

@@ -306,10 +306,10 @@ TEST_CASE_FIXTURE(Tool, "the tool says what is wrong with a folder") {
         damaged(fmt::format("out/kernel0.spv is damaged: it has 20 bytes, not {}", kernel.size())));
   fs::remove("out/kernel0.spv");
   CHECK(tool(run_line) == failure(1, "cannot read out/kernel0.spv: No such file or directory"));
-  put("out/manifest.json", std::string(manifest).replace(manifest.find("\"version\": 1"), 12, "\"version\": 2"));
+  put("out/manifest.json", std::string(manifest).replace(manifest.find("\"version\": 1"), 12, "\"version\": 3"));
   CHECK(tool(run_line) ==
         failure(1,
-                "out/manifest.json has version 2, and this Faltung reads up to 1; use a newer one, "
+                "out/manifest.json has version 3, and this Faltung reads up to 2; use a newer one, "
                 "or export the program again"));
   fs::remove("out/manifest.json");
   CHECK(tool(run_line) == failure(1, "cannot read out/manifest.json: No such file or directory"));

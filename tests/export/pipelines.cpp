@@ -44,7 +44,7 @@ double error_of(const Bytes& found, const Bytes& expected, Storage storage) {
     difference += std::norm(a[i] - b[i]);
     size += std::norm(b[i]);
   }
-  return std::sqrt(difference / size);
+  return difference == 0 ? 0 : std::sqrt(difference / size);
 }
 
 }  // namespace
@@ -60,10 +60,18 @@ void export_to(const std::string& folder, const Pipeline& pipeline, const Graph&
   write_folder(folder, export_program(graph, target, options));
 }
 
-Graph graph_of(const Pipeline& pipeline) { return dsl::elaborate(dsl::parse({"test.fal", pipeline.source})); }
+Graph graph_of(const Pipeline& pipeline) {
+  dsl::Bindings bindings{pipeline.up_to};
+  for (const auto& [name, most] : pipeline.up_to) bindings.sizes[name + ".least"] = 1;
+  return dsl::elaborate(dsl::parse({"test.fal", pipeline.source}), bindings);
+}
 
 void check_pipeline(const Pipeline& pipeline, std::span<const std::string_view> targets) {
-  const Graph graph = graph_of(pipeline);
+  const Graph exported = graph_of(pipeline);
+  dsl::Bindings in_use;
+  for (const auto& [name, most] : pipeline.up_to)
+    in_use.sizes[name] = static_cast<int64_t>(pipeline.params.at(name));
+  const Graph graph = dsl::elaborate(dsl::parse({"test.fal", pipeline.source}), in_use);
   Arrays inputs;
   HostArguments arguments{.params = pipeline.params};
   for (const Port& port : graph.ports) {
@@ -73,14 +81,18 @@ void check_pipeline(const Pipeline& pipeline, std::span<const std::string_view> 
     fill_random(data, port.storage, inputs.size(), counts ? 0 : -1, counts ? 255 : 1);
     arguments.arrays[port.name] = {type_of(port.storage), port.shape, numbers_in(data, port.storage)};
   }
+  for (const Port& port : exported.ports) {
+    if (port.role != Role::Output)
+      inputs[port.name].resize(element_count(port.shape) * bytes_of(port.storage), std::byte{0xFF});  // NaNs
+  }
   const std::map<std::string, HostArray> expected = evaluate_outputs(graph, arguments);
   const auto exporter = [&](const std::string& folder, std::string_view target) {
-    export_to(folder, pipeline, graph, target);
+    export_to(folder, pipeline, exported, target);
   };
   for (const std::string_view target : targets_to_run(targets, exporter, graph.names_f64)) {
     const Scratch scratch;
     INFO("target ", std::string(target));
-    export_to(scratch / "folder", pipeline, graph, target);
+    export_to(scratch / "folder", pipeline, exported, target);
     CHECK(dispatches_of(ExportedFolder(scratch / "folder").manifest().program.run).size() >=
           pipeline.least_dispatches);
     const Arrays outputs = run_folder(scratch / "folder", inputs, pipeline.params);
@@ -88,7 +100,12 @@ void check_pipeline(const Pipeline& pipeline, std::span<const std::string_view> 
       if (port.role != Role::Output) continue;
       CAPTURE(port.name);
       const Bytes right = stored(expected.at(port.name), port.storage);
-      CHECK(error_of(outputs.at(port.name), right, port.storage) <= pipeline.tolerance);
+      const Bytes& found = outputs.at(port.name);
+      REQUIRE(found.size() >= right.size());
+      const auto end = found.begin() + std::ssize(right);
+      CHECK(error_of({found.begin(), end}, right, port.storage) <= pipeline.tolerance);
+      // Beyond the extents a buffer is as the host left it.
+      CHECK(std::all_of(end, found.end(), [&](std::byte x) { return x == std::byte{0} || x == std::byte{0xFF}; }));
     }
   }
 }

@@ -19,6 +19,7 @@ struct Pipeline {
   std::map<std::string, Placement> placements;
   bool emulates_i64 = false;
   Machine machine;
+  std::map<std::string, int64_t> up_to;  ///< The capacities of its extents. `params` has those in use.
 };
 
 Graph graph_of(const Pipeline& pipeline);
