@@ -1,6 +1,8 @@
 // Adds expressions to a kernel, reusing equal ones.
 #pragma once
 
+#include <map>
+
 #include "ir/kernel.h"
 
 namespace faltung {
@@ -19,11 +21,35 @@ class Expressions {
   int guarded(const Guard& guard, int value, std::complex<double> otherwise);
 
   Type type(int id) const { return kernel_.expressions[id].type; }
+  /// That of a Bound or a Counter.
+  Index variable(int id) const;
   const kernel::Literal* as_literal(int id) const { return kernel_.expressions[id].as<kernel::Literal>(); }
 
  private:
   kernel::Kernel& kernel_;
   std::unordered_multimap<size_t, int> by_hash_;
+};
+
+/// Copies the expressions of a kernel that has a line for each element into another, where those lines have become
+/// other indices.
+class Copier {
+ public:
+  /// May give what takes an expression's place.
+  using Replacer = std::function<std::optional<int>(Copier& copier, int id)>;
+
+  Copier(const kernel::Kernel& from, Expressions& to, Indices lines, Replacer replace)
+      : from_(from), to_(to), lines_(std::move(lines)), replace_(std::move(replace)) {}
+
+  int copy(int id);
+  Index moved(const Index& index);
+  Indices moved(Indices indices);
+
+ private:
+  const kernel::Kernel& from_;
+  Expressions& to_;
+  Indices lines_;
+  Replacer replace_;
+  std::map<int, int> copies_;
 };
 
 }  // namespace faltung

@@ -16,6 +16,7 @@
 #include "passes/costs.h"
 #include "passes/fuse/expressions.h"
 #include "passes/fuse/groups.h"
+#include "passes/fuse/join_stencils.h"
 #include "passes/fuse/pointwise.h"
 #include "passes/fuse/products.h"
 #include "passes/fuse/shared_work.h"
@@ -389,18 +390,23 @@ Kernel write_tied(Context& context, const Group& group) {
   return kernel;
 }
 
-void write_kernels(Context& context, std::vector<kernel::Statement>& statements) {
+void write_kernels(Context& context, std::vector<kernel::Statement>& statements, ElementWriters& writers) {
   std::erase_if(statements, [&](const auto& statement) {
     return statement.kernel >= 0 && context.grouping.groups[statement.kernel].sinks.empty();
   });
   for (kernel::Statement& statement : statements) {
-    write_kernels(context, statement.body);
+    write_kernels(context, statement.body, writers);
     if (statement.kernel < 0) continue;
     const Group& group = context.grouping.groups[statement.kernel];
     context.group = statement.kernel;
     Kernel kernel = group.sinks[0].scatters ? write_scatter(context, group)
                     : group.sinks[0].tie    ? write_tied(context, group)
                                             : write_pointwise(context, group);
+    if (!group.sinks[0].scatters && !group.sinks[0].tie) {
+      writers[static_cast<int>(context.grouping.sequence.kernels.size())] = [context, &group]() mutable {
+        return write_pointwise(context, group, plan_blocks(group.space.extents, {1, 1}));
+      };
+    }
     context.written[statement.kernel] = true;
     statement = context.grouping.sequence.add(std::move(kernel));
   }
@@ -412,9 +418,13 @@ Sequence fuse(const Graph& graph, const Options& options) {
   for (std::set<NodeId> apart;;) {
     Grouping grouping = form_groups(graph, options, apart);
     Context context{graph, grouping, options, std::vector<bool>(grouping.groups.size()), {}};
-    write_kernels(context, grouping.sequence.setup);
-    write_kernels(context, grouping.sequence.run);
-    if (context.misfits.empty()) return std::move(grouping.sequence);
+    ElementWriters writers;
+    write_kernels(context, grouping.sequence.setup, writers);
+    write_kernels(context, grouping.sequence.run, writers);
+    if (context.misfits.empty()) {
+      join_stencils(grouping.sequence, writers, options);
+      return std::move(grouping.sequence);
+    }
     const size_t known = apart.size();
     apart.merge(context.misfits);
     ensure(apart.size() > known, "a transform does not fit even a kernel of its own");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/overloaded.h"
 #include "passes/accesses.h"
 #include "passes/cost/product_tile.h"
 #include "passes/fuse/expressions.h"
@@ -62,14 +61,17 @@ class Tiler {
     const int64_t extent = tile_.team() * tile_.each[0] * tile_.each[1];
     const Indices digits = unflatten(position(extent), {tile_.each[0], tile_.each[1], tile_.team()});
     const Seat seat = seat_of(tile_, digits[2]);
-    Scope scope = scope_at(seat.item, {place_in_tile(tile_, 0, seat.thread[0], digits[0]),
+    const Scope scope = scope_at(seat.item, {place_in_tile(tile_, 0, seat.thread[0], digits[0]),
                                        place_in_tile(tile_, 1, seat.thread[1], digits[1])});
+    Copier copier(old_, add_, scope.lines, [&](Copier&, int id) {
+      return factors_.contains(id) ? std::optional(product_for(id)) : std::nullopt;
+    });
     for (kernel::Step step : old_.steps) {
       Store& store = std::get<Store>(step.action);
-      for (Index& index : store.at) index = moved(index, scope);
-      for (Condition& condition : store.guard) condition.index = moved(condition.index, scope);
+      store.at = copier.moved(store.at);
+      for (Condition& condition : store.guard) condition.index = copier.moved(condition.index);
       for (const Condition& condition : scope.inside) require(store.guard, condition);
-      for (int& value : step.values) value = copy(value, scope);
+      for (int& value : step.values) value = copier.copy(value);
       step.extent = extent;
       new_.steps.push_back(std::move(step));
     }
@@ -77,11 +79,10 @@ class Tiler {
   }
 
  private:
-  /// What the old lines have become, and the old expressions.
+  /// What the old lines have become.
   struct Scope {
     Indices lines;
     Guard inside;
-    std::map<int, int> copies;
   };
 
   /// Finds the factors of each Sum, and the roles of the axes.
@@ -144,45 +145,16 @@ class Tiler {
     return scope;
   }
 
-  Index variable_for(int id) const {
-    const Expression& expression = new_.expressions[id];
-    const int64_t extent =
-        expression.as<Bound>() ? expression.as<Bound>()->extent : expression.as<Counter>()->extent;
-    return Index::variable(value_id(id), {0, extent - 1});
-  }
-
-  Index moved(const Index& index, Scope& scope) {
-    std::map<int, Index> values;
-    for (const int id : index.variables())
-      values[id] = id >= value_id(0) ? variable_for(copy(id - value_id(0), scope)) : scope.lines[id - line_id(0)];
-    return index.substitute([&](int id) { return &values.at(id); });
-  }
-
-  int copy(int id, Scope& scope) {
-    if (const auto known = scope.copies.find(id); known != scope.copies.end()) return known->second;
-    if (factors_.contains(id)) return scope.copies[id] = product_for(id);
-    Expression expression = old_.expressions[id];
-    for (int& operand : expression.operands) operand = copy(operand, scope);
-    const auto move = [&](Index& index) { index = moved(index, scope); };
-    std::visit(Overloaded{[&](op::Coordinate& coordinate) { move(coordinate.index); },
-                          [&](op::Root& root) { move(root.turns); },
-                          [&](Load& load) { std::ranges::for_each(load.at, move); },
-                          [&](Test& test) { std::ranges::for_each(test.guard, move, &Condition::index); },
-                          [](const auto&) {}},
-               expression.operation);
-    return scope.copies[id] =
-               add_.add(std::move(expression.operation), std::move(expression.operands), expression.type);
-  }
-
   int product_for(int sum) {
     const int term = old_.expressions[sum].operands[0];
     std::vector<int> operands;
     for (const int64_t extent :
          {old_.expressions[term].as<Counter>()->extent, tile_.items, tile_.extent(0), tile_.extent(1)})
       operands.push_back(add_.add(Counter{extent, counters_++}, {}, Type::I32));
-    Scope scope = scope_at(variable_for(operands[1]), {variable_for(operands[2]), variable_for(operands[3])});
-    scope.copies[term] = operands[0];
-    for (const int factor : factors_.at(sum)) operands.push_back(copy(factor, scope));
+    const Scope scope = scope_at(add_.variable(operands[1]), {add_.variable(operands[2]), add_.variable(operands[3])});
+    Copier copier(old_, add_, scope.lines,
+                  [&](Copier&, int id) { return id == term ? std::optional(operands[0]) : std::nullopt; });
+    for (const int factor : factors_.at(sum)) operands.push_back(copier.copy(factor));
     return add_.add(Product{tile_}, operands, old_.expressions[sum].type);
   }
 

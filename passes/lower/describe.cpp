@@ -31,6 +31,7 @@ std::string name_of(const kernel::Step& step, const Sequence& sequence) {
   if (const auto* store = step.as<Store>()) return "store " + sequence.tensors[store->tensor].name;
   if (const auto* reduce = step.as<Reduce>())
     return fmt::format("{} of {}", name_of(reduce->reduction), step.extent);
+  if (step.as<Hold>() && step.as<Hold>()->patch) return "hold a patch";
   if (step.as<Hold>()) return fmt::format("hold {}", step.extent);
   const auto& [inverse, rows, pruning, part] = *step.as<Transform>();
   const std::string size =

@@ -34,6 +34,8 @@ std::vector<Number> Exchange::read(Fragment& fragment, const Indices& positions)
   for (const Index& position : positions) {
     if (Condition{position, fragment.length}.never())
       fragment.known[position] = constant(builder_, 0, fragment.type);
+    if (fragment.start && !fragment.known.contains(position))
+      fragment.known[position] = read_patch(fragment, position);
     if (!fragment.known.contains(position) && listed.insert(position).second) missing.push_back(position);
   }
   if (!missing.empty() && !(fragment.held && fetch_held(fragment, missing))) fetch(fragment, missing);
@@ -123,6 +125,31 @@ bool Exchange::fetch_held(Fragment& fragment, const Indices& positions) {
     fragment.known[position] = from_words(std::span(received).first(words), fragment.type);
   }
   return true;
+}
+
+// Each word of the elements has a layer of its own.
+Fragment Exchange::publish(Type type, int64_t length, const std::vector<Slot>& places,
+                           const std::vector<Number>& values) {
+  const Fragment patch{.type = type, .length = length, .start = published_};
+  published_ += length * std::ssize(to_words(values[0]));
+  builder_.reserve_shared(static_cast<int>(published_));
+  for (size_t i = 0; i < places.size(); ++i) {
+    for (int64_t layer = *patch.start; const Scalar word : to_words(values[i])) {
+      const Scalar index = indices_.wrapped(places[i].position + std::exchange(layer, layer + length));
+      builder_.store(scalar::shared_memory, indices_.test(places[i].active), index, {&word, 1});
+    }
+  }
+  builder_.barrier();
+  return patch;
+}
+
+Number Exchange::read_patch(const Fragment& patch, const Index& place) {
+  std::vector<Scalar> words = to_words(constant(builder_, 0, patch.type));
+  for (int64_t layer = *patch.start; Scalar& word : words) {
+    const Scalar index = indices_.inside(place + std::exchange(layer, layer + patch.length), published_);
+    word = builder_.load(scalar::shared_memory, index, 1)[0];
+  }
+  return from_words(words, patch.type);
 }
 
 Index Exchange::place(const Index& element, const Padding& padding) const {

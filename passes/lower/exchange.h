@@ -14,6 +14,7 @@ struct Fragment {
   std::map<Index, Number> known;  ///< The values at the slots' positions, and at any fetched since.
   int64_t period = 0;             ///< If not 0, neighbouring threads hold runs of positions this far apart.
   bool held = false;              ///< It is read many times, so it stays in shared memory while it can.
+  std::optional<int64_t> start;   ///< A patch has no slots. It lies in shared memory from this word on.
 };
 
 class Exchange {
@@ -31,6 +32,8 @@ class Exchange {
   /// The values at the positions: from the thread's own registers if it has them, else through shared memory.
   /// Outside the line they are arbitrary.
   std::vector<Number> read(Fragment& fragment, const Indices& positions);
+  /// Makes a patch, with each value at its place. The team is the whole workgroup.
+  Fragment publish(Type type, int64_t length, const std::vector<Slot>& places, const std::vector<Number>& values);
 
  private:
   /// Element i of a line lies at (i + i / period * gap) * abreast + inner + outer * pitch.
@@ -43,6 +46,7 @@ class Exchange {
   void fetch(Fragment& fragment, const Indices& positions);
   /// False if there is no room for all of it.
   bool fetch_held(Fragment& fragment, const Indices& positions);
+  Number read_patch(const Fragment& patch, const Index& place);
   Padding choose_padding(const Fragment& fragment, const Index& read, int64_t length) const;
   int64_t conflicts(const std::vector<int64_t>& positions, const Padding& padding) const;
   std::vector<int64_t> positions_by_thread(const Index& position, int64_t length) const;
@@ -54,6 +58,7 @@ class Exchange {
   const kernel::Schedule& schedule_;
   int64_t most_words_;
   bool used_;
+  int64_t published_ = 0;  ///< The words of all the patches so far.
   const Fragment* resident_ = nullptr;  ///< What shared memory holds.
 };
 

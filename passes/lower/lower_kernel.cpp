@@ -77,7 +77,7 @@ std::vector<Slot> stored_slots(Lowering& lowering, const kernel::Step& step) {
   // An exchange costs less than atomics, so each thread takes whole words of a narrow type.
   const int64_t per_word = 4 / stored_bytes(tensor);
   const bool packs =
-      per_word > 1 && !lowering.kernel.product_tile() && slope(tensor.address(store.at), position_id) == 1;
+      per_word > 1 && !lowering.kernel.product_tile() && !lowering.kernel.patch() && slope(tensor.address(store.at), position_id) == 1;
 
   std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_to_store(lowering, step);
   BatchEnds ends(lowering);
@@ -128,7 +128,26 @@ void store_totals(Lowering& lowering, const std::map<int, std::vector<Slot>>& st
   lowering.builder.end_loop(branch, {});
 }
 
+Fragment lower_patch(Lowering& lowering, const kernel::Step& step, const Patch& patch) {
+  const std::vector<Slot> slots = lowering.team.deal(step.extent);
+  const std::vector<std::vector<Number>> columns = evaluate_step(lowering, step, positions_of(slots));
+  std::vector<Slot> places;
+  std::vector<Number> values;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const Point point{{position_id, slots[i].position}};
+    Slot place{at_point(patch.place, point), slots[i].active};
+    for (const auto& [index, extent] : patch.guard) require(place.active, {at_point(index, point), extent});
+    for (int64_t k = 0; k < std::ssize(columns) && !never(place.active); ++k) {
+      places.push_back({place.position + k * patch.length, place.active});
+      values.push_back(columns[k][i]);
+    }
+  }
+  return lowering.exchange.publish(lowering.kernel.expressions[step.values[0]].type,
+                                   patch.length * std::ssize(columns), places, values);
+}
+
 Fragment lower_hold(Lowering& lowering, const kernel::Step& step) {
+  if (const std::optional<Patch>& patch = step.as<Hold>()->patch) return lower_patch(lowering, step, *patch);
   Fragment fragment{.type = lowering.kernel.expressions[step.values[0]].type,
                     .length = step.extent,
                     .slots = slots_for(lowering, step),
@@ -206,13 +225,14 @@ int64_t count_loops(const scalar::Code& code) {
 /// A thread of a stencil needs its results and a window of taps, though a driver would load every tap first. 0 for
 /// any other kernel.
 int64_t stencil_registers(const Kernel& kernel, const Machine& machine) {
-  if (kernel.steps.size() != 1 || kernel.lines.size() < 2 ||
-      std::ranges::any_of(kernel.expressions, is_double, &Expression::type))
-    return 0;
-  const kernel::Step& step = kernel.steps[0];
-  if (std::ssize(accesses_of(kernel)) < short_reduction) return 0;
-  const int64_t words = step.extent * std::ssize(step.values) *
-                        std::max(element_bytes(kernel.expressions[step.values[0]].type) / 4, 1);
+  const bool is_stencil = kernel.patch() != nullptr || (kernel.steps.size() == 1 && kernel.lines.size() > 1 &&
+                                                        std::ssize(accesses_of(kernel)) >= short_reduction);
+  if (!is_stencil || std::ranges::any_of(kernel.expressions, is_double, &Expression::type)) return 0;
+  int64_t words = 0;
+  for (const kernel::Step& step : kernel.steps) {
+    const int64_t each = std::max(element_bytes(kernel.expressions[step.values[0]].type) / 4, 1);
+    words = std::max(words, step.extent / (kernel.patch() ? kernel.schedule.team : 1) * std::ssize(step.values) * each);
+  }
   return std::max<int64_t>(2 * words + machine.thread_registers / 8, machine.thread_registers / 4);
 }
 
@@ -306,7 +326,7 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
         options.machine.registers / registers / round_up(kernel.schedule.threads(), options.machine.lanes), 1,
         options.machine.resident_groups));
   // Left alone, a driver starts all the loads of a long round at once, and gives them every register.
-  if (!transforms && !kernel.product_tile() && count_loops(lowered.code) > (branch ? 1 : 0))
+  if (!transforms && !kernel.product_tile() && !kernel.patch() && count_loops(lowered.code) > (branch ? 1 : 0))
     lowered.code.resident_groups =
         static_cast<int>(std::min(2 * options.machine.registers / (options.machine.thread_registers + 1) /
                                       round_up(kernel.schedule.threads(), options.machine.lanes),

@@ -14,7 +14,8 @@ const Fragment* read_in_order(const Lowering& lowering, const kernel::Step& step
   for (const int id : lowering.kernel.reachable(step.values)) {
     const auto* read = lowering.kernel.expressions[id].as<Read>();
     if (read == nullptr || step.extent == 1 || read->position != position(step.extent)) continue;
-    if (lowering.fragments[read->step].length == length) return &lowering.fragments[read->step];
+    const Fragment& fragment = lowering.fragments[read->step];
+    if (fragment.length == length && !fragment.start) return &fragment;
   }
   return nullptr;
 }

@@ -17,7 +17,16 @@ using namespace kernel;
 /// Fewer do not pay for another dispatch.
 constexpr int64_t least_elements = 1 << 20;
 
-/// Whether some thread writes only a part of a word. A thread gets a word's worth of positions that are neighbours.
+/// Positions that one thread stores. It gets `run` that are neighbours, unless it has a block of a patch's tile.
+Indices positions_of_thread(const Kernel& kernel, int64_t extent, int64_t run) {
+  const Patch* patch = kernel.patch();
+  Indices positions;
+  for (int64_t i = 0; i < (patch != nullptr ? extent / patch->team : std::min(run, extent)); ++i)
+    positions.push_back(patch != nullptr ? position(patch->team) + i * patch->team : position(ceil_div(extent, run)) * run + i);
+  return positions;
+}
+
+/// Whether some thread writes only a part of a word.
 bool shares_words(const Kernel& kernel, const Sequence& sequence, int tensor) {
   const int64_t per_word = 4 / stored_bytes(sequence.tensors[tensor]);
   std::map<Index, std::set<int64_t>> words;
@@ -25,8 +34,8 @@ bool shares_words(const Kernel& kernel, const Sequence& sequence, int tensor) {
     if (access.store == nullptr || access.tensor != tensor) continue;
     const Index address = sequence.tensors[tensor].address(access.at);
     const int64_t run = slope(address, position_id) == 1 ? per_word : 1;
-    for (int64_t i = 0; i < std::min(run, access.extent); ++i) {
-      const Index place = address.substitute(position_id, position(ceil_div(access.extent, run)) * run + i);
+    for (const Index& own : positions_of_thread(kernel, access.extent, run)) {
+      const Index place = address.substitute(position_id, own);
       if (!(place % per_word).is_constant()) return true;
       words[place / per_word].insert((place % per_word).offset());
     }

@@ -223,6 +223,16 @@ Schedule choose_schedule(const Kernel& kernel, const Sequence& sequence, const O
             .order = {2, 1, 0},
             .grid = {{2, 0}, {1, 0}, {0, 0}}};
   }
+  if (const Patch* patch = kernel.patch()) {
+    Schedule schedule{.team = patch->team,
+                      .radices = std::vector<std::vector<int>>(kernel.steps.size()),
+                      .block = Shape(kernel.lines.size(), 1)};
+    for (int axis = static_cast<int>(kernel.lines.size()) - 1; axis >= 0; --axis) {
+      schedule.order.push_back(axis);
+      schedule.grid.push_back({axis, 0});
+    }
+    return schedule;
+  }
   return Scheduler(kernel, sequence, options, pins).run();
 }
 
@@ -236,7 +246,7 @@ std::vector<Pins> alternatives(const Kernel& kernel, const Sequence& sequence, c
     // Rows are abreast only to suit the layout of a temporary.
     others =
         shortlist(task_of(kernel, traffic), options, {.abreast = traffic.across() ? 0 : own.abreast}, known, count);
-  } else if (kernel.product_tile() == nullptr) {
+  } else if (kernel.product_tile() == nullptr && kernel.patch() == nullptr) {
     for (const int lines : {own.lines / 2, 2 * own.lines}) others.push_back({.team = own.team, .lines = lines});
   }
   // Only where some workgroups share a filter are they out of memory's order.

@@ -31,7 +31,7 @@ Walk walk_of(const Kernel& kernel, const Access& access) {
     const auto axis = std::find_if(access.at.rbegin(), access.at.rend(), moves);
     return {.along = {static_cast<int>(access.at.rend() - axis) - 1, 1}, .blocked = true};
   }
-  if (schedule.team == 1 && schedule.abreast == 1) return {{across.axis, 1}};
+  if ((schedule.team == 1 && schedule.abreast == 1) || kernel.patch() != nullptr) return {{across.axis, 1}};
   const int64_t abreast =
       schedule.order.empty() ? 1 : std::min<int64_t>(schedule.abreast, schedule.block[schedule.order[0]]);
   return {direction_of(access.at, position_id), across, abreast, access.extent};

@@ -7,7 +7,7 @@ add_executable(faltung-verify ${sources})
 target_include_directories(faltung-verify PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(faltung-verify PRIVATE faltung_api ${FFTW_STATIC} ${FFTW_LONG_DOUBLE_STATIC})
 file(GLOB descriptions CONFIGURE_DEPENDS fixed*.cpp writer_*.cpp)
-faltung_unoptimised(${descriptions} batches.cpp generator.cpp harness.cpp images.cpp executor.cpp main.cpp random.cpp
+faltung_unoptimised(${descriptions} batches.cpp stencils.cpp generator.cpp harness.cpp images.cpp executor.cpp main.cpp random.cpp
                     textbook.cpp volumes.cpp)
 faltung_warnings(faltung-verify)
 
@@ -21,6 +21,7 @@ add_test(NAME random COMMAND faltung-verify random --validate --count 16 --most-
 add_test(NAME algebra COMMAND faltung-verify algebra --validate --count 10 --most-work 2000000)
 add_test(NAME images COMMAND faltung-verify images --validate --count 10 --most-work 1000000)
 add_test(NAME batches COMMAND faltung-verify batches --validate --match lines:)
+add_test(NAME stencils COMMAND faltung-verify stencils --validate --count 5)
 add_test(NAME split_planes COMMAND faltung-verify large --validate --match planes)
 add_test(NAME sweep_opencl COMMAND faltung-verify sweep --backend opencl --count 11 --largest 5000)
 add_test(NAME random_opencl COMMAND faltung-verify random --backend opencl --count 8 --most-work 1000000)
@@ -36,5 +37,6 @@ add_test(NAME random_simulated COMMAND faltung-verify random --simulate --count 
 add_test(NAME volumes_simulated COMMAND faltung-verify volumes --simulate --count 300 --most-work 8000000)
 add_test(NAME batches_simulated COMMAND faltung-verify batches --simulate --count 200)
 add_test(NAME batches_as_ptx_simulated COMMAND faltung-verify batches --backend cuda --simulate --seed 2 --count 200)
+add_test(NAME stencils_simulated COMMAND faltung-verify stencils --simulate --count 60)
 add_test(NAME algebra_simulated COMMAND faltung-verify algebra --simulate --count 300 --most-work 8000000)
 add_test(NAME images_simulated COMMAND faltung-verify images --simulate --count 300)

@@ -23,5 +23,7 @@ Generated generate_volume(Random& random, bool may_use_f64);
 
 /// The same for many lines that are combined after their transforms, and for batches of planes.
 Generated generate_batch(Random& random, bool may_use_f64);
+/// The same for chains of stencils on a picture.
+Generated generate_stencils(Random& random, bool may_use_f64);
 
 }  // namespace faltung::verification

@@ -90,6 +90,9 @@ std::vector<Case> random_cases(uint64_t seed, int64_t count);
 std::vector<Case> volume_cases(uint64_t seed, int64_t count);
 std::vector<Case> batch_cases(uint64_t seed, int64_t count);
 std::vector<Case> chosen_batch_cases();
+/// Chains of stencils: one case for each kind that shares a kernel, and then random ones.
+std::vector<Case> stencil_cases(uint64_t seed, int64_t count);
+std::vector<Case> chosen_stencil_cases();
 std::vector<Case> textbook_cases(uint64_t seed, int64_t count);
 std::vector<Case> image_cases(uint64_t seed, int64_t count);
 std::vector<Case> large_cases();

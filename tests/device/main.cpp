@@ -14,6 +14,7 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
   random   generated programs, limits and placements, against the evaluator
   volumes  the same for transforms and convolutions over several axes
   batches  the same for sums across transformed lines, and batches of planes, after a chosen case of each kind
+  stencils the same for chains of stencils, after a chosen case of each kind
   algebra  the same for products, changes of rate, and the other formulas that have a faster form
   images   generated programs between storage images, against the evaluator
   large    arrays of many gigabytes, against known answers
@@ -95,6 +96,7 @@ std::vector<Case> cases_of(const Settings& settings) {
   if (settings.suite == "random") return random_cases(settings.seed, 100000);
   if (settings.suite == "volumes") return volume_cases(settings.seed, 100000);
   if (settings.suite == "batches") return batch_cases(settings.seed, 100000);
+  if (settings.suite == "stencils") return stencil_cases(settings.seed, 100000);
   if (settings.suite == "algebra") return textbook_cases(settings.seed, 100000);
   if (settings.suite == "images") return image_cases(settings.seed, 100000);
   if (settings.suite == "large") return large_cases();

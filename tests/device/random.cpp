@@ -130,6 +130,7 @@ void run_random(Bench& bench, uint64_t seed, Generated (&generate)(Random&, bool
   if (seed % 5 == 1)
     options.machine = machine_for_profile(std::array{"rdna", "metal", "intel", "adreno"}[seed / 5 % 4]);
   if (&generate == &generate_batch && choices.chance(0.8)) options.machine = tiny_core;
+  if (&generate == &generate_stencils && choices.chance(0.6)) options.machine = one_core;
   // Small arrays get the rewrites of large ones where a launch is free.
   if (&generate == &generate_textbook && choices.chance(0.8)) options.machine.launch_seconds = 1e-12;
   // Launches that cost nothing give small convolutions a standby.
@@ -172,6 +173,14 @@ std::vector<Case> batch_cases(uint64_t seed, int64_t count) {
   std::vector<Case> cases = chosen_batch_cases();
   std::ranges::move(seeded_cases("batch", seed, count,
                                  [](Bench& bench, uint64_t own) { run_random(bench, own, generate_batch); }),
+                    std::back_inserter(cases));
+  return cases;
+}
+
+std::vector<Case> stencil_cases(uint64_t seed, int64_t count) {
+  std::vector<Case> cases = chosen_stencil_cases();
+  std::ranges::move(seeded_cases("stencil", seed, count,
+                                 [](Bench& bench, uint64_t own) { run_random(bench, own, generate_stencils); }),
                     std::back_inserter(cases));
   return cases;
 }
