@@ -26,6 +26,7 @@ struct Convolution {
   std::vector<int> channels;  ///< Earlier axes that a direct sum runs along too.
   Shape strides;              ///< Of the results that are needed.
   bool reversed = false;      ///< The caller's signal is the shorter operand, and so the kernel here.
+  int64_t alignment = 1;      ///< The results that a block keeps start at a multiple of it, if there is room.
 
   int rank() const { return static_cast<int>(axes.size()); }
   int first() const { return signal.rank() - rank(); }
@@ -117,7 +118,8 @@ Array by_transforms(const Convolution& c, const ConvolutionPlan& plan) {
     // Tiles that start in step with a stride store just the results that it keeps.
     if (overlaps && most_channels * c.strides[i] <= steps[i]) steps[i] -= steps[i] % c.strides[i];
     blocking[i].blocks = ceil_div(a.count, steps[i]);
-    starts.push_back(overlaps ? a.start - a.taps + 1 : 0);
+    const int64_t aligned = round_up(a.taps - 1, c.alignment);
+    starts.push_back(overlaps ? a.start - (aligned + steps[i] <= plan.axes[i].size ? aligned : a.taps - 1) : 0);
     shape.push_back(a.count);
     once[i].blocks = 1;
   }
@@ -264,6 +266,9 @@ Array expand(Array full, op::Convolve convolve, const Site& site) {
     return convolve.varying ? plan_in_parts(site, problem, *full.graph) : plan_at(site, problem, *full.graph);
   });
 
+  // A line of several kernels is stored by many workgroups, which should not share cache lines.
+  if (plan.axes.size() == 1 && plan.axes[0].size > 2 * longest_single_line(problem.type, site.options))
+    c.alignment = site.options.machine.cache_line_bytes / 4;
   c.reversed = kernel == 0 && !site.constant[0] && !whole;
   const bool counts = kernel == 1 && convolve.summed.empty() && c.items() == c.lines_of(c.signal) &&
                       can_count_nans(problem, plan, site.options);

@@ -175,6 +175,9 @@ class Scheduler {
     for (const int axis : traffic_.order) {
       block[axis] = std::clamp<int64_t>(lines, 1, kernel_.lines[axis]);
       lines /= block[axis];
+      // Pixels of three channels fill whole sectors only in powers of two.
+      if (transform_ != nullptr && traffic_.across() && axis == traffic_.order[0] && block[axis] == 3)
+        lines = static_cast<int64_t>(std::bit_floor<uint64_t>(lines));
     }
     return block;
   }

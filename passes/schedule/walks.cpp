@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/accesses.h"
+#include "passes/costs.h"
 
 namespace faltung {
 namespace {
@@ -22,18 +23,31 @@ bool is_in_sum(const Kernel& kernel, int load) {
                              [&](int id) { return kernel.expressions[id].as<Counter>() != nullptr; });
 }
 
+/// The axis of the lines whose neighbours lie nearest in an array, and how many of them are abreast. A caller's
+/// channels are innermost, but those of a temporary need not be.
+std::pair<Direction, int64_t> abreast_in(const Kernel& kernel, const Access& access) {
+  const Schedule& schedule = kernel.schedule;
+  if (schedule.order.empty()) return {{}, 1};
+  const int first = schedule.order[0];
+  const Direction across = direction_of(access.at, line_id(first));
+  const int64_t each = schedule.abreast / schedule.block[first];
+  if (kernel.lines[first] <= most_channels && each > 1) {
+    const int second = schedule.order[1];
+    if (const Direction next = direction_of(access.at, line_id(second)); next.axis > across.axis)
+      return {next, std::min(each, schedule.block[second])};
+  }
+  return {across, std::min<int64_t>(schedule.abreast, schedule.block[first])};
+}
+
 Walk walk_of(const Kernel& kernel, const Access& access) {
   const Schedule& schedule = kernel.schedule;
-  const Direction across =
-      schedule.order.empty() ? Direction{} : direction_of(access.at, line_id(schedule.order[0]));
+  const auto [across, abreast] = abreast_in(kernel, access);
   if (access.store == nullptr && is_in_sum(kernel, access.expression)) {
     const auto moves = [](const Index& index) { return index.depends_on(position_id); };
     const auto axis = std::find_if(access.at.rbegin(), access.at.rend(), moves);
     return {.along = {static_cast<int>(access.at.rend() - axis) - 1, 1}, .blocked = true};
   }
   if ((schedule.team == 1 && schedule.abreast == 1) || kernel.patch() != nullptr) return {{across.axis, 1}};
-  const int64_t abreast =
-      schedule.order.empty() ? 1 : std::min<int64_t>(schedule.abreast, schedule.block[schedule.order[0]]);
   return {direction_of(access.at, position_id), across, abreast, access.extent};
 }
 
