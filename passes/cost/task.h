@@ -14,6 +14,7 @@ struct Streams {
   double stored_across = 0;
   double ragged = 0;   ///< Of `stored_across`, in rows that start anywhere in a sector.
   double bricked = 0;  ///< Across a temporary, which will be laid out to suit.
+  double overlap = 0;  ///< Of the neighbouring lines' `loaded_along`, what this one loads too.
   double shared = 0;   ///< Of filters and tables, which other lines read too.
   double filters = 0;  ///< Of `shared`, this line's part of what comes from memory.
 

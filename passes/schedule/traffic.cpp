@@ -75,11 +75,22 @@ class Study {
     double& left = left_.try_emplace({access.tensor, access.store != nullptr}, all).first->second;
     const double bytes = std::min(left, touched);
     left -= bytes;
+    if (streams(tensor) && access.store == nullptr && is_another_line(access.tensor, address))
+      streams_.overlap += touched;
     if ((streams(tensor) || access.store != nullptr) &&
         16 * all > static_cast<double>(access.extent * bytes_of(tensor.storage)))
       return add_stream(access, tensor, address, bytes);
     streams_.shared += touched;
     streams_.filters += bytes;
+  }
+
+  /// Whether it is what the tensor's first load is a few rows on, as under a filter across the lines.
+  bool is_another_line(int tensor, const Index& address) {
+    if (kernel_.lines.empty()) return false;
+    const Index gap = address - first_loads_.try_emplace(tensor, address).first->second;
+    const int64_t row = slope(address, line_id(static_cast<int>(kernel_.lines.size()) - 1));
+    return gap.is_constant() && gap != 0 && std::abs(row) > std::abs(slope(address, position_id)) &&
+           gap.offset() % row == 0 && std::abs(gap.offset() / row) < short_reduction;
   }
 
   void add_stream(const Access& access, const Tensor& tensor, const Index& address, double bytes) {
@@ -114,7 +125,8 @@ class Study {
   std::vector<int64_t> port_strides_;  ///< Of the stores across a port, which no layout will mend.
   std::vector<bool> shares_;
   std::map<std::pair<int, bool>, double>
-      left_;  ///< A line's bytes of each tensor that are yet to be loaded or stored.
+      left_;                          ///< A line's bytes of each tensor that are yet to be loaded or stored.
+  std::map<int, Index> first_loads_;  ///< By tensor.
   Streams streams_;
   int64_t along_bytes_ = 16;
   int64_t across_bytes_ = 16;
