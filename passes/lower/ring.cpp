@@ -107,25 +107,34 @@ class Joiner {
     return entry->second;
   }
 
+  void await_turn(int64_t k, Scalar item) {
+    if (k > 0) return builder_.await(counters_, counter(k - 1, item), number(sharings_[k - 1].count));
+    const Scalar is_new = is_below(item, ring_.slots);
+    const Scalar earlier = select(is_new, item, item - number(ring_.slots));
+    builder_.await(counters_, counter(std::ssize(phases_) - 1, earlier),
+                   select(is_new, number(0), number(sharings_.back().count)));
+  }
+
+  /// The first phase waits only for room to store in, so its loads can be under way by then.
+  static size_t instructions_before_waiting(int64_t k, const scalar::Code& code) {
+    const auto must_wait = [&](const Instruction& x) {
+      const bool is_load = x.op == Op::Load && x.number != scalar::shared_memory;
+      return k > 0 || x.op == Op::Loop || x.op == Op::Barrier || (is_access(x.op) && !is_load);
+    };
+    return std::ranges::find_if(code.instructions, must_wait) - code.instructions.begin();
+  }
+
   void add_phase(int64_t k, Scalar item, Scalar place) {
     const Sharing& sharing = sharings_[k];
     const Scalar exists = is_below(item, ring_.items);
     const scalar::Builder::Loop branch = builder_.begin_loop(1, {}, exists & is_below(place, sharing.count));
-    if (k > 0) {
-      builder_.await(counters_, counter(k - 1, item), number(sharings_[k - 1].count));
-    } else {
-      const Scalar is_new = is_below(item, ring_.slots);
-      const Scalar earlier = select(is_new, item, item - number(ring_.slots));
-      builder_.await(counters_, counter(std::ssize(phases_) - 1, earlier),
-                     select(is_new, number(0), number(sharings_.back().count)));
-    }
     // Spare threads repeat the work of the last, and spare workgroups of the phase that of the item's last.
     const int64_t threads = phases_[k].kernel.code.threads, busy = sharing.side_by_side * threads;
     const Scalar thread = busy < threads_ ? at_most(builder_.thread(), busy - 1) : builder_.thread();
     const Scalar side = sharing.side_by_side > 1 ? quotient(thread, threads) : number(0);
     const Scalar group = at_most(place * number(sharing.side_by_side) + side, sharing.own - 1);
     builder_.reserve_shared(static_cast<int>(sharing.side_by_side * sharing.shared_words));
-    copy(phases_[k].kernel, sharing.side_by_side > 1 ? remainder(thread, threads) : thread,
+    copy(k, item, sharing.side_by_side > 1 ? remainder(thread, threads) : thread,
          item * number(sharing.own) + group,
          side * number(sharing.shared_words / phases_[k].kernel.code.shared_width));
     builder_.signal(counters_, counter(k, item));
@@ -133,9 +142,12 @@ class Joiner {
   }
 
   /// The phase's shared memory starts at `room`.
-  void copy(const LoweredKernel& phase, Scalar thread, Scalar group, Scalar room) {
+  void copy(int64_t k, Scalar item, Scalar thread, Scalar group, Scalar room) {
+    const LoweredKernel& phase = phases_[k].kernel;
+    const size_t early = instructions_before_waiting(k, phase.code);
     std::vector<Scalar> moved;
     for (Instruction instruction : phase.code.instructions) {
+      if (moved.size() == early) await_turn(k, item);
       for (scalar::Value& operand : instruction.operands) operand = moved[operand.id].value;
       builder_.sequence_point();
       if (is_access(instruction.op) && instruction.number == scalar::shared_memory) {
