@@ -1,6 +1,7 @@
 #include "passes/cost/stencil_tile.h"
 
 #include <cmath>
+#include <utility>
 
 #include "passes/cost/roofline.h"
 #include "passes/costs.h"
@@ -17,9 +18,9 @@ double access_cost(int64_t run, double bytes) {
   return load_instructions / 2 * bytes / 4 * std::max(real(run) * bytes / 16, 1.0);
 }
 
-/// A thread holds its results, and twice as many taps.
+/// A thread holds its results, and twice as many taps, which its layers share.
 int64_t registers_for(const StencilStage& stage, Sides block, const Machine& machine) {
-  return 3 * block[0] * block[1] * stage.words + 4 * machine.register_step;
+  return block[0] * block[1] * (stage.words + 2 * stage.words / stage.layers) + 4 * machine.register_step;
 }
 
 /// The instructions of a thread. Infinite if its block takes over half of the registers that it may have.
@@ -124,11 +125,12 @@ double seconds_apart(const StencilProblem& problem, const Options& options) {
   double total = 0;
   for (StencilStage stage : problem.stages) {
     for (StencilSource& source : stage.sources) source.held = false;
-    stage.bytes /= stage.layers;
-    stage.words /= stage.layers;
-    stage.instructions /= real(stage.layers);
+    const int64_t layers = std::exchange(stage.layers, 1);
+    stage.bytes /= layers;
+    stage.words /= layers;
+    stage.instructions /= real(layers);
     if (const auto tile = best_tile({problem.items, problem.pixels, {stage}}, options))
-      total += real(stage.layers) * tile->seconds;
+      total += real(layers) * tile->seconds;
   }
   return total;
 }
