@@ -133,6 +133,9 @@ std::optional<Adapter> describe(VkPhysicalDevice device, std::optional<uint32_t>
                   .limits = limits_of(adapter, properties.limits)};
   adapter.cores = cores_of(adapter);
   adapter.float_controls = float_controls_of(adapter);
+  // Under NVIDIA's driver 580 a kernel that ran in slices gave wrong results, as if each slice started at 0.
+  constexpr uint32_t nvidia = 0x10DE;
+  adapter.takes_base = properties.vendorID != nvidia;
   const auto ids = query<VkPhysicalDeviceIDProperties>(device, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
   std::ranges::copy(ids.deviceUUID, adapter.info.uuid.begin());
   adapter.cache_identity =

@@ -20,6 +20,7 @@ struct Adapter {
   uint32_t timestamp_bits = 0;  ///< 0 if the queue keeps no time.
   double timestamp_period_ns = 0;
   FloatControls float_controls;
+  bool takes_base = true;  ///< Whether a dispatch may start past its first workgroup.
 };
 
 /// Nothing for a device without Vulkan 1.1 or a compute queue. Without a family, takes the first that computes.

@@ -28,7 +28,7 @@ class VulkanDriver final : public Driver {
   int64_t free_memory() const override { return vulkan::free_memory(context()->adapter()); }
   int64_t alignment() const override { return context()->adapter().binding_alignment; }
   backend::Hardware hardware() const override { return {.cores = context()->adapter().cores}; }
-  bool slices() const override { return true; }
+  bool slices() const override { return context()->adapter().takes_base; }
   bool has_fast_math() const override {
     const FloatControls& controls = context()->adapter().float_controls;
     return !controls.f32 || (info().limits.f64 && !controls.f64);
