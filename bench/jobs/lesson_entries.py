@@ -13,7 +13,8 @@ from torch.nn import functional
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
-Call = Callable[[], Tensor]
+Results = Tensor | tuple[Tensor, ...]
+Call = Callable[[], Results]
 Size = Callable[[int, int], int]
 """Takes the realistic size, or the small one."""
 
@@ -198,6 +199,22 @@ def pytorch_layer(size: Size) -> Entry:
     )
 
 
+def causal_gradients(size: Size) -> Entry:
+    batch, channels, n = size(32, 2), size(768, 2), size(4096, 64)
+    x, k = torch.randn(batch, channels, n).requires_grad_(), (torch.randn(channels, n) / n).requires_grad_()
+    seed = torch.randn_like(x)
+    layer = faltung.compile("input x: f32[B, C, L]\ninput k: f32[C, L]\noutput y = convolve(x, k, axes=-1)[..., :L]")
+
+    def with_gradients(y: Tensor) -> tuple[Tensor, ...]:
+        return y.detach(), *torch.autograd.grad(y, (x, k), seed)
+
+    return Entry(
+        f"{batch} x {channels} x {n}, forward and both gradients",
+        lambda: with_gradients(layer(x=x, k=k)),
+        lambda: with_gradients(fft.irfft(fft.rfft(x, 2 * n) * fft.rfft(k, 2 * n))[..., :n]),
+    )
+
+
 def cumsum(size: Size) -> Entry:
     x = torch.rand(2 ** size(27, 10))
     pipeline = faltung.compile("input x: f32[N]\noutput y = cumsum(x)")
@@ -235,6 +252,7 @@ ENTRIES = {
         back_projection,
         streaming_reverb,
         pytorch_layer,
+        causal_gradients,
         cumsum,
         copy,
         patches,

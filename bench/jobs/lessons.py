@@ -10,8 +10,14 @@ import sys
 
 import faltung
 import torch
-from lesson_entries import ENTRIES
+from lesson_entries import ENTRIES, Results
 from race import median_ms
+
+
+def difference(got: Results, wanted: Results) -> float:
+    """The largest among the results, or NaN."""
+    ours, theirs = (each if isinstance(each, tuple) else (each,) for each in (got, wanted))
+    return float(torch.stack([(a - b).norm() / b.norm() for a, b in zip(ours, theirs, strict=True)]).max())
 
 
 def main() -> int:
@@ -29,8 +35,7 @@ def main() -> int:
         try:
             with device:  # Not around the timing, since it slows every call of PyTorch's.
                 entry = ENTRIES[name](lambda full, small: small if options.small else full)
-            wanted = entry.theirs()
-            error = float((entry.ours() - wanted).norm() / wanted.norm())
+            error = difference(entry.ours(), entry.theirs())
             if not error <= entry.most_error:
                 raise ArithmeticError(f"the results differ by {error:.1e}")
         except (ArithmeticError, faltung.Error) as fault:

@@ -10,6 +10,7 @@ between -1 and 1, or as a line `#range NAME LOW HIGH` says.
 
 import argparse
 import contextlib
+import importlib
 import inspect
 import json
 import math
@@ -21,10 +22,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +38,6 @@ import twins
 HERE = Path(__file__).parent
 DTYPES = dict(u8=torch.uint8, i16=torch.int16, f16=torch.float16, f32=torch.float32, c64=torch.complex64)
 MOST_ERROR = {torch.uint8: 1e-3, torch.float16: 1e-3}
-LONGEST_COMPILE_SECONDS = 60
 
 Row = dict[str, Any]
 Call = Callable[[], Any]
@@ -124,7 +125,7 @@ class Job:
 
         if self.options.peer == "compiled":
             signal.signal(signal.SIGALRM, give_up)
-            signal.alarm(LONGEST_COMPILE_SECONDS)
+            signal.alarm(self.options.limit // 2)
             try:
                 compiled = torch.compile(twin)
                 compiled(**given)
@@ -141,23 +142,49 @@ class Job:
         self.row |= {f"{name}_ms": median_ms(call, self.options.warm_up) for name, call in self.calls.items()}
 
 
-def race(path: Path, options: argparse.Namespace, room: Any, ready: Any, turn: Any, results: Any) -> None:
+def serve(path: Path, options: argparse.Namespace, pipe: Connection) -> None:
+    """Does each step that is asked of one job, and answers with all its figures so far."""
     torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
     torch.backends.cudnn.allow_tf32 = False
     job = Job(path, options)
-    for lock, step in (room, job.prepare), (turn, job.time):
-        with lock:
+    with job.folder:
+        while step := pipe.recv():
+            begin = time.perf_counter()
             try:
-                if "fault" not in job.row:
-                    step()
+                step(job)
             except Exception as fault:
                 job.row["fault"] = repr(fault)[:300]
             torch.cuda.empty_cache()
-        if lock is room:
-            with contextlib.suppress(threading.BrokenBarrierError):
-                ready.wait(4 * LONGEST_COMPILE_SECONDS)
-    job.folder.cleanup()
-    results.put((path.stem, job.row))
+            pipe.send(job.row | {f"seconds_to_{step.__name__}": time.perf_counter() - begin})
+
+
+class Lane:
+    """A job's process, which is ended if a step takes too long."""
+
+    def __init__(self, path: Path, options: argparse.Namespace) -> None:
+        self.name, self.limit = path.stem, options.limit
+        self.row: Row = {}
+        self.pipe, other_end = multiprocessing.Pipe()
+        self.process = multiprocessing.get_context("fork").Process(target=serve, args=(path, options, other_end))
+        self.process.start()
+        other_end.close()
+
+    def take(self, step: Callable[[Job], None]) -> None:
+        if "fault" in self.row:
+            return
+        try:
+            self.pipe.send(step)
+            if not self.pipe.poll(self.limit):
+                raise TimeoutError(f"it takes over {self.limit} s to {step.__name__}")
+            self.row |= self.pipe.recv()
+        except (EOFError, OSError) as fault:
+            self.row["fault"] = repr(fault)
+            self.process.kill()
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.pipe.send(None)
+        self.process.join()
 
 
 def print_table(rows: dict[str, Row], backends: list[str]) -> None:
@@ -190,25 +217,30 @@ def main() -> None:
     parser.add_argument("--peer", choices=["compiled", "eager", "none"], default="compiled", help="how far to go")
     parser.add_argument("--kernels", action="store_true", help="has the tool time each kernel on CUDA too")
     parser.add_argument("--warm-up", type=float, default=700, help="milliseconds")
+    parser.add_argument("--limit", type=int, default=180, help="seconds to prepare a job, and to time it")
     parser.add_argument("--small", action="store_true", help="sizes that need no GPU, with --backends vulkan")
     parser.add_argument("--json", type=Path, help="a file for every figure")
     options = parser.parse_args()
 
-    os.environ.update(FALTUNG_CACHE="off", TORCHINDUCTOR_COMPILE_THREADS="1")
+    # Each process would otherwise import the compiler by itself. A process that has opened CUDA cannot be forked.
+    os.environ.update(FALTUNG_CACHE="off", TORCHINDUCTOR_COMPILE_THREADS="1", PYTORCH_NVML_BASED_CUDA_CHECK="1")
+    if options.peer == "compiled":
+        importlib.import_module("torch._inductor.compile_fx")
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", module="torch._inductor")
     paths = [HERE / f"{name}.fal" for name in options.jobs] or sorted(HERE.glob("*.fal"))
-    fork = multiprocessing.get_context("fork")
-    results = fork.Queue()
-    shared = fork.Semaphore(os.cpu_count() or 1), fork.Barrier(len(paths)), fork.Lock(), results
-    for path in paths:
-        fork.Process(target=race, args=(path, options, *shared)).start()
+    lanes = [Lane(path, options) for path in paths]
+    with ThreadPoolExecutor(os.cpu_count()) as cores:
+        list(cores.map(lambda lane: lane.take(Job.prepare), lanes))
     rows: dict[str, Row] = {}
-    for _ in paths:
-        rows.update([results.get(timeout=6 * LONGEST_COMPILE_SECONDS)])
+    for lane in lanes:
+        lane.take(Job.time)
+        rows[lane.name] = lane.row
         if options.json:
-            options.json.write_text(json.dumps(rows, indent=1, sort_keys=True))
-    print_table(dict(sorted(rows.items())), options.backends)
+            options.json.write_text(json.dumps(rows, indent=1))
+    with ThreadPoolExecutor(len(lanes)) as cores:
+        list(cores.map(Lane.close, lanes))
+    print_table(rows, options.backends)
     sys.exit(any("fault" in row for row in rows.values()))
 
 
