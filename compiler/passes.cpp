@@ -43,6 +43,7 @@ Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& no
   };
   after("fold", fold(graph));
   check_precision(graph, options.limits);
+  after("find-views", find_views(graph));
   after("order-products", order_products(graph, options));
   after("skip-zeros", skip_zeros(graph, options));
   after("lift-repeats", lift_repeats(graph, options));
@@ -50,6 +51,7 @@ Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& no
   after("stack-convolutions", stack_convolutions(graph));
   after("polyphase", polyphase(graph, options, choices));
   after("move-sums", move_sums(graph));
+  after("move-weights", move_weights(graph, options));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
   NanGuards guards(graph, options, guarding, notes.plans);

@@ -14,6 +14,13 @@ Seat seat_of(const kernel::ProductTile& tile, const Index& member) {
   return {digits[2], {digits[0] * rows + digits[4], digits[1] * columns + digits[3]}};
 }
 
+Index member_in(const kernel::ProductTile& tile, const Seat& seat) {
+  const int64_t rows = std::min<int64_t>(tile.threads[0], 2), columns = std::min<int64_t>(tile.threads[1], 2);
+  const auto& [row, column] = seat.thread;
+  return flatten({row / rows, column / columns, seat.item, column % columns, row % rows},
+                 {tile.threads[0] / rows, tile.threads[1] / columns, tile.items, columns, rows});
+}
+
 Along direction_of(const kernel::Kernel& kernel, const kernel::Sequence& sequence, int factor,
                    const std::array<int, 3>& variables) {
   std::tuple<int64_t, int64_t, Along> best{0, 0, Along::Side};

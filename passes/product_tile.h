@@ -16,6 +16,7 @@ struct Seat {
 };
 
 Seat seat_of(const kernel::ProductTile& tile, const Index& member);
+Index member_in(const kernel::ProductTile& tile, const Seat& seat);
 
 /// A way to run through memory.
 enum class Along : uint8_t { Side, Terms, Items };

@@ -27,8 +27,16 @@ std::optional<double> seconds_of(const ProductProblem& problem, const ProductTil
   const Machine& machine = options.machine;
   const int64_t results = tile.each[0] * tile.each[1], bytes = element_bytes(problem.type),
                 threads = round_up(tile.team(), machine.lanes);
-  int64_t groups = ceil_div(problem.items, tile.items), moved = problem.sides[0] * problem.sides[1] * bytes,
-          shared = 0;
+  std::array sides = problem.sides;
+  if (problem.run > 0) {
+    // A thread's result for each row passes through shared memory, and a graph holds only short lines.
+    if ((problem.whole_runs && tile.extent(1) != problem.run) || tile.extent(1) * bytes > least_shared_bytes ||
+        2 * (tile.each[0] * tile.team() + 1) * bytes > options.limits.shared_bytes)
+      return std::nullopt;
+    sides[1] = sides[1] / problem.run * round_up(problem.run, tile.extent(1));
+  }
+  int64_t groups = ceil_div(problem.items, tile.items),
+          moved = sides[0] * sides[1] * bytes / (problem.run > 0 ? tile.extent(1) : 1), shared = 0;
   int64_t registers = results * bytes / 4 * (problem.terms > longest_chain ? 2 : 1) + 4 * machine.register_step;
   // A thread's instructions for one term, and for bringing those of a round.
   double term = static_cast<double>(results) * real_products(problem, machine);
@@ -38,7 +46,7 @@ std::optional<double> seconds_of(const ProductProblem& problem, const ProductTil
                   brought = ceil_div(tile.each[side] * tile.terms, tile.threads[1 - side]);
     if (tile.each[side] * size % unit_bytes != 0) return std::nullopt;
     const std::array neighbours{tile.extent(side), tile.terms, tile.items};
-    groups *= ceil_div(problem.sides[side], tile.extent(side));
+    groups *= ceil_div(sides[side], tile.extent(side));
     moved += problem.sides[side] * problem.terms * size;
     shared += tile.terms * pitch_of(tile, side, problem.factors[side]) * unit_bytes;
     registers += (tile.each[side] + brought) * size / 4;

@@ -15,6 +15,10 @@ struct ProductProblem {
   std::array<Type, 2> factors{type, type};
   std::array<Along, 2> along{};  ///< The way that each factor runs through memory,
   Along stored = Along::Side;    ///< and the result.
+  /// If it is not 0, each tile reduces its rows, and stores one number for each. The columns then come in runs of
+  /// this length, and no tile spans two.
+  int64_t run = 0;
+  bool whole_runs = false;  ///< A tile is just as wide as a run.
 };
 
 struct TileChoice {

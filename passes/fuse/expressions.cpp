@@ -59,8 +59,11 @@ int Copier::copy(int id) {
 
 Index Copier::moved(const Index& index) {
   std::map<int, Index> values;
-  for (const int id : index.variables())
-    values[id] = id >= value_id(0) ? to_.variable(copy(id - value_id(0))) : lines_[id - line_id(0)];
+  for (const int id : index.variables()) {
+    values[id] = id >= value_id(0)   ? to_.variable(copy(id - value_id(0)))
+                 : id == position_id ? lines_.back()
+                                     : lines_[id - line_id(0)];
+  }
   return index.substitute([&](int id) { return &values.at(id); });
 }
 

@@ -31,7 +31,7 @@ class Expressions {
 };
 
 /// Copies the expressions of a kernel that has a line for each element into another, where those lines have become
-/// other indices.
+/// other indices. If its elements have positions too, one more index follows for those.
 class Copier {
  public:
   /// May give what takes an expression's place.

@@ -348,6 +348,10 @@ Kernel write_pointwise(Context& context, const Group& group) {
   if (!compact && (has_sums(kernel) || std::ssize(accesses_of(kernel)) > 2 * most_channels)) {
     const Kernel elements = write_pointwise(context, group, plan_blocks(shape, {1, 1}));
     if (auto tiled = tile_products(elements, context.grouping.sequence, context.options)) return std::move(*tiled);
+    if (const std::optional<PointwisePlan> digits = plan_digits(elements)) {
+      const Kernel finer = write_pointwise(context, group, *digits);
+      if (auto tiled = tile_products(finer, context.grouping.sequence, context.options)) return std::move(*tiled);
+    }
     block = block_for_shared_work(elements, narrowest, context.options.machine);
   }
   if (!block) block = better_block(kernel, context.grouping.sequence, shape, narrowest, compact);
@@ -387,7 +391,8 @@ Kernel write_tied(Context& context, const Group& group) {
       context.misfits.insert(sink.tie->fragments.begin(), sink.tie->fragments.end());
     }
   }
-  return kernel;
+  if (!context.misfits.empty() || !has_sums(kernel) || touches_pieces(kernel, context)) return kernel;
+  return tile_products(kernel, context.grouping.sequence, context.options).value_or(kernel);
 }
 
 void write_kernels(Context& context, std::vector<kernel::Statement>& statements, ElementWriters& writers) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "passes/accesses.h"
 #include "passes/costs.h"
+#include "passes/rewrite/broadcasts.h"
 
 namespace faltung {
 namespace {
@@ -186,6 +188,27 @@ Block shrink_to_fill(Block block, const Shape& shape, int element_bytes, const M
     (block.rows >= block.columns || !narrows ? block.rows : block.columns) /= 2;
   }
   return block;
+}
+
+std::optional<PointwisePlan> plan_digits(const kernel::Kernel& elements) {
+  Shape lines;
+  Solution part;
+  for (int axis = 0; axis < std::ssize(elements.lines); ++axis) {
+    std::set<int64_t, std::greater<>> strides{1};
+    for (const kernel::Expression& expression : elements.expressions) {
+      for (const Index& index : kernel::indices_of(expression.operation))
+        strides.merge(digit_strides(index, kernel::line_id(axis)).value_or(std::set<int64_t>()));
+    }
+    Index at = 0;
+    for (int64_t rest = elements.lines[axis]; const int64_t stride : strides) {
+      if (rest % stride != 0) continue;
+      lines.push_back(std::exchange(rest, stride) / stride);
+      at = at + line(lines, static_cast<int>(lines.size()) - 1) * stride;
+    }
+    part.define(axis, at);
+  }
+  if (lines == elements.lines || !has_sums(elements)) return std::nullopt;
+  return PointwisePlan{lines, {1, {part}}};
 }
 
 PointwisePlan plan_blocks(const Shape& shape, Block wanted) {

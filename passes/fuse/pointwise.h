@@ -42,4 +42,8 @@ Block shrink_to_fill(Block block, const Shape& shape, int element_bytes, const M
 
 PointwisePlan plan_blocks(const Shape& shape, Block wanted);
 
+/// An element a thread, as in the kernel `elements`, but with an axis for each digit that its sums cut their own
+/// into. That undoes a reshape of a product. Nothing if they cut none.
+std::optional<PointwisePlan> plan_digits(const kernel::Kernel& elements);
+
 }  // namespace faltung

@@ -1,6 +1,7 @@
 // A reduction across the lines of a transform need not store its terms. A team does a run of the lines in turn, and
 // what is left to reduce is one result for each run. Run r has the lines r, r + runs, r + 2 runs..., so that
 // neighbouring teams stay on neighbouring lines.
+#include <limits>
 #include <map>
 
 #include "base/arithmetic.h"
@@ -8,6 +9,7 @@
 #include "passes/costs.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/reduction.h"
+#include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/origins.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -24,14 +26,22 @@ std::vector<bool> feeding_transforms(const Graph& graph) {
   return feeds;
 }
 
+/// Where the guard fails the terms are zeros, and they become what changes no result.
+Array neutral_outside(Reduction reduction, Array terms, const Guard& guard) {
+  for (const Condition& condition : guard) {
+    if (reduction == Reduction::Sum || condition.always()) continue;
+    terms = where(mask(*terms.graph, terms.shape(), condition), terms,
+                  literal(*terms.graph, identity_of(reduction, terms.type()), terms.type()));
+  }
+  return terms;
+}
+
 /// Splits the axis into [first, second], as `source` says. What lies past its end changes no result.
 Array split_terms(Reduction reduction, Array x, int axis, int64_t first, int64_t second,
                   const std::function<Index(const Index&, const Index&)>& source) {
   const Array terms = split_axis(x, axis, first, second, source);
-  if (reduction == Reduction::Sum || first * second == x.extent(axis)) return terms;
   const Indices at = coordinates_of(terms.shape());
-  return where(mask(*x.graph, terms.shape(), {source(at[axis], at[axis + 1]), x.extent(axis)}), terms,
-               literal(*x.graph, identity_of(reduction, x.type()), x.type()));
+  return neutral_outside(reduction, terms, {{source(at[axis], at[axis + 1]), x.extent(axis)}});
 }
 
 Index in_order(const Index& outer, const Index& inner, int64_t count) { return outer * count + inner; }
@@ -41,6 +51,60 @@ Array squeeze(Array x, int axis) {
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
   return reshape(x, shape);
+}
+
+/// The reduction `x` in two steps. `regroup` puts the terms of each first step along `axis`, which is new.
+Array in_two_steps(Array x, const op::Reduce& whole, int axis,
+                   const std::function<Array(Reduction, Array)>& regroup) {
+  const bool labels = whole.reduction == Reduction::ArgMax;
+  const Reduction first = labels ? Reduction::Max : whole.reduction;
+  const Array values = regroup(first, x.operand(0));
+  std::vector<Array> partial{squeeze(reduce(first, {values}, {axis}), axis)};
+  if (labels) {
+    const Array names = regroup(Reduction::Min, x.operand(1));
+    partial.push_back(squeeze(reduce(Reduction::ArgMax, {values, names}, {axis}), axis));
+  }
+  return reduce(whole.reduction, partial, whole.axes);
+}
+
+/// How many neighbours along the axis come from one line, if the lines follow one another.
+std::optional<int64_t> step_of_lines(const Origin& origin, int axis, int64_t extent) {
+  int64_t step = extent;
+  for (const Index& line : origin.line) {
+    for (const int64_t stride : digit_strides(line, axis).value_or(std::set<int64_t>()))
+      step = std::min(step, stride);
+  }
+  const Index inside = Index::variable(axis, {0, step - 1});
+  const Index place =
+      Index::variable(std::numeric_limits<AxisSet>::digits, {0, ceil_div(extent, step) - 1}) * step + inside;
+  const auto changes = [&](const Index& line) { return line.substitute(axis, place).depends_on(axis); };
+  return std::ranges::none_of(origin.line, changes) ? std::optional(step) : std::nullopt;
+}
+
+/// The results of a convolution come from its tiles, each of which reduces its own.
+std::optional<Array> reduce_each_tile(Array x, const op::Reduce& whole, const Origin& origin) {
+  const Shape all = x.operand(0).shape();
+  const std::vector<int> axes = origin.position.variables();
+  Shape shape = all, steps;
+  for (const int axis : axes) {
+    const std::optional<int64_t> step = step_of_lines(origin, axis, all[axis]);
+    if (!step || std::ranges::count(whole.axes, axis) == 0) return std::nullopt;
+    steps.push_back(*step);
+    shape[axis] = ceil_div(all[axis], *step);
+  }
+  if (count_along(shape, axis_set(axes)) == 1 || element_count(steps) <= short_reduction) return std::nullopt;
+  shape.push_back(element_count(steps));
+  Indices at = coordinates_of(shape);
+  const Indices inside = unflatten(at.back(), steps);
+  at.pop_back();
+  Guard guard;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    at[axes[i]] = at[axes[i]] * steps[i] + inside[i];
+    guard.push_back({at[axes[i]], all[axes[i]]});
+  }
+  return in_two_steps(x, whole, x.rank(), [&](Reduction reduction, Array terms) {
+    return neutral_outside(reduction, view(terms, shape, at, guard), guard);
+  });
 }
 
 class Accumulator {
@@ -53,10 +117,17 @@ class Accumulator {
     if (whole == nullptr || !origins_[graph_[id].operands[0]]) return x;
     const Origin& origin = *origins_[graph_[id].operands[0]];
     // The terms of a product of broadcasts outnumber the transform's results, and no team could hold their sums.
-    if (element_count(x.operand(0).shape()) > 3 * element_count(graph_[origin.transform].shape)) return x;
+    AxisSet repeats = varying_axes(x.operand(0).node()) & ~axis_set(origin.position.variables());
+    for (const Index& line : origin.line) repeats &= ~axis_set(line.variables());
+    if (count_along(x.operand(0).shape(), repeats) > most_channels ||
+        element_count(x.operand(0).shape()) > 3 * element_count(graph_[origin.transform].shape))
+      return x;
     const auto along =
         std::ranges::find_if(whole->axes, [&](int axis) { return origin.position.depends_on(axis); });
-    if (along != whole->axes.end()) return reduce_each_line(x, *whole, *along, origin).value_or(x);
+    if (along != whole->axes.end()) {
+      const std::optional<Array> by_lines = reduce_each_line(x, *whole, *along, origin);
+      return by_lines ? *by_lines : reduce_each_tile(x, *whole, origin).value_or(x);
+    }
     return whole->reduction == Reduction::ArgMax ? x : reduce_in_turn(x, id, origin).value_or(x);
   }
 
@@ -72,15 +143,9 @@ class Accumulator {
       const Indices at = coordinates_of({length, period});
       if (length == 1 || line->variables().size() > 1 || line->substitute(axis, source(at[0], at[1])).depends_on(0))
         continue;
-      const bool labels = whole.reduction == Reduction::ArgMax;
-      const Reduction first = labels ? Reduction::Max : whole.reduction;
-      const Array values = split_terms(first, x.operand(0), axis, length, period, source);
-      std::vector<Array> partial{squeeze(reduce(first, {values}, {axis}), axis)};
-      if (labels) {
-        const Array names = split_terms(Reduction::Min, x.operand(1), axis, length, period, source);
-        partial.push_back(squeeze(reduce(Reduction::ArgMax, {values, names}, {axis}), axis));
-      }
-      return reduce(whole.reduction, partial, whole.axes);
+      return in_two_steps(x, whole, axis, [&](Reduction reduction, Array terms) {
+        return split_terms(reduction, terms, axis, length, period, source);
+      });
     }
     return std::nullopt;
   }

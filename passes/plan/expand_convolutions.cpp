@@ -201,13 +201,18 @@ struct Site {
   Choices& choices;
   std::vector<ConvolutionSite>& sites;
   NanGuards& guards;
+  std::vector<std::pair<ConvolutionProblem, ConvolutionChoice>>& untuned;  ///< Equal problems take one search.
 };
 
 ConvolutionPlan plan_at(const Site& site, const ConvolutionProblem& problem, const Graph& graph) {
   const std::map<int, Shape>& tuned = site.options.tuning.convolutions;
   const auto found = tuned.find(static_cast<int>(site.sites.size()));
+  const auto known = std::ranges::find(site.untuned, problem, [](const auto& entry) { return entry.first; });
   const ConvolutionChoice choice =
-      plan_convolution(problem, site.options, found == tuned.end() ? std::nullopt : std::optional(found->second));
+      found != tuned.end() ? plan_convolution(problem, site.options, found->second)
+      : known != site.untuned.end()
+          ? known->second
+          : site.untuned.emplace_back(problem, plan_convolution(problem, site.options, std::nullopt)).second;
   site.choices.push_back(fmt::format("convolve on line {}: {}",
                                      graph.source ? line_of(*graph.source, graph.cursor) : 0, choice.reason));
   site.sites.push_back(choice.site);
@@ -300,12 +305,13 @@ Graph expand_convolutions(const Graph& graph, const Options& options, Choices& c
   const std::vector<Region> needed = needed_regions(graph);
   const std::vector<std::vector<Lattice>> lattices = needed_lattices(graph);
   const std::vector<Phase> phases = phases_of(graph);
+  std::vector<std::pair<ConvolutionProblem, ConvolutionChoice>> untuned;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* convolve = graph[id].as<op::Convolve>();
     if (convolve == nullptr) return x;
     const std::vector<NodeId>& operands = graph[id].operands;
     const std::array constant{phases[operands[0]].setup, phases[operands[1]].setup};
-    return expand(x, *convolve, {id, needed[id], lattices[id], constant, options, choices, sites, guards});
+    return expand(x, *convolve, {id, needed[id], lattices[id], constant, options, choices, sites, guards, untuned});
   });
 }
 

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
+#include <set>
 
 #include "passes/cost/roofline.h"
 #include "passes/costs.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/broadcasts.h"
+#include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
 namespace faltung {
@@ -33,10 +36,10 @@ void absorb_weights(std::vector<Array>& factors) {
 /// Bit i of a subset stands for factor i.
 class Contraction {
  public:
-  Contraction(std::vector<Array> factors, Array terms, AxisSet summed, const Machine& machine)
+  Contraction(std::vector<Array> factors, Shape shape, Type type, AxisSet summed, const Machine& machine)
       : factors_(std::move(factors)),
-        shape_(terms.shape()),
-        type_(terms.type()),
+        shape_(std::move(shape)),
+        type_(type),
         summed_(summed),
         machine_(machine),
         best_(all() + 1) {
@@ -54,6 +57,7 @@ class Contraction {
     return (summed_ & ~axes) == 0 && best_[all()].seconds < step(axes, each, {left_in(all())});
   }
 
+  double least_seconds() const { return best_[all()].seconds; }
   Array result() const { return build(all()); }
 
  private:
@@ -99,21 +103,115 @@ class Contraction {
   std::vector<Best> best_;  ///< By subset.
 };
 
+bool sums_products(Array x) {
+  const auto* sum = x.node().as<op::Reduce>();
+  return sum != nullptr && sum->reduction == Reduction::Sum && is_map(x.operand(0).node(), Function::Mul);
+}
+
+Array in_pairs(Array x, const Machine& machine) {
+  const Array terms = x.operand(0);
+  const AxisSet axes = axis_set(x.node().as<op::Reduce>()->axes), summed = axes & axes_of(terms);
+  std::vector<Array> factors = factors_of(terms);
+  if (factors.size() == 2 && (summed & ~(axes_of(factors[0]) & axes_of(factors[1]))) == 0) return x;
+  absorb_weights(factors);
+  if (factors.size() < 2 || std::ssize(factors) > most_factors) return x;
+  const Contraction contraction(std::move(factors), terms.shape(), terms.type(), summed, machine);
+  const bool repeats_terms = count_along(terms.shape(), axes & ~summed) > 1;
+  return !repeats_terms && contraction.gains() ? broadcast_to(contraction.result(), x.shape()) : x;
+}
+
+/// Products of products, as in a @ b @ v, are one sum with more axes.
+class Chain {
+ public:
+  /// The nodes in `kept` have to be computed anyway, or are computed less often.
+  Chain(Array sum, const std::set<NodeId>& kept, const Machine& machine)
+      : sum_(sum), kept_(kept), machine_(machine), shape_(sum.shape()) {
+    open(sum, coordinates_of(shape_));
+  }
+
+  /// Nothing unless another order saves more than a launch.
+  std::optional<Array> reordered() const {
+    if (sums_ < 2 || std::ssize(factors_) > most_factors || terms_ > 0x1p60) return std::nullopt;
+    std::vector<Array> factors;
+    AxisSet all = 0;
+    for (const auto& [factor, at] : factors_) {
+      Shape shape(shape_.size(), 1);
+      for (const Index& index : at) {
+        for (const int axis : index.variables()) shape[axis] = shape_[axis];
+      }
+      factors.push_back(view(factor, shape, at));
+      all |= axes_of(factors.back());
+    }
+    absorb_weights(factors);
+    const AxisSet summed = axis_bit(static_cast<int>(shape_.size())) - axis_bit(sum_.rank());
+    if (factors.size() < 2 || (summed & ~all) != 0) return std::nullopt;
+    const Contraction contraction(std::move(factors), shape_, sum_.type(), summed, machine_);
+    if (contraction.least_seconds() + seconds({}, machine_) >= as_written_) return std::nullopt;
+    const Array result = contraction.result();
+    Shape shape = result.shape();
+    shape.resize(sum_.rank());
+    return broadcast_to(reshape(result, shape), sum_.shape());
+  }
+
+ private:
+  /// Each axis that it sums becomes a new one of the chain.
+  void open(Array sum, Indices at) {
+    const Array terms = sum.operand(0);
+    for (const int axis : sum.node().as<op::Reduce>()->axes) {
+      if (terms.extent(axis) == 1) continue;
+      shape_.push_back(terms.extent(axis));
+      terms_ *= static_cast<double>(shape_.back());
+      at[axis] = coordinates_of(shape_).back();
+    }
+    int64_t elements = element_count(sum.shape());
+    for (const NodeId factor : terms.node().operands)
+      elements += count_along(terms.shape(), axes_of({sum.graph, factor}));
+    as_written_ +=
+        seconds({static_cast<double>(elements) * element_bytes(sum.type()),
+                 static_cast<double>(element_count(terms.shape())) * function_cost(Function::Mul, sum.type())},
+                machine_);
+    ++sums_;
+    for (const int side : {0, 1}) collect(terms.operand(side), at);
+  }
+
+  void collect(Array x, const Indices& at) {
+    const auto* seen = x.node().as<op::View>();
+    if (seen != nullptr && seen->guard.empty()) return collect(x.operand(0), substitute(seen->at, at));
+    if (sums_products(x) && !kept_.contains(x.id) && !kept_.contains(x.operand(0).id) && sums_ < most_factors &&
+        std::ssize(shape_) + x.rank() < std::numeric_limits<AxisSet>::digits)
+      return open(x, at);
+    factors_.emplace_back(x, at);
+  }
+
+  Array sum_;
+  const std::set<NodeId>& kept_;
+  const Machine& machine_;
+  Shape shape_;  ///< The result's axes, and then the summed ones.
+  double terms_ = static_cast<double>(element_count(shape_));
+  std::vector<std::pair<Array, Indices>> factors_;
+  int sums_ = 0;
+  double as_written_ = 0;
+};
+
 }  // namespace
 
 Graph order_products(const Graph& graph, const Options& options) {
+  const std::vector<int> uses = count_uses(graph);
+  const std::vector<Phase> phases = phases_of(graph);
+  std::vector<bool> stays(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const NodeId operand : graph[id].operands)
+      stays[operand] = uses[operand] > 1 || phases[operand] != phases[id];
+  }
+  std::set<NodeId> kept;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* sum = graph[id].as<op::Reduce>();
-    if (sum == nullptr || sum->reduction != Reduction::Sum) return x;
-    const Array terms = x.operand(0);
-    const AxisSet summed = axis_set(sum->axes) & axes_of(terms);
-    std::vector<Array> factors = factors_of(terms);
-    if (factors.size() == 2 && (summed & ~(axes_of(factors[0]) & axes_of(factors[1]))) == 0) return x;
-    absorb_weights(factors);
-    if (factors.size() < 2 || std::ssize(factors) > most_factors) return x;
-    const Contraction contraction(std::move(factors), terms, summed, options.machine);
-    const bool repeats_terms = count_along(terms.shape(), axis_set(sum->axes) & ~summed) > 1;
-    return !repeats_terms && contraction.gains() ? broadcast_to(contraction.result(), x.shape()) : x;
+    if (sum != nullptr && sum->reduction == Reduction::Sum) {
+      const Array pairs = in_pairs(x, options.machine);
+      x = pairs.id == x.id && sums_products(x) ? Chain(x, kept, options.machine).reordered().value_or(x) : pairs;
+    }
+    if (stays[id]) kept.insert(x.node().as<op::View>() ? x.operand(0).id : x.id);
+    return x;
   });
 }
 

@@ -28,6 +28,9 @@ Graph skip_zeros(const Graph& graph, const Options& options);
 /// Transforms or convolves once the lines that are multiples of one another.
 Graph lift_repeats(const Graph& graph, const Options& options);
 
+/// Takes a weighted sum of the results of transforms or convolutions to their operands, where those are then fewer.
+Graph move_weights(const Graph& graph, const Options& options);
+
 /// Shortens a transform of which only every few results are needed.
 Graph alias_strides(const Graph& graph, const Options& options);
 

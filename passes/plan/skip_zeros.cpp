@@ -18,9 +18,9 @@ namespace {
 using enum Function;
 
 /// The compiler computes no larger matrix to look for zeros.
-constexpr int64_t largest_matrix = 1 << 18;
+constexpr int64_t largest_matrix = 1 << 20;
 /// A band is written out.
-constexpr size_t widest_band = 64;
+constexpr size_t widest_band = 128;
 
 /// By node: whether it is known at compile time, and a table or a formula that could have runs of zeros.
 std::vector<bool> may_be_banded(const Graph& graph) {

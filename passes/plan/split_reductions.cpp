@@ -4,10 +4,13 @@
 #include "base/arithmetic.h"
 #include "passes/costs.h"
 #include "passes/plan/plan_passes.h"
+#include "passes/plan/product_runs.h"
 #include "passes/plan/serial_sums.h"
 #include "passes/plan/sums.h"
+#include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/clusters.h"
 #include "passes/rewrite/grain.h"
+#include "passes/rewrite/origins.h"
 #include "passes/rewrite/rewrite.h"
 #include "program/pieces.h"
 
@@ -42,16 +45,17 @@ Array flatten_axes(Array x, const std::vector<int>& axes) {
 }
 
 /// Reduces each run of `length` along the axis. The last run is filled with zeros for a sum, else with its last
-/// term.
-Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t length) {
+/// term. If the runs are `held`, their kernel does nothing more.
+Terms reduce_runs(Reduction reduction, const Terms& terms, int axis, int64_t length, bool held = false) {
   const int64_t n = terms[0].extent(axis);
   const int64_t runs = ceil_div(n, length);
   const auto source = [=](const Index& run, const Index& i) {
     return reduction == Reduction::Sum ? run * length + i : min(run * length + i, n - 1);
   };
-  const Terms split = each(terms, [&](Array x) { return split_axis(x, axis, runs, length, source); });
+  Terms split = each(terms, [&](Array x) { return split_axis(x, axis, runs, length, source); });
+  if (held) split[0] = held_along(split[0], axis + 1);
   return each(partial(reduction, split, axis + 1), [&](Array x) {
-    return merge_axes(x, axis, runs, [](const Index& run) { return std::pair(run, Index(0)); });
+    return merge_axes(held ? stored(x) : x, axis, runs, [](const Index& run) { return std::pair(run, Index(0)); });
   });
 }
 
@@ -109,23 +113,59 @@ Array split(Array x, const op::Reduce& whole, int grain, const Options& options)
   return partial(whole.reduction, terms, axis).back();
 }
 
+/// The same reduction, of what the tiles of a matrix product leave of its terms.
+Array after_tiles(Array x, const op::Reduce& whole, const ProductRuns& runs) {
+  Terms terms{runs.terms};
+  if (whole.reduction == Reduction::ArgMax) terms.push_back(x.operand(1));
+  return reduce(whole.reduction, reduce_runs(whole.reduction, terms, runs.axis, runs.length, true), whole.axes);
+}
+
+/// A sum of the products of two views, with no view in between. A factor that takes only a few results of a
+/// transform stores just those. `terms` are those of the old graph.
+Array as_plain_product(Array sum, const Graph& graph, NodeId terms,
+                       const std::vector<std::optional<Origin>>& origins) {
+  const Node node = sum.node(), outer = sum.operand(0).node();
+  const auto* seen = outer.as<op::View>();
+  const Array product = seen != nullptr && seen->guard.empty() ? sum.operand(0).operand(0) : sum.operand(0);
+  const Node& old = graph[graph[terms].as<op::View>() ? graph[terms].operands[0] : terms];
+  if (node.as<op::Reduce>()->reduction != Reduction::Sum || !is_map(old, Function::Mul) ||
+      !is_map(product.node(), Function::Mul))
+    return sum;
+  std::vector<Array> factors;
+  for (const int side : {0, 1}) {
+    const Array factor =
+        seen != nullptr ? with_operands(*sum.graph, outer, {product.operand(side)}) : product.operand(side);
+    if (!product.operand(side).node().as<op::View>() || !factor.node().as<op::View>()) return sum;
+    const Array once = without_repeats(factor);
+    const bool crops =
+        origins[old.operands[side]] && 2 * element_count(once.shape()) <= element_count(factor.operand(0).shape());
+    factors.push_back(crops ? broadcast_to(stored(once), outer.shape) : factor);
+  }
+  return with_operands(*sum.graph, node, {factors[0] * factors[1]});
+}
+
 }  // namespace
 
 Graph split_reductions(const Graph& graph, const Options& options) {
   const Clusters clusters(graph, options);
   const std::vector<int64_t> sources = largest_sources(graph);
+  const std::vector<std::optional<Origin>> origins = origins_of(graph);
   Grain grain;
   return rewrite(graph, [&](Array x, NodeId id) {
     const auto* whole = graph[id].as<op::Reduce>();
     if (whole == nullptr || whole->looped) return x;
     if (whole->axes.empty()) return x.operand(whole->reduction == Reduction::ArgMax ? 1 : 0);
+    const NodeId terms = graph[id].operands[0];
     const bool in_pieces = has_pieces(graph, clusters.of(id), sources, options);
-    if (const auto runs = sum_serially(x, sources[graph[id].operands[0]], in_pieces, options))
+    if (const auto runs = in_pieces ? std::nullopt : find_product_runs(x, options))
+      return split(after_tiles(x, *whole, *runs), *whole, -1, options);
+    if (const auto runs =
+            sum_serially(as_plain_product(x, graph, terms, origins), sources[terms], in_pieces, options))
       return reshape(runs->extent(0) == 1
                          ? *runs
                          : split(reduce(Reduction::Sum, {stored(*runs)}, {0}), {Reduction::Sum, {0}}, -1, options),
                      x.shape());
-    return split(x, *whole, grain.axis(graph, graph[id].operands[0]), options);
+    return split(x, *whole, grain.axis(graph, terms), options);
   });
 }
 

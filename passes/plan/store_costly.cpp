@@ -43,6 +43,8 @@ struct Demand {
   bool unrolled = false;  ///< It is that of a transform or a reduction.
   double copies = 1;      ///< In the kernel's text.
   bool gathered = false;
+  bool reshaped = false;  ///< It is plain only once some axes are cut into their digits.
+  bool viewed = false;
   double spent = 0;  ///< The instructions that the node's users have already repeated on the way to it.
 };
 using Demands = std::map<size_t, Demand>;
@@ -82,7 +84,9 @@ Formula formula_of(const Graph& graph, const Node& node, const std::vector<Formu
   Formula formula{.computes = !node.as<op::View>()};
   double others = 0;
   for (const NodeId operand : node.operands) {
-    const Formula part = store[operand] ? Formula{1} : formulas[operand];
+    // A loop that would be repeated is stored itself.
+    const auto* sum = graph[operand].as<op::Reduce>();
+    const Formula part = store[operand] || (sum != nullptr && sum->serial) ? Formula{1} : formulas[operand];
     // Operands often share most of their work, so only the largest counts in full.
     others += std::min({part.instructions, formula.instructions, 16.0});
     formula = {std::max(formula.instructions, part.instructions), std::max(formula.depth, part.depth + 1),
@@ -130,6 +134,7 @@ Demand total_of(const Demands& demands) {
     total.plain = total.plain && one.plain;
     total.unrolled = total.unrolled || one.unrolled;
     total.gathered = total.gathered || one.gathered;
+    total.reshaped = total.reshaped || one.reshaped;
     total.spent = std::max(total.spent, one.spent);
   }
   return total;
@@ -152,12 +157,14 @@ bool is_too_long(const Graph& graph, const Node& node, const Formula& formula, c
 }
 
 /// `source` has the elements that the formula reads. Each kernel that does a sum reads its terms again.
-bool is_slower(const Node& node, const Formula& formula, const Demands& demands, int64_t source,
+bool is_slower(const Graph& graph, const Node& node, const Formula& formula, const Demands& demands, int64_t source,
                const Machine& machine) {
   const Demand total = total_of(demands);
   const double size = size_of(node), bytes = element_bytes(node.type);
   // A loop is quick only in a kernel that is laid out for it.
-  if (node.as<op::Reduce>() && node.as<op::Reduce>()->serial && !total.plain && total.elements >= size) return true;
+  if (node.as<op::Reduce>() && node.as<op::Reduce>()->serial && total.elements >= size &&
+      (!total.plain || (total.reshaped && !as_matrix_product(graph, node))))
+    return true;
   std::set<NodeId> kernels;
   for (const auto& [way, demand] : demands) kernels.insert(std::max(demand.user, -1));
   const double reread = node.as<op::Reduce>() ? static_cast<double>((std::ssize(kernels) - 1) * source) : 0;
@@ -167,24 +174,36 @@ bool is_slower(const Node& node, const Formula& formula, const Demands& demands,
          seconds(again, machine) > seconds({.bytes = 2 * size * bytes}, machine) + seconds({}, machine);
 }
 
+bool is_cut_into_digits(const Node& view, int axis) {
+  return std::ranges::all_of(view.as<op::View>()->at, [&](const Index& index) {
+    const std::optional<std::set<int64_t>> strides = digit_strides(index, axis);
+    return strides && std::ranges::all_of(*strides, [&](int64_t stride) { return view.shape[axis] % stride == 0; });
+  });
+}
+
 /// What a node's demands become on one of its operands.
 Demands pass_on(const Graph& graph, const Node& node, size_t operand, const Demands& demands, bool tied) {
   const bool indexed_alike = node.as<op::Map>() || (node.as<op::Gather>() && operand == 1);
   size_t step = hash_combine(node.operation.index(), node.as<op::Gather>() ? node.operands[1] : 0);
   bool plain = !tied && !node.as<op::Reduce>() && !node.as<op::Gather>();
+  AxisSet cut = 0;
   if (const auto* view = node.as<op::View>()) {
     for (AxisSet used = 0; const Index& index : view->at) {
       step = hash_combine(step, index.hash());
-      plain = plain && (used & axis_set(index.variables())) == 0;
+      cut |= used & axis_set(index.variables());
       used |= axis_set(index.variables());
     }
+    plain = plain && std::ranges::all_of(axes_in(cut), [&](int axis) { return is_cut_into_digits(node, axis); });
   }
   const double terms = terms_of(graph, node), spent = spent_with(graph, node, total_of(demands));
   Demands result;
   for (auto [way, demand] : demands) {
     demand.elements *= terms;
     demand.copies *= copies_in(graph, node);
-    demand.plain = demand.plain && plain;
+    // A later view could hide the digits.
+    demand.plain = demand.plain && plain && (cut == 0 || !demand.viewed);
+    demand.reshaped = demand.reshaped || cut != 0;
+    demand.viewed = demand.viewed || node.as<op::View>();
     demand.gathered = demand.gathered || (node.as<op::Gather>() && operand == 0);
     demand.spent = spent;
     result[indexed_alike ? way : hash_combine(way, step)] = demand;
@@ -237,7 +256,7 @@ Graph store_costly(const Graph& graph, const Options& options) {
     if (formulas[id].computes && !node.as<op::View>() && !multiplies_out(graph, node)) {
       const bool free = !options.savings.recompute && !recomputed[id];
       store[id] = store[id] || is_too_long(graph, node, formulas[id], total_of(demands[id])) ||
-                  (free && is_slower(node, formulas[id], demands[id], sources[id], options.machine));
+                  (free && is_slower(graph, node, formulas[id], demands[id], sources[id], options.machine));
     }
     if (store[id]) demands[id] = {{static_cast<size_t>(id), {size_of(node), id}}};
     const bool inlined = is_inlined(graph, node), unrolls = node.as<op::Transform>() || node.as<op::Reduce>();

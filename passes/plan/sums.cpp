@@ -27,6 +27,7 @@ std::vector<int64_t> largest_sources(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     for (const NodeId operand : node.operands) sources[id] = std::max(sources[id], sources[operand]);
+    if (node.as<op::View>()) sources[id] = std::min(sources[id], count_along(node.shape, varying_axes(node)));
     if (!is_formula(graph, node) && !node.as<op::Coordinate>()) sources[id] = element_count(node.shape);
   }
   return sources;

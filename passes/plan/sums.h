@@ -6,7 +6,7 @@
 
 namespace faltung {
 
-/// By node: the elements of the largest array that its formula reads. A node that is no formula reads itself.
+/// By node: the most elements that its formula reads of one array. A node that is no formula reads itself.
 std::vector<int64_t> largest_sources(const Graph& graph);
 
 /// Nothing unless the sum is of the product of two factors, each of which is the same for several results.

@@ -5,6 +5,7 @@
 #include "passes/plan/line_plans.h"
 #include "passes/plan/plan_passes.h"
 #include "passes/rewrite/clusters.h"
+#include "passes/rewrite/origins.h"
 #include "passes/rewrite/turn_columns.h"
 #include "program/pieces.h"
 
@@ -39,6 +40,17 @@ Sketch rows_of(const Graph& graph, const Cluster& cluster) {
           .mirrors = packs};
 }
 
+/// A team does the neighbouring lines of an overlap-add in turn, so they cannot share their sectors abreast.
+bool adds_neighbours(const Graph& graph, const Cluster& cluster) {
+  const std::vector<std::optional<Origin>> origins = origins_of(graph);
+  return std::ranges::any_of(cluster.nodes, [&](NodeId id) {
+    if (!is_short_reduction(graph, graph[id]) || !origins[graph[id].operands[0]]) return false;
+    return std::ranges::any_of(origins[graph[id].operands[0]]->line, [&](const Index& line) {
+      return line.variables().size() > 1 && line.depends_on(graph[id].as<op::Reduce>()->axes[0]);
+    });
+  });
+}
+
 /// A few columns of narrow elements use a small part of each sector, which is what the copies save.
 bool is_quicker_turned(const Graph& graph, const Cluster& cluster, const Columns& columns, Pricer& pricer) {
   const Options& options = pricer.options();
@@ -67,7 +79,8 @@ bool is_quicker_turned(const Graph& graph, const Cluster& cluster, const Columns
   add(columns.results, &Sketch::out);
   if (copies == 0 || std::isinf(copies)) return false;
   const LinePlan turned = plan_lines(rows, pricer);
-  return turned.kernels == 1 && copies + turned.seconds < atomics + plan_lines(across, pricer).seconds;
+  return turned.kernels == 1 && (adds_neighbours(graph, cluster) ||
+                                 copies + turned.seconds < atomics + plan_lines(across, pricer).seconds);
 }
 
 bool is_dense(const Placement& placement) {

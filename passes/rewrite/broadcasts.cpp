@@ -26,6 +26,16 @@ void collect_factors(Array x, std::vector<Array>& factors) {
     collect_factors(product.id == x.id ? x.operand(i) : view(product.operand(i), node.shape, seen->at), factors);
 }
 
+/// The stride of the lowest digit, if the index is a run of one variable's digits.
+std::optional<int64_t> lowest_stride(const Index& index) {
+  if (index.terms().size() != 1 || index.terms()[0].factor != 1 || index.offset() != 0) return std::nullopt;
+  const Atom& atom = *index.terms()[0].atom;
+  if (atom.kind == AtomKind::Variable) return 1;
+  const std::optional<int64_t> stride = lowest_stride(atom.left);
+  if (!stride || (atom.kind != AtomKind::Quotient && atom.kind != AtomKind::Remainder)) return std::nullopt;
+  return atom.kind == AtomKind::Quotient ? *stride * atom.number : *stride;
+}
+
 }  // namespace
 
 AxisSet axis_set(const std::vector<int>& axes) {
@@ -67,6 +77,24 @@ std::vector<Array> factors_of(Array x) {
   std::vector<Array> factors;
   collect_factors(x, factors);
   return factors;
+}
+
+std::optional<std::set<int64_t>> digit_strides(const Index& index, int variable) {
+  std::set<int64_t> strides;
+  for (const auto& [factor, atom] : index.terms()) {
+    if (!atom->left.depends_on(variable) && !atom->right.depends_on(variable)) continue;
+    if (atom->kind == AtomKind::Quotient || atom->kind == AtomKind::Remainder) {
+      const std::optional<int64_t> stride = lowest_stride(atom->left);
+      if (!stride) return std::nullopt;
+      strides.insert(*stride * atom->number);
+    }
+    for (const Index* part : {&atom->left, &atom->right}) {
+      std::optional<std::set<int64_t>> more = digit_strides(*part, variable);
+      if (!more) return std::nullopt;
+      strides.merge(*more);
+    }
+  }
+  return strides;
 }
 
 Array sum_over(Array x, AxisSet axes) { return axes == 0 ? x : reduce(Reduction::Sum, {x}, axes_in(axes)); }

@@ -1,6 +1,8 @@
 // The axes along which an array only repeats.
 #pragma once
 
+#include <set>
+
 #include "ir/array.h"
 
 namespace faltung {
@@ -23,6 +25,10 @@ Array without_repeats(Array x);
 
 /// Those of a product of smaller arrays, each without repeats. Any other array is its own.
 std::vector<Array> factors_of(Array x);
+
+/// The strides at which an index cuts a variable into digits, as a reshape does: 8 for i / 8 and for i % 8. Nothing
+/// if it divides anything else that has the variable.
+std::optional<std::set<int64_t>> digit_strides(const Index& index, int variable);
 
 /// The sum over these axes, which keep an extent of 1.
 Array sum_over(Array x, AxisSet axes);

@@ -46,6 +46,9 @@ Array fold_product(Array x) {
   const auto moderate = [](std::optional<std::complex<double>> z) {
     return z && z->imag() == 0 && std::abs(z->real()) > 1e-15 && std::abs(z->real()) < 1e15;
   };
+  // abs(z) ** 2 needs no root.
+  if (left.id == x.operand(1).id && is_map(left, Function::Abs) && is_complex(left.operand(0).type()))
+    return map(Function::Abs2, {left.operand(0)});
   const auto outer = literal_value(x.operand(1));
   if (outer == 1.0) return left;
   if (literal_value(left) == 1.0) return x.operand(1);

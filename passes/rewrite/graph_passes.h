@@ -8,6 +8,9 @@ namespace faltung {
 /// Evaluates small constant expressions into tables, drops identities, and merges equal nodes.
 Graph fold(const Graph& graph);
 
+/// Turns a gather whose indices are a plain formula of the coordinates into a view.
+Graph find_views(const Graph& graph);
+
 /// Takes real transforms where complex ones start from real data, and only the real part of the result is used.
 Graph find_real_data(const Graph& graph);
 

@@ -7,6 +7,7 @@
 
 #include "passes/rewrite/grain.h"
 #include "passes/rewrite/graph_passes.h"
+#include "passes/rewrite/origins.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -56,6 +57,22 @@ class Rotator {
     return graph_[loop.node].operands[variables(loop) + carried.slot];
   }
 
+  /// Whether a line of the last of `nodes` would take several of the round before, as overlapping tiles do.
+  bool spans_lines(const Loop& loop, const std::set<NodeId>& nodes) const {
+    std::map<NodeId, Indices> lines;
+    for (const NodeId id : nodes) {
+      const Node& node = graph_[id];
+      if (const auto* carried = node.as<op::Carried>(); carried != nullptr && origins_[next_of(loop, *carried)])
+        lines[id] = origins_[next_of(loop, *carried)]->line;
+      for (const NodeId operand : node.operands) {
+        if (!lines.contains(operand) || node.as<op::Carried>()) continue;
+        lines[id] = node.as<op::View>() ? substitute(lines[operand], node.as<op::View>()->at) : lines[operand];
+      }
+    }
+    const int axis = graph_[*nodes.rbegin()].as<op::Transform>()->axis;
+    return std::ranges::any_of(lines[*nodes.rbegin()], [&](const Index& line) { return line.depends_on(axis); });
+  }
+
   Array carry(Array x, NodeId id) {
     Loop& loop = loops_.at(phases_[id].loop);
     const Count count = graph_[loop.node].as<op::Loop>()->count;
@@ -67,7 +84,8 @@ class Rotator {
       const int grain = grain_.axis(graph_, next_of(loop, *carried));
       return grain >= 0 && graph_[node].rank() - grain == x.rank() - graph_[id].as<op::Transform>()->axis;
     });
-    if (!joins || graph_[loop.node].as<op::Loop>()->until >= 0 || (count.param < 0 && count.fixed < fewest_rounds))
+    if (!joins || spans_lines(loop, nodes) || graph_[loop.node].as<op::Loop>()->until >= 0 ||
+        (count.param < 0 && count.fixed < fewest_rounds))
       return x;
     const Array first = remake(*x.graph, nodes, [&](NodeId carried) { return graph_[carried].operands[0]; });
     const int slot = variables(loop) + static_cast<int>(loop.added.size());
@@ -107,6 +125,7 @@ class Rotator {
 
   const Graph& graph_;
   std::vector<Phase> phases_;
+  std::vector<std::optional<Origin>> origins_ = origins_of(graph_);
   std::vector<Array> replaced_;
   std::map<int, Loop> loops_;
   Grain grain_;

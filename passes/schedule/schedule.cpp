@@ -94,7 +94,7 @@ class Scheduler {
     schedule.block = choose_block(schedule.team);
     const int64_t lines = std::min<int64_t>(pins_.lines, limits_.threads / schedule.team);
     if (lines > 0 && lines != schedule.lines()) schedule.block = fill_block(lines);
-    schedule.abreast = traffic_.across() && !walks_in_order() ? schedule.lines() : 1;
+    schedule.abreast = traffic_.across() && !walks_in_order() && !stores_whole_lines() ? schedule.lines() : 1;
     if (pins_.abreast > 0) schedule.abreast = std::gcd(pins_.abreast, schedule.lines());
     const int64_t bytes =
         core_shared_bytes(options_) / std::min<int64_t>(resident_groups(schedule.threads(), 0, options_), 8);
@@ -112,6 +112,13 @@ class Scheduler {
 
   /// Its threads take the elements of an array in turn, however far apart those of one thread are.
   bool walks_in_order() const { return !has_fragments() && kernel_.lines.size() == 1; }
+
+  /// As much goes out along the lines as comes in across them, and a part of a sector costs more to store.
+  bool stores_whole_lines() const {
+    const Streams& streams = traffic_.streams;
+    return has_fragments() &&
+           streams.stored_along >= streams.loaded_across + streams.stored_across + streams.bricked;
+  }
 
   int64_t lines_abreast() const {
     if (!traffic_.across()) return 1;

@@ -18,7 +18,8 @@ class Writer {
         random_.among({&Writer::matrices, &Writer::matrices, &Writer::contraction, &Writer::change_of_rate,
                        &Writer::sum_of_transforms, &Writer::sum_of_convolutions, &Writer::real_data,
                        &Writer::strided_transform, &Writer::gathers, &Writer::momentum, &Writer::padded_frames,
-                       &Writer::filter_bank, &Writer::repeated_lines});
+                       &Writer::filter_bank, &Writer::repeated_lines, &Writer::weighted_lines, &Writer::chain,
+                       &Writer::reduced_product, &Writer::reduced_convolution, &Writer::counted_indices});
     const std::string result = (this->*kind)();
     return text_ + fmt::format("output y = {}\n", result);
   }
@@ -224,6 +225,71 @@ class Writer {
         pick({"fft2({0}, norm=\"ortho\")", "irfft({0}, norm=\"ortho\")", "dct({0}, norm=\"ortho\")",
               "convolve({0}, {1}) / 2", "fft({0}, axis=0, norm=\"ortho\")"});
     return fmt::format(fmt::runtime(form), fmt::format(fmt::runtime(lines), x, s), k);
+  }
+
+  std::string weighted_lines() {
+    const int64_t in = random_.among({3, 5, 12, 40}), out = random_.between(1, 4), n = random_.among({8, 30, 64});
+    const std::string x = array(number(), {in, 4, n}), w = array(number(), {out, in});
+    const std::string h = array(number(), {random_.among<int64_t>({1, in}), 1, n});
+    const std::string form = pick(
+        {"fft({0}, norm=\"ortho\")", "real(ifft2(fft2({0}) * {1}))", "conj(fft2({0}, norm=\"ortho\"))[..., 1:]",
+         "irfft({0} * {1}, norm=\"ortho\")", "-rfft(real({0}), norm=\"ortho\") * 1j", "imag(ifft({0}) * 2j) * 4",
+         "convolve({0}, {1}, \"same\", axes=-1) / 6", "convolve({0}, {1}[..., :3], axes=(1, 2))[..., ::2]",
+         "fftshift(dct({0}, norm=\"ortho\"), -1) * {1}", "fft({0}, axis=0, norm=\"ortho\")"});
+    text_ += fmt::format("p = {}\n", fmt::format(fmt::runtime(form), x, h));
+    const std::string sum =
+        pick({"einsum(\"oi,iyx->oyx\", {0}, p)", "einsum(\"iyx,oi->xyo\", p, {0})",
+              "sum({0}[0, :, None, None] * p, 0)", "sum(p * {0}.T[:, :1, None] * p[:1], (0, 1))"});
+    return fmt::format("{} / {}", fmt::format(fmt::runtime(sum), w), std::sqrt(in));
+  }
+
+  std::string chain() {
+    Shape sizes(5);
+    for (int64_t& size : sizes) size = random_.log_uniform(2, 40);
+    std::vector<std::string> m;
+    for (int i = 0; i < 4; ++i) {
+      const std::string name = array(number(), {sizes[i], sizes[i + 1]});
+      m.push_back(fmt::format("({} / {})", name, std::sqrt(sizes[i + 1])));
+    }
+    const std::string form = pick({"{0} @ {1} @ {2} @ {3}", "{0} @ ({1} @ ({2} @ {3}))", "{0} @ {1} @ {2}[:, 0]",
+                                   "({1}.T @ {0}.T).T[::-1] @ ({2} @ {3})[:, 1:]",
+                                   "sum(({0} @ {1}) * {2}[:, 0], 1)", "stack([{0}, -{0}]) @ {1} @ ({2} @ {2}.T)"});
+    return fmt::format(fmt::runtime(form), m[0], m[1], m[2], m[3]);
+  }
+
+  std::string reduced_product() {
+    const int64_t items = random_.among({1, 1, 3}), rows = random_.log_uniform(4, 150),
+                  columns = random_.log_uniform(33, 300), terms = random_.log_uniform(5, 40);
+    const std::string a = array(number(), {items, rows, terms}), b = array(number(), {items, terms, columns});
+    text_ += fmt::format("p = {} @ {} / {}\n", a, b, std::sqrt(terms));
+    const std::string form =
+        pick({"max(real(p), -1)", "min(abs(p), (0, 2))", "argmax(real(p), 2)", "mean(abs2(p), 1)", "max(real(p))",
+              "argmin(sum(abs2({0}), 1, keepdims=True) - 2 * real(p), -1)", "mean(p * abs(p), 2)",
+              "argmax(abs(p), (1, 2))", "any(real(p) > 0.9, -1)", "real(p) - max(real(p), -1, keepdims=True)"});
+    return fmt::format(fmt::runtime(form), b);
+  }
+
+  std::string reduced_convolution() {
+    const bool plane = random_.chance(0.4);
+    const int64_t n = plane ? random_.between(40, 90) : random_.log_uniform(300, 6000),
+                  taps = random_.between(8, 12);
+    const std::string x = array(number(), {2, 1, plane ? n - 7 : 1, n});
+    const std::string k = array(number(), {2, plane ? taps : 1, plane ? taps : 6 * taps});
+    const std::string mode = pick({"full", "same", "valid"});
+    text_ += fmt::format("p = correlate({}, {}, \"{}\", axes=(-2, -1)) / {}\n", x, k, mode, taps);
+    return pick({"max(abs(p), (2, 3))", "mean(abs2(p), (2, 3))", "argmax(real(p), (2, 3))", "min(real(p) + 9)",
+                 "max(real(p) - 9, -1)", "mean(abs(p[..., 3::2]), (1, 2, 3))"});
+  }
+
+  std::string counted_indices() {
+    const int64_t n = random_.between(20, 90), step = random_.between(1, 5);
+    const std::string x = array(number(), {6, n});
+    text_ += fmt::format("i = arange({})\nj = arange(4)[:, None]\n", n / 2);
+    const std::string form =
+        pick({"{0}[:, j * {1} // 2 + i]", "{0}[j, (i * {1} - j) % {2}]", "take({0}, i * {1} - 7, 1, mode=\"clip\")",
+              "take({0}, j - 3 * i, 1, mode=\"wrap\")", "fft({0}, norm=\"ortho\")[:, i // {1}]",
+              "{0}[5 - j, minimum(i * i, {2} - 1)]", "{0}[:, -i]", "{0}[:, maximum({2} - 1 - i * {1}, j)]"});
+    return fmt::format(fmt::runtime(form), x, step, n);
   }
 
   /// Many terms from few values, as in a back-projection.

@@ -27,6 +27,71 @@ TEST_CASE("order-products") {
   CHECK_FALSE(trace_of(arrays, "sum(b * 1e-30)").changed_by("order-products"));
 }
 
+TEST_CASE("a chain of products is reordered, but for what is shared or constant") {
+  const std::string arrays =
+      "input a: f32[2000, 2000]\ninput b: f32[2000, 2000]\nconst c: f32[2000, 2000]\ninput v: f32[2000]";
+  CHECK_FALSE(does(trace_of(arrays, "a @ b @ v").plan(), "product in tiles"));
+  CHECK_FALSE(trace_of(arrays, "a @ b @ c").changed_by("order-products"));
+  CHECK_FALSE(trace_of(arrays, "c @ c @ v").changed_by("order-products"));
+  CHECK_FALSE(trace_of(arrays + "\noutput p = a @ b", "p @ v").changed_by("order-products"));
+}
+
+TEST_CASE("a product is reduced or reshaped in its own kernel") {
+  const std::string arrays = "input a: f32[40000, 64]\ninput b: f32[64, 1000]";
+  for (const char* result : {"max(a @ b, 1)", "argmin(sum(b ** 2, 0) - 2 * a @ b, 1)", "mean(tanh(a @ b), 0)"}) {
+    const Trace trace = trace_of(arrays, result);
+    CHECK(does(trace.plan(), "product in tiles"));
+    CHECK(trace.plan().scratch_bytes < 8 << 20);
+  }
+  const Trace reshaped = trace_of(arrays, "reshape(a @ b, (400, -1)) + 1");
+  CHECK(does(reshaped.plan(), "product in tiles"));
+  CHECK(reshaped.plan().kernels.size() == 1);
+  CHECK(does(trace_of("input x: c64[64, 64, 2048]\ninput w: c64[64, 64, 32]",
+                      "einsum(\"bik,iok->bok\", fft(x)[..., :32], w)")
+                 .plan(),
+             "product in tiles"));
+}
+
+TEST_CASE("the tiles of a convolution reduce their own results") {
+  const std::string arrays = "input x: f32[8, 1, 900, 1000]\nconst k: f32[8, 21, 21]\n";
+  for (const char* result : {"argmax(correlate(x, k, \"valid\", axes=(2, 3)), (2, 3))",
+                             "mean(convolve(reshape(x, (8, 1, -1)), reshape(k, (8, -1)), axes=2) ** 2, 2)"}) {
+    for (const KernelPlan& kernel : trace_of(arrays, result).plan().kernels) CHECK(kernel.bytes_written < 64 << 20);
+  }
+}
+
+TEST_CASE("find-views") {
+  const std::string arrays = "input x: f32[8, 100000]\ninput at: i32[50]";
+  CHECK(has(trace_of(arrays, "x[:, 256 * arange(300)[:, None] + arange(1024)]").after("find-views"),
+            "[i0, 256*i1 + i2]"));
+  CHECK_FALSE(has(trace_of(arrays, "x[:, arange(300000) // 3]").after("find-views"), "gather"));
+  CHECK_FALSE(trace_of(arrays, "x[:, arange(300) ** 2]").changed_by("find-views"));
+  CHECK_FALSE(trace_of(arrays, "x[:, at + arange(50)]").changed_by("find-views"));
+}
+
+TEST_CASE("move-weights") {
+  const std::string arrays =
+      "input x: c64[64, 100, 512]\nconst w: c64[8, 64]\ninput gain: f32[64, 1, 1]\nconst h: c64[99]";
+  const auto moved = [&](const char* result) { return trace_of(arrays, result).after("move-weights"); };
+  CHECK(has(moved("einsum(\"dm,mfn->dfn\", w, fft(x))"), "c64[8, 100, 512, 1] = fft("));
+  CHECK(has(moved("sum(gain * real(ifft(x)), 0)"), "c64[1, 100, 512] = ifft("));
+  CHECK(has(moved("sum(gain * convolve(x, h), 0)"), "c64[1, 100, 610] = convolve("));
+  for (const char* result : {"einsum(\"dm,dfn->mfn\", w, fft(x[:8]))", "einsum(\"dm,mfn->dfn\", w, real(fft(x)))",
+                             "sum(gain * abs(fft(x)), 0)", "sum(x * fft(x), 0)"})
+    CHECK_FALSE(trace_of(arrays, result).changed_by("move-weights"));
+}
+
+TEST_CASE("a loop of overlapping tiles is not rotated") {
+  CHECK_FALSE(trace_of("input x: f32[3, 1024, 1024]\nconst k: f32[21, 21]\nv = x\nrepeat 9 {\nv = x * convolve(v, "
+                       "k, \"same\")\n}",
+                       "v")
+                  .changed_by("rotate-loops"));
+}
+
+TEST_CASE("spectra that run across memory are turned before an overlap-add") {
+  CHECK(trace_of("input s: c64[32, 513, 2000]", "istft(s, 1024, 256)").changed_by("turn-columns"));
+}
+
 TEST_CASE("a matrix product goes in tiles, in a kernel of its own") {
   const std::string arrays = "input a: c64[32, 64, 4096]\ninput b: f32[300, 5000]";
   const Trace spectra = trace_of(arrays, "ifft(einsum(\"ikn,jkn->ijn\", a, conj(a)))");
