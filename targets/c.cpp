@@ -11,6 +11,7 @@
 #include "targets/addresses.h"
 #include "targets/branches.h"
 #include "targets/names.h"
+#include "targets/text_block.h"
 
 namespace faltung {
 namespace {
@@ -114,18 +115,18 @@ class Printer {
 
   std::string print() {
     if (code_.shared_words > 0) {
-      line(filled(dialect_.shared, words_type(code_.shared_width),
-                  ceil_div(code_.shared_words, code_.shared_width)));
+      body_.line(filled(dialect_.shared, words_type(code_.shared_width),
+                        ceil_div(code_.shared_words, code_.shared_width)));
     }
     for (const Branch& branch : form_branches(code_)) {
       const bool predicated = branch.predicate != Value{};
-      if (predicated) open(fmt::format("if ({})", text(branch.predicate)));
+      if (predicated) body_.open(fmt::format("if ({})", text(branch.predicate)));
       for (const Value value : branch.instructions) statement(value);
-      if (predicated) close();
+      if (predicated) body_.close();
     }
     return fmt::format("{}\n{}(\n    {}) {{\n{}}}\n", preamble(),
                        filled(dialect_.kernel, code_.name, code_.threads), fmt::join(arguments(), ",\n    "),
-                       body_);
+                       body_.text());
   }
 
  private:
@@ -277,8 +278,8 @@ class Printer {
       case Op::AtomicAddFloat:
       case Op::AtomicAddLong:
       case Op::AtomicOr: return write(instruction);
-      case Op::Barrier: return line(instruction.number == 0 ? dialect_.barrier : dialect_.slot_barrier);
-      case Op::Exit: return line(fmt::format("if ({}) return;", text(instruction.operands[0])));
+      case Op::Barrier: return body_.line(instruction.number == 0 ? dialect_.barrier : dialect_.slot_barrier);
+      case Op::Exit: return body_.line(fmt::format("if ({}) return;", text(instruction.operands[0])));
       case Op::Loop: return begin_loop(value);
       case Op::Phi: return;
       case Op::Next:
@@ -295,51 +296,40 @@ class Printer {
     ensure(access.op != Op::AtomicAddFloat, "only PTX adds floats atomically");
     if (access.op == Op::AtomicAddLong) {
       // The low word carries if what it held is more than there is room for.
-      return line(fmt::format("{0}(&{1} + 1, {3} + (u32)({0}(&{1}, {2}) > ~(u32){2}));", dialect_.atomic_add,
-                              element(access), words[0], words[1]));
+      return body_.line(fmt::format("{0}(&{1} + 1, {3} + (u32)({0}(&{1}, {2}) > ~(u32){2}));", dialect_.atomic_add,
+                                    element(access), words[0], words[1]));
     }
     if (access.op != Op::Store) {
       const std::string_view atomic = access.op == Op::AtomicAnd  ? dialect_.atomic_and
                                       : access.op == Op::AtomicOr ? dialect_.atomic_or
                                                                   : dialect_.atomic_max;
-      return line(fmt::format("{}(&{}, {});", atomic, element(access), words[0]));
+      return body_.line(fmt::format("{}(&{}, {});", atomic, element(access), words[0]));
     }
     const std::string list = fmt::format("{}", fmt::join(words, ", "));
     const std::string value = access.width == 1 ? list : filled(dialect_.vector, words_type(access.width), list);
-    line(in_image(access) ? filled(dialect_.store_texel, slot_name(access.number), text(access.operands[1]), value)
-                          : fmt::format("{} = {};", element(access), value));
+    body_.line(in_image(access)
+                   ? filled(dialect_.store_texel, slot_name(access.number), text(access.operands[1]), value)
+                   : fmt::format("{} = {};", element(access), value));
   }
 
   void begin_loop(Value loop) {
     for (Value phi{loop.id + 1}; at(phi).op == Op::Phi; ++phi.id) {
-      line(fmt::format("{} {} = {};", c_type(at(phi).kind), text(phi), text(at(phi).operands[0])));
+      body_.line(fmt::format("{} {} = {};", c_type(at(phi).kind), text(phi), text(at(phi).operands[0])));
     }
-    line("#pragma unroll 1");
+    body_.line("#pragma unroll 1");
     const std::string wanted = at(loop).operands.empty() ? "" : text(at(loop).operands[0]) + " && ";
-    open(fmt::format("for (u32 {0} = 0; {1}{0} < {2}u; ++{0})", text(loop), wanted, at(loop).number));
+    body_.open(fmt::format("for (u32 {0} = 0; {1}{0} < {2}u; ++{0})", text(loop), wanted, at(loop).number));
   }
 
   /// Each Next has a variable of its own, because one phi may take the old value of another.
   void end_loop() {
-    for (const Value next : nexts_) line(fmt::format("{} = {};", text(at(next).operands[0]), text(next)));
+    for (const Value next : nexts_) body_.line(fmt::format("{} = {};", text(at(next).operands[0]), text(next)));
     nexts_.clear();
-    close();
+    body_.close();
   }
 
   void define(std::string_view type, Value value, std::string_view expression) {
-    line(fmt::format("const {} {} = {};", type, text(value), expression));
-  }
-
-  void line(std::string_view text) { body_.append(2 * depth_, ' ').append(text).append("\n"); }
-
-  void open(const std::string& head) {
-    line(head + " {");
-    ++depth_;
-  }
-
-  void close() {
-    --depth_;
-    line("}");
+    body_.line(fmt::format("const {} {} = {};", type, text(value), expression));
   }
 
   const scalar::Code& code_;
@@ -348,8 +338,7 @@ class Printer {
   std::vector<bool> needed_;                    ///< By value.
   std::map<std::string, std::string> helpers_;  ///< Bodies by their heads.
   std::vector<Value> nexts_;
-  std::string body_;
-  size_t depth_ = 1;
+  TextBlock body_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "program/image.h"
 #include "targets/branches.h"
 #include "targets/names.h"
+#include "targets/text_block.h"
 
 namespace faltung {
 namespace {
@@ -116,14 +117,14 @@ class Printer {
     mention_idle_bindings();
     for (const Branch& branch : form_branches(code_)) {
       const bool predicated = branch.predicate != Value{};
-      if (predicated) open("if " + text(branch.predicate));
+      if (predicated) body_.open("if " + text(branch.predicate));
       for (const Value value : branch.instructions) statement(value);
-      if (predicated) close();
+      if (predicated) body_.close();
     }
     return fmt::format(
         "{}{}\n{}@compute @workgroup_size({})\n"
         "fn main(@builtin(local_invocation_id) thread: vec3u, @builtin(workgroup_id) group: vec3u) {{\n{}}}\n",
-        params_block(), memories(), calls_late_ ? late_function : "", code_.threads, body_);
+        params_block(), memories(), calls_late_ ? late_function : "", code_.threads, body_.text());
   }
 
  private:
@@ -135,9 +136,9 @@ class Printer {
   void mention_idle_bindings() {
     for (size_t i = 0; i < code_.slots.size(); ++i) {
       const scalar::Slot& slot = code_.slots[i];
-      if (!slot.read && !slot.written) line(fmt::format("_ = {}{};", slot.image ? "" : "&", slot_name(i)));
+      if (!slot.read && !slot.written) body_.line(fmt::format("_ = {}{};", slot.image ? "" : "&", slot_name(i)));
     }
-    if (!code_.push_constants.empty()) line("_ = &params;");
+    if (!code_.push_constants.empty()) body_.line("_ = &params;");
   }
 
   std::string params_block() const {
@@ -265,31 +266,31 @@ class Printer {
       for (size_t i = 0; i < words.size(); ++i) {
         if (at(access.operands[2 + i]).op == Op::Constant) words[i] = late(at(access.operands[2 + i]));
       }
-      return line(fmt::format("textureStore({}, {}, bitcast<vec4f>(vec4u({})));", slot_name(access.number),
-                              text(index), fmt::join(words, ", ")));
+      return body_.line(fmt::format("textureStore({}, {}, bitcast<vec4f>(vec4u({})));", slot_name(access.number),
+                                    text(index), fmt::join(words, ", ")));
     }
     const std::string place = element(access, index);
     if (!is_atomic(access)) {
-      if (access.width == 1) return line(fmt::format("{} = {};", place, words[0]));
-      return line(fmt::format("{} = {}({});", place, words_type(access.width), fmt::join(words, ", ")));
+      if (access.width == 1) return body_.line(fmt::format("{} = {};", place, words[0]));
+      return body_.line(fmt::format("{} = {}({});", place, words_type(access.width), fmt::join(words, ", ")));
     }
     ensure(access.op != Op::AtomicAddFloat, "only PTX adds floats atomically");
     if (access.op == Op::AtomicAddLong) {
       // The low word carries if what it held is more than there is room for.
-      return line(fmt::format("atomicAdd(&{0}[{1} | 1u], {4} + u32(atomicAdd(&{2}, {3}) > ~{3}));",
-                              slot_name(access.number), text(index), place, words[0], words[1]));
+      return body_.line(fmt::format("atomicAdd(&{0}[{1} | 1u], {4} + u32(atomicAdd(&{2}, {3}) > ~{3}));",
+                                    slot_name(access.number), text(index), place, words[0], words[1]));
     }
     const std::string_view name = access.op == Op::Store       ? "Store"
                                   : access.op == Op::AtomicAnd ? "And"
                                   : access.op == Op::AtomicOr  ? "Or"
                                                                : "Max";
-    line(fmt::format("atomic{}(&{}, {});", name, place, words[0]));
+    body_.line(fmt::format("atomic{}(&{}, {});", name, place, words[0]));
   }
 
   void barrier(int64_t slots) {
-    if ((slots & scalar::orders_buffers) != 0) line("storageBarrier();");
-    if ((slots & scalar::orders_images) != 0) line("textureBarrier();");
-    line("workgroupBarrier();");
+    if ((slots & scalar::orders_buffers) != 0) body_.line("storageBarrier();");
+    if ((slots & scalar::orders_images) != 0) body_.line("textureBarrier();");
+    body_.line("workgroupBarrier();");
   }
 
   void statement(Value value) {
@@ -302,7 +303,7 @@ class Printer {
       case Op::Phi: return;
       case Op::Barrier: return barrier(instruction.number);
       // A barrier may follow, since a load from a slot that is only read counts as the same in every thread.
-      case Op::Exit: return line(fmt::format("if {} {{ return; }}", text(instruction.operands[0])));
+      case Op::Exit: return body_.line(fmt::format("if {} {{ return; }}", text(instruction.operands[0])));
       case Op::Loop: return begin_loop(value);
       case Op::Next: nexts_.push_back(value); return define(value, text(instruction.operands[1]));
       case Op::End: return end_loop();
@@ -312,42 +313,31 @@ class Printer {
 
   void begin_loop(Value loop) {
     for (Value phi{loop.id + 1}; at(phi).op == Op::Phi; ++phi.id)
-      line(fmt::format("var {} = {};", text(phi), text(at(phi).operands[0])));
+      body_.line(fmt::format("var {} = {};", text(phi), text(at(phi).operands[0])));
     const std::string wanted = at(loop).operands.empty() ? "" : text(at(loop).operands[0]);
     if (at(loop).number == 1 && !wanted.empty()) {
-      open("if " + wanted);
+      body_.open("if " + wanted);
       return define(loop, "0u");
     }
-    open(fmt::format("for (var {0} = 0u; {1}{2}({0} < {3}u); {0}++)", text(loop), wanted,
-                     wanted.empty() ? "" : " & ", at(loop).number));
+    body_.open(fmt::format("for (var {0} = 0u; {1}{2}({0} < {3}u); {0}++)", text(loop), wanted,
+                           wanted.empty() ? "" : " & ", at(loop).number));
   }
 
   /// Each Next has a name of its own, because one phi may take the old value of another.
   void end_loop() {
-    for (const Value next : nexts_) line(fmt::format("{} = {};", text(at(next).operands[0]), text(next)));
+    for (const Value next : nexts_) body_.line(fmt::format("{} = {};", text(at(next).operands[0]), text(next)));
     nexts_.clear();
-    close();
+    body_.close();
   }
 
-  void define(Value value, std::string_view formula) { line(fmt::format("let {} = {};", text(value), formula)); }
-  void line(std::string_view words) { body_.append(2 * depth_, ' ').append(words).append("\n"); }
-
-  void open(const std::string& head) {
-    line(head + " {");
-    ++depth_;
+  void define(Value value, std::string_view formula) {
+    body_.line(fmt::format("let {} = {};", text(value), formula));
   }
-
-  void close() {
-    --depth_;
-    line("}");
-  }
-
   const scalar::Code& code_;
   std::span<const Parameter> params_;
   std::vector<bool> atomic_;  ///< By slot. WGSL has a type for words that any atomic touches.
   std::vector<Value> nexts_;
-  std::string body_;
-  size_t depth_ = 1;
+  TextBlock body_;
   bool calls_late_ = false;
 };
 
