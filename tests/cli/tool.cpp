@@ -75,6 +75,19 @@ TEST_CASE_FIXTURE(Programs, "tune remembers its winner for run, and exports it")
   CHECK(content_of("exported.npy") == content_of("y.npy"));
 }
 
+TEST_CASE_FIXTURE(Programs, "tune takes images whose texels are not the size of their arrays' elements") {
+  put("gain.fal", "input x: f32[H, W, 3]\noutput y = 2 * flip(x, 1)\n");
+  save("x.npy", array_of<float>(Storage::F32, {1, 2, 3}, {0, 0.5, 0, 0.5, 0, 0}));
+  for (const std::string images : {"x=rgba32f --image y=rgba8", "x=sampled --image y=r11g11b10f"}) {
+    CAPTURE(images);
+    const Answer answer = tool("tune gain.fal x=x.npy -o tuned --device 0 --image " + images);
+    REQUIRE(answer.status == 0);
+    CHECK(answer.out.find("and rejected 0 for a different result") != std::string::npos);
+    CHECK(run("tuned x=x.npy y=y.npy").status == 0);
+    CHECK(values_of<float>(read_array("y.npy")) == Floats{1, 0, 0, 0, 1, 0});
+  }
+}
+
 TEST_CASE_FIXTURE(Programs, "mistakes in the command line") {
   check_fails("", 2, "give a command: run, explain, bench, tune, export, check or devices. --help says more");
   check_fails("explian scale.fal", 2, "there is no command `explian`; did you mean `explain`?");
