@@ -7,6 +7,8 @@
 
 namespace faltung::verification::writing {
 
+constexpr std::string_view slope_outputs = "output loss = $0\noutput slope = 0.1 * $1\n";
+
 Generated Writer::program() {
   define(array(first_shape(), random_.chance(0.5), random_.chance(0.9) ? "input" : "const"));
   steps(random_.among({1, 2, 3, 3, 4, 5, 6, 9}), 0);
@@ -141,8 +143,11 @@ void Writer::loop(const Value& x, int depth) {
   std::swap(draft_.values.back(), draft_.values[draft_.values.size() - carried.size()]);
   const std::vector<Value> outside = draft_.values;
   const Text round = fresh("r");
-  const Word count =
-      !smooth_ && random_.chance(0.3) ? Word(param(true, random_.between(0, 2))) : Word(random_.between(0, 4));
+  const bool counts_by_param = !smooth_ && random_.chance(0.3);
+  const int64_t rounds = random_.between(0, counts_by_param ? 2 : 4);
+  const Word count = counts_by_param ? Word(param(true, rounds)) : Word(rounds);
+  const size_t start = draft_.body.size();
+  const Text outer_round = std::exchange(now_, fill("$0 & ($1 == $2)", {now_, round, rounds > 1 ? 1 : 0}));
   draft_.body += fill("repeat $0 as $1 {\n", {count, round});
   draft_.unrolled += round + " = 0\n";
   if (x.rank() > 0 && random_.chance(0.25)) assign_part(carried[0], round);
@@ -161,6 +166,9 @@ void Writer::loop(const Value& x, int depth) {
     draft_.body += fill("until $0 + 15 * $1 > 30\n", {declare(role(), "i32", {}), round});
   draft_.body += "}\n";
   draft_.values = outside;
+  now_ = outer_round;
+  if (depth > 0) return;
+  for (const InnerSlope& inner : std::exchange(inner_slopes_, {})) slopes_.push_back(slope_in_round(inner, start));
 }
 
 void Writer::steps(int64_t count, int depth) {
@@ -188,7 +196,7 @@ void Writer::steps(int64_t count, int depth) {
          &Writer::reduce,    &Writer::einsum,   &Writer::padded_product, &Writer::scatter, &Writer::scan});
     if (random_.chance(0.12))
       step = random_.among({&Writer::special, &Writer::statistic, &Writer::signal, &Writer::lookup,
-                            depth == 0 ? &Writer::call : &Writer::special});
+                            &Writer::imported, depth == 0 ? &Writer::call : &Writer::special});
     // Loops most often keep their shapes, and so do programs that run in place.
     if (random_.chance(depth > 0 ? 0.6 : 0.1))
       step = random_.among({&Writer::filter, &Writer::filter, &Writer::combine, &Writer::shift});
@@ -239,12 +247,24 @@ void Writer::gradient(const Value& x, int depth) {
   emit(fill(among({"$0 = sum(abs2($1)) / 2\n", "$0 = sum(real($1 * $2))\n"}), {loss, y.name, partner(y)}));
   emit(fill("$0 = grad($1, $2)\n", {slope, loss, by}));
   smooth_ = was_smooth;
-  if (depth == 0)
-    slopes_.push_back(
-        {draft_.declarations + draft_.body + fill("output loss = $0\noutput slope = 0.1 * $1\n", {loss, slope}),
-         nudge});
+  if (depth == 0) {
+    slopes_.push_back({draft_.declarations + draft_.body + fill(slope_outputs, {loss, slope}), nudge});
+  } else {
+    inner_slopes_.push_back({nudge, loss, slope, now_, draft_.body.size()});
+  }
   draft_.values = outside;
   define(fill("$0 / sqrt(1 + mean(abs2($0)))", {slope}));
+}
+
+// A gradient sees one round. So the nudge is given in one round alone, whose loss and slope the loop carries out.
+Slope Writer::slope_in_round(const InnerSlope& inner, size_t start) const {
+  Text body = draft_.body;
+  body.insert(inner.end, fill("kept_loss = where($0, $1, kept_loss)\nkept_slope = where($0, $2, kept_slope)\n",
+                              {inner.now, inner.loss, inner.slope}));
+  const Text nudging = fill("0.1 * $0\n", {inner.nudge});
+  body.replace(body.find(nudging), nudging.size(), fill("where($0, 0.1 * $1, 0)\n", {inner.now, inner.nudge}));
+  body.insert(start, fill("kept_loss = 0.0\nkept_slope = 0 * $0\n", {inner.nudge}));
+  return {draft_.declarations + body + fill(slope_outputs, {"kept_loss", "kept_slope"}), inner.nudge};
 }
 
 }  // namespace faltung::verification::writing

@@ -8,6 +8,7 @@
 #include <future>
 #include <mutex>
 #include <set>
+#include <sstream>
 
 #include "base/parallel.h"
 #include "base/stopwatch.h"
@@ -225,7 +226,18 @@ void Bench::hold(std::string name, double measured, double tolerance) {
   expect(measured <= tolerance, fmt::format("the error is {:.3g}, over {:.3g}", measured, tolerance));
 }
 
-Graph graph_of(const std::string& text) { return dsl::elaborate(dsl::parse({"case.fal", text})); }
+Graph graph_of(const std::string& text) {
+  const Imports imports = [&](const std::string& path) -> std::optional<std::string> {
+    const std::string mark = "#" + path + " ";
+    std::string file;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with(mark)) file += line.substr(mark.size()) + "\n";
+    }
+    return file.empty() ? std::nullopt : std::optional(file);
+  };
+  return dsl::elaborate(dsl::parse({"case.fal", text}, imports));
+}
 
 std::vector<Case> seeded_cases(const std::string& name, uint64_t seed, int64_t count,
                                void (*run)(Bench&, uint64_t)) {

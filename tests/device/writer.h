@@ -66,6 +66,13 @@ class Writer {
     std::vector<Value> values;
   };
 
+  /// A `grad` inside a loop that has not ended yet.
+  struct InnerSlope {
+    Text nudge, loss, slope;
+    Text now;    ///< True in the one round in which it is checked.
+    size_t end;  ///< Of its statement in the body.
+  };
+
   Text among(std::initializer_list<const char*> texts) { return random_.among(texts); }
   Text fresh(const char* prefix) { return prefix + std::to_string(names_++); }
   Value any() { return draft_.values[random_.between(0, std::ssize(draft_.values) - 1)]; }
@@ -96,6 +103,8 @@ class Writer {
   void keep_state(const Value& x);
   /// Of a few smooth steps.
   void gradient(const Value& x, int depth);
+  /// The loop that starts at `start` of the body has ended.
+  Slope slope_in_round(const InnerSlope& inner, size_t start) const;
 
   // In writer_steps.cpp.
   Text map(const Value& x);
@@ -129,6 +138,8 @@ class Writer {
   Text lookup(const Value& x);
   /// Of a function of several lines, which returns a pair.
   Text call(const Value& x);
+  /// Of functions from two files, one of which imports the other.
+  Text imported(const Value& x);
 
   Random& random_;
   bool may_use_f64_;
@@ -139,6 +150,8 @@ class Writer {
   Draft draft_;
   Text outputs_;
   std::vector<Slope> slopes_;
+  Text now_ = "True";  ///< Names one round of each of the loops around.
+  std::vector<InnerSlope> inner_slopes_;
 };
 
 }  // namespace faltung::verification::writing

@@ -63,4 +63,26 @@ Text Writer::call(const Value& x) {
   return fill("$0 - $1", {first, second});
 }
 
+Text Writer::imported(const Value& x) {
+  const Text outer = fresh("f"), inner = fresh("f");
+  // Each file has a `gain` and a `_mix` of its own.
+  draft_.declarations += fill(
+      "#lib/$0.fal import \"../$1.fal\"\n"
+      "#lib/$0.fal gain = 0.$2\n"
+      "#lib/$0.fal def _mix(a, b) = gain * a + (1 - gain) * b\n"
+      "#lib/$0.fal def $0(u, axis=-1) = _mix($1(u), roll(u, 1, axis))\n"
+      "#$1.fal gain = 0.$3\n"
+      "#$1.fal def _mix(u) = u / sqrt(1 + gain * abs2(u))\n"
+      "#$1.fal def $1(u) {\n"
+      "#$1.fal repeat $4 {\n"
+      "#$1.fal u = _mix(conj(u))\n"
+      "#$1.fal }\n"
+      "#$1.fal return u\n"
+      "#$1.fal }\n"
+      "import \"lib/$0.fal\"\n",
+      {outer, inner, random_.between(1, 9), random_.between(1, 3), random_.between(1, 3)});
+  if (random_.chance(0.3)) draft_.declarations += fill("import \"$0.fal\"\n", {inner});
+  return fill(among({"$0($2, $3)", "$2 |> $0", "$0($1($2), axis=$3)"}), {outer, inner, x.name, axis_of(x)});
+}
+
 }  // namespace faltung::verification::writing
