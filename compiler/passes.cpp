@@ -102,6 +102,7 @@ void arrange(kernel::Sequence& sequence, const Options& options) {
   run("place-ports", place_ports);
   run("keep-setup-results", keep_setup_results);
   run("pack-outputs", pack_outputs);
+  run("merge-variables", merge_variables);
   run("protect-overwrites", protect_overwrites);
   // The phases of a ring wait for each other, so they cannot be behind a gate, or skip what is beyond an extent.
   if (sequence.all_finite < 0 && !has_extents(sequence.params)) run("propose-rings", propose_rings);
@@ -112,7 +113,9 @@ void arrange(kernel::Sequence& sequence, const Options& options) {
   run("follow-layouts", follow_layouts);
   run("alternate-directions", alternate_directions);
   run("form-rings", form_rings);
+  run("peel-loops", peel_loops);
   run("swap-buffers", swap_buffers);
+  run("nest-gates", nest_gates);
 }
 
 kernel::Sequence plan_standby(Graph graph, const Notes& usual, Options options) {

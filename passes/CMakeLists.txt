@@ -8,6 +8,6 @@ faltung_layers(
   "plan rewrite cost"
   "fuse rewrite cost"
   "schedule fuse cost"
-  "memory rewrite fuse cost"
+  "memory rewrite fuse schedule cost"
   "lower memory"
   split)

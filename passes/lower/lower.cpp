@@ -254,9 +254,9 @@ void close_ring(const kernel::Ring& ring, const Sequence& sequence, const Option
 }
 
 Surroundings inside(const kernel::Statement& loop, const Surroundings& around, const Sequence& sequence) {
-  if (loop.until < 0) return {around.loop_depth + 1, around.gate, around.watched, around.standby};
-  if (loop.until == sequence.all_finite) return {.gate = loop.until, .standby = true};
-  return {around.loop_depth + 1, loop.until, around.watched, around.standby};
+  if (loop.until >= 0 && loop.until == sequence.all_finite) return {.gate = loop.until, .standby = true};
+  const int depth = around.loop_depth + (loop.count == Count{1} ? 0 : 1);
+  return {depth, loop.until < 0 ? around.gate : loop.until, around.watched, around.standby};
 }
 
 int64_t bytes_with_role(const std::vector<Buffer>& buffers, Role role) {

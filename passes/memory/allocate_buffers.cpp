@@ -40,7 +40,7 @@ class Lifetimes {
       if (statement.kernel >= 0) {
         moments_[statement.kernel] = now_;
         for (const Access& access : accesses_of(sequence_.kernels[statement.kernel])) {
-          spans_[access.tensor] = {std::min(spans_[access.tensor].low, now_), now_};
+          spans_[access.tensor] = {std::min(birth_of(access.tensor), now_), now_};
         }
       } else {
         // What a loop takes over from before it must last through every round.
@@ -50,14 +50,23 @@ class Lifetimes {
           if (span.low < start && span.high >= start) span.high = now_;
         }
         if (statement.until >= 0) spans_[statement.until].high = now_;
+        if (statement.until >= 0) gated_.push_back({start, now_});
       }
       ++now_;
     }
   }
 
+  /// What a loop hands on must last through the rounds after it has stopped, which still set their gates.
+  int64_t birth_of(int tensor) const {
+    int64_t birth = spans_[tensor].low;
+    for (const Interval loop : gated_) birth = loop.overlaps({birth, birth}) ? loop.low : birth;
+    return birth;
+  }
+
   const Sequence& sequence_;
   std::vector<Interval> spans_;
   std::vector<int64_t> moments_;
+  std::vector<Interval> gated_;  ///< The loops with a gate that have ended.
   int64_t now_ = 0;
 };
 
@@ -71,6 +80,10 @@ void work_in_place(Sequence& sequence, int number, const Lifetimes& lifetimes) {
     // An earlier phase of a ring may still be reading any other tensor, for a later item.
     const bool is_done = sequence.ring_of(number) == nullptr || sequence.tensors[access.tensor].ring_elements > 0;
     if (access.store == nullptr && ends && is_done) dying.push_back(access.tensor);
+  }
+  // A loop's last round may be written out, and still stores the variables that nothing reads.
+  for (const kernel::Step& step : kernel.steps) {
+    if (const auto* store = step.as<Store>()) std::erase(dying, store->tensor);
   }
   for (kernel::Step& step : kernel.steps) {
     auto* store = std::get_if<Store>(&step.action);

@@ -18,6 +18,9 @@ void append_standby(kernel::Sequence& sequence, kernel::Sequence standby, const 
 /// Starts each round of a loop that can stop early with a kernel that tells the others whether it has.
 void gate_loops(kernel::Sequence& sequence, const Options& options);
 
+/// Has the gate of a loop close those of the loops inside it, so that a kernel tests only the innermost.
+void nest_gates(kernel::Sequence& sequence, const Options& options);
+
 /// Gives the ports' tensors the caller's strides and offsets. Throws a usage Error for a placement that cannot be.
 void place_ports(kernel::Sequence& sequence, const Options& options);
 
@@ -27,8 +30,14 @@ void keep_setup_results(kernel::Sequence& sequence, const Options& options);
 /// Sends a large narrow output through a temporary, where its threads would share words and need atomics.
 void pack_outputs(kernel::Sequence& sequence, const Options& options);
 
+/// Lets a loop's variable live in the one that it starts as, if that is not read again.
+void merge_variables(kernel::Sequence& sequence, const Options& options);
+
 /// Sends a store through a temporary where it would overwrite values that are still to be read.
 void protect_overwrites(kernel::Sequence& sequence, const Options& options);
+
+/// Writes out a loop's first round, where that spares the copy of an array into a variable.
+void peel_loops(kernel::Sequence& sequence, const Options& options);
 
 /// Takes a loop's rounds in pairs, where each would end by copying a variable back.
 void swap_buffers(kernel::Sequence& sequence, const Options& options);

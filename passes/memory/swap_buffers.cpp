@@ -1,101 +1,194 @@
 // A round that cannot overwrite its variable in place, as a stencil cannot, writes a second array and copies that
-// back. Two rounds need no copy, if the second goes the other way.
-#include <map>
-#include <set>
+// back. Two rounds need no copy, if the second goes the other way. Nor does an odd one, if the variable can start
+// in the second array.
+#include <algorithm>
 
+#include "base/arithmetic.h"
 #include "passes/accesses.h"
-#include "passes/cost/roofline.h"
+#include "passes/fuse/copy_kernel.h"
+#include "passes/fuse/expressions.h"
 #include "passes/memory/memory_passes.h"
-#include "passes/memory/replace_kernels.h"
+#include "passes/memory/statements.h"
+#include "passes/schedule/schedule.h"
 
 namespace faltung {
 namespace {
 
 using namespace kernel;
 
-/// By tensor: how many of the statements' kernels touch it.
-std::map<int, int> count_users(const Sequence& sequence, const std::vector<Statement>& statements) {
-  std::map<int, int> users;
-  for (const int number : kernels_in(statements)) {
-    std::set<int> touched;
-    for (const Access& access : accesses_of(sequence.kernels[number])) touched.insert(access.tensor);
-    for (const int tensor : touched) ++users[tensor];
-  }
-  return users;
+void append(Statements& statements, const Statements& more) {
+  statements.insert(statements.end(), more.begin(), more.end());
 }
+
+/// A loop's body without its copies back.
+struct Round {
+  Statements statements;
+  Names homes;  ///< Where it leaves each variable.
+};
 
 class Swapper {
  public:
-  Swapper(Sequence& sequence, const Options& options)
-      : sequence_(sequence), options_(options), users_(count_users(sequence, sequence.run)) {}
+  Swapper(Sequence& sequence, const Options& options) : sequence_(sequence), options_(options) {
+    for (const int number : kernels_in(sequence.run)) {
+      for (const Copy& copy : copies_in(sequence, {number})) {
+        if (sequence.tensors[copy.from].next_of == copy.to && are_interchangeable(sequence, copy, options))
+          copies_back_.insert(number);
+      }
+    }
+  }
 
-  std::vector<Statement> without_copies(const Statement& loop) {
-    const auto is_loop = [](const Statement& statement) { return statement.kernel < 0; };
-    if (loop.count.param >= 0 || loop.count.fixed < 2 || loop.until >= 0 || std::ranges::any_of(loop.body, is_loop))
-      return {loop};
-    std::map<int, int> swapped;
-    std::vector<Statement> pair = loop.body;
-    std::erase_if(pair, [&](const Statement& statement) {
-      const auto ends = ends_of(sequence_.kernels[statement.kernel]);
-      if (ends) swapped.insert({{ends->first, ends->second}, {ends->second, ends->first}});
-      return ends.has_value();
-    });
-    if (swapped.empty()) return {loop};
-    std::ranges::move(repeated(pair, loop, swapped), std::back_inserter(pair));
-    std::vector<Statement> statements{{-1, {loop.count.fixed / 2}, std::move(pair)}};
-    if (loop.count.fixed % 2 == 1) std::ranges::move(repeated(loop.body, loop, {}), std::back_inserter(statements));
-    return statements;
+  void visit(Statements& statements, const Tensors& outside) {
+    if (copies_back_.empty()) return;
+    Statements result;
+    for (size_t place = 0; place < statements.size(); ++place) {
+      Statement& statement = statements[place];
+      const Tensors shared =
+          statement.kernel < 0 ? tensors_around(sequence_, statements, place, outside) : Tensors();
+      visit(statement.body, shared);
+      for (const Statement& next :
+           is_worth_pairing(statement) ? in_pairs(statement, shared) : Statements{statement}) {
+        // If the variable's life begins among these statements, it may as well begin in the other array.
+        if (const std::optional<Copy> copy = copy_back(next); copy && !outside.contains(copy->to)) {
+          rename(sequence_, result, {{copy->from, copy->to}, {copy->to, copy->from}});
+        } else {
+          result.push_back(next);
+        }
+      }
+    }
+    statements = std::move(result);
   }
 
  private:
-  /// The source and the target of a copy back that is worth more code, if the two could change places.
-  std::optional<std::pair<int, int>> ends_of(const Kernel& kernel) const {
-    if (kernel.steps.size() != 1 || kernel.expressions.size() != 1 || !kernel.expressions[0].as<Load>()) return {};
-    const int from = kernel.expressions[0].as<Load>()->tensor, to = kernel.steps[0].as<Store>()->tensor;
-    const Tensor &source = sequence_.tensors[from], &target = sequence_.tensors[to];
-    const bool alike =
-        source.next_of == to && source.layout == target.layout && pieces_of(sequence_, to, options_).size() == 1;
-    const Work copy{.bytes = 2 * static_cast<double>(source.bytes())};
-    if (!alike || seconds(copy, options_.machine) < 2 * seconds({}, options_.machine)) return {};
-    return std::pair(from, to);
+  std::optional<Copy> copy_back(const Statement& statement) const {
+    if (!copies_back_.contains(statement.kernel)) return std::nullopt;
+    return copies_in(sequence_, statement)[0];
   }
 
-  /// New kernels for the same work. They have temporaries of their own, so that those stay short-lived.
-  std::vector<Statement> repeated(const std::vector<Statement>& body, const Statement& loop,
-                                  std::map<int, int> names) {
-    for (const auto& [id, users] : count_users(sequence_, loop.body)) {
-      if (sequence_.tensors[id].role == Role::Scratch && users == users_.at(id) && !names.contains(id))
-        names[id] = sequence_.add(Tensor(sequence_.tensors[id]));
-    }
-    std::vector<Statement> statements;
-    statements.reserve(body.size());
+  bool is_worth_pairing(const Statement& loop) const {
+    // A gate takes a binding of each kernel, and a launch in each round.
+    const bool gains_gate = loop.count.param >= 0 && loop.until < 0;
+    const auto is_wasteful = [&](const Statement& statement) {
+      const std::optional<Copy> copy = copy_back(statement);
+      if (!copy) return false;
+      return gains_gate ? is_costly(sequence_, *copy, options_.machine)
+                        : !sequence_.tensors[copy->to].shape.empty();
+    };
+    const auto has_room = [&](int number) { return runs_once(sequence_.kernels[number], sequence_, options_, 1); };
+    return loop.count != Count{} && std::ranges::any_of(loop.body, is_wasteful) && can_repeat(sequence_, loop) &&
+           (!gains_gate || std::ranges::all_of(kernels_in(loop.body), has_room));
+  }
+
+  Round without_copies(const Statements& body) {
+    Round round;
+    Names places;
+    const auto place_of = [&](int tensor) -> int& { return places.try_emplace(tensor, tensor).first->second; };
     for (const Statement& statement : body) {
-      statements.push_back(sequence_.add(on_other_tensors(
-          sequence_.kernels[statement.kernel], [&](int id) { return names.contains(id) ? names.at(id) : id; })));
+      if (const std::optional<Copy> copy = copy_back(statement)) {
+        std::swap(place_of(copy->from), place_of(copy->to));
+        round.homes[copy->to] = places[copy->to];
+      } else {
+        round.statements.push_back(statement);
+        rename(sequence_, std::span(round.statements).last(1), places);
+      }
+    }
+    return round;
+  }
+
+  Statements in_pairs(const Statement& loop, Tensors shared) {
+    const Round round = without_copies(loop.body);
+    for (const auto& [variable, home] : round.homes) shared.insert(home);
+    if (loop.count.param >= 0 || loop.until >= 0) return in_counted_pairs(loop, round, std::move(shared));
+    const int64_t pairs = loop.count.fixed / 2;
+    Statements statements;
+    if (pairs > 0) statements.push_back({-1, {pairs}, there_and_back(round, shared)});
+    if (loop.count.fixed % 2 == 1) {
+      append(statements, pairs > 0 ? repeated(sequence_, round.statements, shared) : round.statements);
+      append(statements, bring_home(round));
     }
     return statements;
+  }
+
+  /// Only the run shows how many rounds there are. So the kernel that sets the gate of each also counts them, and
+  /// the variables are copied back once, if their number was odd.
+  Statements in_counted_pairs(const Statement& loop, Round round, Tensors shared) {
+    const int done = add_word("rounds"), even = add_word("rounds_even");
+    const int gate = loop.until < 0 ? add_word("rounds_gate") : loop.until;
+    shared.insert({done, gate});
+    if (loop.until < 0) round.statements.insert(round.statements.begin(), add(clear(gate)));
+    count_rounds(sequence_.kernels[round.statements[0].kernel], done, loop.count);
+    const Count passes = loop.count.param < 0 ? Count{ceil_div(loop.count.fixed, 2)}
+                                              : Count{.param = loop.count.param, .rounds_a_pass = 2};
+    Statements last{add(test_parity(done, even))};
+    append(last, bring_home(round));
+    return {add(clear(done)), {-1, passes, there_and_back(round, shared), gate}, {-1, {1}, last, even}};
+  }
+
+  Statements there_and_back(const Round& round, const Tensors& shared) {
+    Names swapped = round.homes;
+    for (const auto& [variable, home] : round.homes) swapped[home] = variable;
+    Statements pair = round.statements;
+    append(pair, repeated(sequence_, round.statements, shared, swapped));
+    return pair;
+  }
+
+  Statements bring_home(const Round& round) {
+    Statements copies;
+    for (const auto& [variable, home] : round.homes) {
+      copies.push_back(add(copy_kernel(sequence_, home, variable)));
+      copies_back_.insert(copies.back().kernel);
+    }
+    return copies;
+  }
+
+  int add_word(const std::string& name) {
+    return sequence_.add(make_tensor(name, Role::Scratch, Storage::I32, {}));
+  }
+
+  Statement add(Kernel kernel) {
+    kernel.schedule = choose_schedule(kernel, sequence_, options_);
+    return sequence_.add(std::move(kernel));
+  }
+
+  Kernel clear(int word) const {
+    Kernel kernel = copy_kernel(sequence_, word, word);
+    kernel.expressions[0].operation = Literal{0};
+    return kernel;
+  }
+
+  Kernel test_parity(int done, int even) const {
+    Kernel kernel = copy_kernel(sequence_, done, even);
+    Expressions make(kernel);
+    const int odd = make.map(Function::Mod, {0, make.literal(2, Type::I32)}, Type::I32);
+    kernel.steps[0].values = {make.map(Function::Sub, {make.literal(1, Type::I32), odd}, Type::I32)};
+    return kernel;
+  }
+
+  /// Has the kernel that sets a gate also close it when the count is reached, and add 1 to `done` if it is open.
+  void count_rounds(Kernel& kernel, int done, const Count& count) const {
+    Expressions make(kernel);
+    const int one = make.literal(1, Type::I32), so_far = make.add(Load{done, {}}, {}, Type::I32);
+    const int most = count.param < 0 ? make.literal(static_cast<double>(count.fixed), Type::I32)
+                                     : make.add(op::Param{count.param}, {}, Type::I32);
+    const int has_more = make.map(Function::Less, {so_far, most}, Type::Bool);
+    const int closed = make.map(Function::Where, {has_more, kernel.steps[0].values[0], one}, Type::I32);
+    kernel.steps[0].values = {closed};
+    kernel::Step counting = copy_kernel(sequence_, done, done).steps[0];
+    std::get<Store>(counting.action).overwrites = true;
+    counting.values = {
+        make.map(Function::Add, {so_far, make.map(Function::Sub, {one, closed}, Type::I32)}, Type::I32)};
+    kernel.steps.push_back(std::move(counting));
+    kernel.schedule.radices.resize(kernel.steps.size());
   }
 
   Sequence& sequence_;
   const Options& options_;
-  std::map<int, int> users_;
+  std::set<int> copies_back_;  ///< Kernels. Nothing reads the source of one afterwards.
 };
-
-void swap_in(std::vector<Statement>& statements, Swapper& swapper) {
-  std::vector<Statement> result;
-  for (Statement& statement : statements) {
-    swap_in(statement.body, swapper);
-    std::ranges::move(swapper.without_copies(statement), std::back_inserter(result));
-  }
-  statements = std::move(result);
-}
 
 }  // namespace
 
 void swap_buffers(Sequence& sequence, const Options& options) {
-  if (options.savings.no_staging || !sequence.rings.empty()) return;
-  Swapper swapper(sequence, options);
-  swap_in(sequence.run, swapper);
+  if (!options.savings.no_staging) Swapper(sequence, options).visit(sequence.run, {});
 }
 
 }  // namespace faltung

@@ -8,7 +8,7 @@ target_include_directories(faltung-verify PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(faltung-verify PRIVATE faltung_api ${FFTW_STATIC} ${FFTW_LONG_DOUBLE_STATIC})
 file(GLOB descriptions CONFIGURE_DEPENDS fixed*.cpp writer_*.cpp)
 faltung_unoptimised(${descriptions} batches.cpp stencils.cpp generator.cpp harness.cpp images.cpp executor.cpp main.cpp random.cpp
-                    textbook.cpp volumes.cpp)
+                    nests.cpp textbook.cpp volumes.cpp)
 faltung_warnings(faltung-verify)
 
 add_test(NAME layouts COMMAND faltung-verify fixed --validate --match layout:)
@@ -22,6 +22,7 @@ add_test(NAME algebra COMMAND faltung-verify algebra --validate --count 10 --mos
 add_test(NAME images COMMAND faltung-verify images --validate --count 10 --most-work 1000000)
 add_test(NAME batches COMMAND faltung-verify batches --validate --match lines:)
 add_test(NAME stencils COMMAND faltung-verify stencils --validate --count 5)
+add_test(NAME nests COMMAND faltung-verify nests --validate --count 8)
 add_test(NAME split_planes COMMAND faltung-verify large --validate --match planes)
 add_test(NAME sweep_opencl COMMAND faltung-verify sweep --backend opencl --count 11 --largest 5000)
 add_test(NAME random_opencl COMMAND faltung-verify random --backend opencl --count 8 --most-work 1000000)
@@ -39,4 +40,5 @@ add_test(NAME batches_simulated COMMAND faltung-verify batches --simulate --coun
 add_test(NAME batches_as_ptx_simulated COMMAND faltung-verify batches --backend cuda --simulate --seed 2 --count 200)
 add_test(NAME stencils_simulated COMMAND faltung-verify stencils --simulate --count 60)
 add_test(NAME algebra_simulated COMMAND faltung-verify algebra --simulate --count 300 --most-work 8000000)
+add_test(NAME nests_simulated COMMAND faltung-verify nests --simulate --count 500)
 add_test(NAME images_simulated COMMAND faltung-verify images --simulate --count 300)

@@ -13,7 +13,7 @@ struct Slope {
 
 struct Generated {
   std::string text;
-  std::vector<Slope> slopes;  ///< One for each `grad` outside a loop.
+  std::vector<Slope> slopes;  ///< One for each `grad`.
 };
 
 /// The program is fit for `run_trial`: each step has a gain near 1, and only exact values meet a discontinuity.
@@ -25,5 +25,7 @@ Generated generate_volume(Random& random, bool may_use_f64);
 Generated generate_batch(Random& random, bool may_use_f64);
 /// The same for chains of stencils on a picture.
 Generated generate_stencils(Random& random, bool may_use_f64);
+/// The same for nests of loops.
+Generated generate_nest(Random& random, bool may_use_f64);
 
 }  // namespace faltung::verification

@@ -74,6 +74,7 @@ inline constexpr Machine tiny_core{.cores = 1,
                                    .bytes_per_second = 3e8,
                                    .instructions_per_second = 21e8};
 
+/// The text holds the files that it imports, as comments: each line of `lib/a.fal` follows "#lib/a.fal ".
 Graph graph_of(const std::string& text);
 
 /// Returns the exit status.
@@ -89,6 +90,7 @@ Case fourier_case(int64_t length);
 std::vector<Case> random_cases(uint64_t seed, int64_t count);
 std::vector<Case> volume_cases(uint64_t seed, int64_t count);
 std::vector<Case> batch_cases(uint64_t seed, int64_t count);
+std::vector<Case> nest_cases(uint64_t seed, int64_t count);
 std::vector<Case> chosen_batch_cases();
 /// Chains of stencils: one case for each kind that shares a kernel, and then random ones.
 std::vector<Case> stencil_cases(uint64_t seed, int64_t count);

@@ -18,6 +18,7 @@ constexpr std::string_view usage = R"(usage: faltung-verify SUITE [OPTION...]
   algebra  the same for products, changes of rate, and the other formulas that have a faster form
   images   generated programs between storage images, against the evaluator
   large    arrays of many gigabytes, against known answers
+  nests    the same for loops within loops
   fixed    chosen layouts, limits and refusals, and programs that once failed
 
   --seed N        of the cases and their data (1)
@@ -95,6 +96,7 @@ std::vector<Case> cases_of(const Settings& settings) {
   if (settings.suite == "sweep") return sweep_cases(settings.seed);
   if (settings.suite == "random") return random_cases(settings.seed, 100000);
   if (settings.suite == "volumes") return volume_cases(settings.seed, 100000);
+  if (settings.suite == "nests") return nest_cases(settings.seed, 100000);
   if (settings.suite == "batches") return batch_cases(settings.seed, 100000);
   if (settings.suite == "stencils") return stencil_cases(settings.seed, 100000);
   if (settings.suite == "algebra") return textbook_cases(settings.seed, 100000);

@@ -132,7 +132,8 @@ void run_random(Bench& bench, uint64_t seed, Generated (&generate)(Random&, bool
   if (&generate == &generate_batch && choices.chance(0.8)) options.machine = tiny_core;
   if (&generate == &generate_stencils && choices.chance(0.6)) options.machine = one_core;
   // Small arrays get the rewrites of large ones where a launch is free.
-  if (&generate == &generate_textbook && choices.chance(0.8)) options.machine.launch_seconds = 1e-12;
+  if ((&generate == &generate_textbook || &generate == &generate_nest) && choices.chance(0.8))
+    options.machine.launch_seconds = 1e-12;
   // Launches that cost nothing give small convolutions a standby.
   if (seed % 3 == 0) options.machine.launch_seconds = 1e-12;
   if (text.find("convolve") != std::string::npos && choices.chance(0.5))
@@ -183,6 +184,11 @@ std::vector<Case> stencil_cases(uint64_t seed, int64_t count) {
                                  [](Bench& bench, uint64_t own) { run_random(bench, own, generate_stencils); }),
                     std::back_inserter(cases));
   return cases;
+}
+
+std::vector<Case> nest_cases(uint64_t seed, int64_t count) {
+  return seeded_cases("nest", seed, count,
+                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_nest); });
 }
 
 std::vector<Case> volume_cases(uint64_t seed, int64_t count) {

@@ -92,6 +92,29 @@ TEST_CASE("loops, counted by a param and by a number") {
                   .params = {{"rounds", 3}}});
 }
 
+TEST_CASE("a stencil whose rounds go in pairs, counted by a param") {
+  check_pipeline({.source = R"(input x: f32[8, 16]
+                               param rounds: i32 = 1
+                               v = x
+                               repeat rounds {
+                                   v = 0.5 * (roll(v, 1, 0) + x)
+                               }
+                               output y = v)",
+                  .params = {{"rounds", 3}},
+                  .machine = {.launch_seconds = 1e-12}});
+}
+
+TEST_CASE("two arrays that take turns, at less than their capacity") {
+  for (const std::string count : {"3", "4", "rounds"}) {
+    check_pipeline({.source = "input x: f32[H, W]\nparam rounds: i32 = 3\nv = x\nrepeat " + count +
+                              " {\nv = 0.5 * (pad(v, ((1, 1), (0, 0)))[2:] + flip(v, 1))\n}\noutput y = v",
+                    .params = {{"rounds", 3}, {"H", 5}, {"W", 7}},
+                    .machine = {.launch_seconds = 1e-12},
+                    .up_to = {{"H", 9}, {"W", 20}}},
+                   std::to_array<std::string_view>({"spirv"}));
+  }
+}
+
 constexpr const char* scatters_until = R"(input x: f32[3, 64]
                                           u = x
                                           repeat 5 as i {

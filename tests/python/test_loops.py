@@ -23,7 +23,7 @@ def test_a_stencil_takes_turns_between_two_arrays(rounds):
         u = 0.5 * (np.roll(u, 1) + np.roll(u, -1))
     np.testing.assert_array_equal(found, u)
     plan = p.explain(N=1 << 26)
-    assert "Each run: 3 kernels" in plan
+    assert "Each run: 4 kernels" in plan and plan.count("-> mul ->") == 4
     assert "Scratch: 256 MiB" in plan
 
 
