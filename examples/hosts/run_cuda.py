@@ -1,6 +1,9 @@
 """Runs a folder from `faltung export --target cuda`, with CuPy and nothing of Faltung's.
 
 python run_cuda.py FOLDER x=x.npy gain=0.5 y=y.npy [--check TOLERANCE] [--time]
+
+For several runs, name each input and output once for each. A state goes from one run to the next, and consts and
+params keep their last values. Extents come from the inputs' shapes, or are given as params are.
 """
 
 import argparse
@@ -20,14 +23,15 @@ DTYPES = {
     "bool": "?", "u8": "u1", "u16": "u2", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8",
     "f16": "f2", "f32": "f4", "f64": "f8", "c64": "c8", "c128": "c16",
 }  # fmt: skip
+PLAIN = {"add": 0, "divide": 1, "times": 1, "plus": 0}
 
 
 class Pipeline:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = manifest = json.loads((folder / "manifest.json").read_text())
-        if (manifest["version"], manifest["target"]) != (1, "cuda"):
-            raise ValueError(f"{folder} is not a CUDA export of version 1")
+        if manifest["version"] not in (1, 2) or manifest["target"] != "cuda":
+            raise ValueError(f"{folder} is not a CUDA export of version 1 or 2")
         self.arrays = {array["name"]: array for array in manifest["arrays"]}
         self.states = {name: array["state"] for name, array in self.arrays.items() if "state" in array}
         self.params = {param["name"]: float(param["default"]) for param in manifest["params"]}
@@ -55,9 +59,30 @@ class Pipeline:
             piece.set(data[: piece.size])
             data = data[piece.size :]
 
+    def _extent(self, dimension: int | dict[str, int]) -> int:
+        if isinstance(dimension, int):
+            return dimension
+        extent = int(self.params[self.manifest["params"][dimension["param"]]["name"]])
+        return dimension["times"] * ((extent + dimension["add"]) // dimension["divide"]) + dimension["plus"]
+
+    def set(self, name: str, value: float) -> None:
+        """Gives a param or an extent its value."""
+        [param] = (param for param in self.manifest["params"] if param["name"] == name)
+        if "least" in param and not param["least"] <= value <= param["default"]:
+            raise ValueError(f"{name} is from {param['least']} to {param['default']}, not {value:g}")
+        self.params[name] = value
+
+    def take_extents(self, name: str, shape: tuple[int, ...]) -> None:
+        """Sets those that are a whole dimension of the array."""
+        for dimension, size in zip(self.arrays[name].get("dimensions", []), shape, strict=False):
+            if isinstance(dimension, dict) and dimension == {**dimension, **PLAIN}:
+                self.set(self.manifest["params"][dimension["param"]]["name"], size)
+
     def _view(self, name: str, data: NDArray[np.uint8]) -> NDArray[Any]:
         array = self.arrays[name]
         dtype = np.dtype(DTYPES[array["type"]])
+        if "dimensions" in array:
+            return np.ndarray([self._extent(dimension) for dimension in array["dimensions"]], dtype, data)
         strides = [stride * dtype.itemsize for stride in array["strides"]]
         return np.ndarray(array["shape"], dtype, data, array["offset"], strides)
 
@@ -81,7 +106,8 @@ class Pipeline:
         for step in steps:
             if "repeat" in step:
                 rounds = step["repeat"]
-                for _ in range(rounds["count"] if "count" in rounds else int(params[rounds["param"]])):
+                count = rounds["count"] if "count" in rounds else int(params[rounds["param"]])
+                for _ in range(0, count, rounds.get("rounds_a_pass", 1)):
                     self._launch(step["steps"])
                 continue
             shader = self.manifest["shaders"][step["shader"]]
@@ -130,6 +156,28 @@ def relative_error(found: NDArray[Any], expected: NDArray[Any]) -> float:
     return float(np.linalg.norm(found - wide) / max(float(np.linalg.norm(wide)), sys.float_info.min))
 
 
+def run_once(pipeline: Pipeline, given: dict[str, str], first: bool, tolerance: float | None) -> None:
+    roles = {name: pipeline.arrays[name]["role"] for name in given if name in pipeline.arrays}
+    inputs = {name: np.load(given[name]) for name, role in roles.items() if role != "output"}
+    for name, values in inputs.items():
+        pipeline.take_extents(name, values.shape)
+    for name in given.keys() - roles.keys():
+        pipeline.set(name, float(given[name]))
+    for name, values in inputs.items():
+        pipeline.write(name, values)
+    if first or "const" in roles.values():
+        pipeline.set_up()
+    pipeline.run()
+    for name in roles.keys() - inputs.keys():
+        if tolerance is None:
+            np.save(given[name], pipeline.read(name))
+            continue
+        error = relative_error(pipeline.read(name), np.load(given[name]))
+        print(f"{name}: relative error {error:.2e}")
+        if not error <= tolerance:
+            sys.exit(f"{name} is wrong")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Runs an exported CUDA folder on .npy files.")
     parser.add_argument("folder", type=Path)
@@ -139,26 +187,19 @@ def main() -> None:
     options = parser.parse_args()
 
     pipeline = Pipeline(options.folder)
-    given = dict(binding.split("=", 1) for binding in options.bindings)
+    values: dict[str, list[str]] = {}
+    for name, value in (binding.split("=", 1) for binding in options.bindings):
+        values.setdefault(name, []).append(value)
     optional = {*pipeline.params, *pipeline.states, *pipeline.states.values()}
-    if wrong := (given.keys() ^ pipeline.arrays.keys()) - optional:
+    if wrong := (values.keys() ^ pipeline.arrays.keys()) - optional:
         parser.error(f"missing or unknown: {', '.join(sorted(wrong))}")
-    outputs = [name for name, array in pipeline.arrays.items() if array["role"] == "output" and name in given]
-    for name, value in given.items():
-        if name in pipeline.params:
-            pipeline.params[name] = float(value)
-        elif name not in outputs:
-            pipeline.write(name, np.load(value))
-    pipeline.set_up()
-    pipeline.run()
-    for name in outputs:
-        if options.check is None:
-            np.save(given[name], pipeline.read(name))
-            continue
-        error = relative_error(pipeline.read(name), np.load(given[name]))
-        print(f"{name}: relative error {error:.2e}")
-        if not error <= options.check:
-            sys.exit(f"{name} is wrong")
+    runs = max(map(len, values.values()))
+    for name in pipeline.arrays.keys() - optional:
+        if pipeline.arrays[name]["role"] != "const" and len(values[name]) != runs:
+            parser.error(f"{name} needs a file for each of the {runs} runs")
+    for number in range(runs):
+        given = {name: each[number] for name, each in values.items() if number < len(each)}
+        run_once(pipeline, given, number == 0, options.check)
     if options.time:
         print(f"{pipeline.time():.4f} ms a run")
 

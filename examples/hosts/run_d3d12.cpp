@@ -3,12 +3,15 @@
 //   run_d3d12 FOLDER x=x.bin gain=0.5 y=y.bin
 //
 // A file holds an array's raw bytes, or an image's texels with no gaps. A sampled image is rgba32f here.
+// For several runs, name each input and output once for each. A state goes from one run to the next, and consts and
+// params keep their last values. Extents are given as params are.
 // Link with d3d12 and d3dcompiler.
 #include <d3d12.h>
 #include <d3dcompiler.h>
 #include <wrl/client.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
 #include <iostream>
@@ -57,13 +60,17 @@ bool is_sampled(const json& buffer) {
   return buffer.contains("image") && buffer.at("image").at("format") == "sampled";
 }
 
+struct Piece {
+  ComPtr<ID3D12Resource> resource;
+  size_t bytes;
+};
+
 class Pipeline {
  public:
   explicit Pipeline(const std::string& folder)
       : manifest(json::parse(load(folder + "/manifest.json"))), folder_(folder) {
-    if (manifest.at("version") != 1 || manifest.at("target") != "hlsl") {
-      throw std::runtime_error(folder + " is not an HLSL export of version 1");
-    }
+    if ((manifest.at("version") != 1 && manifest.at("version") != 2) || manifest.at("target") != "hlsl")
+      throw std::runtime_error(folder + " is not an HLSL export of version 1 or 2");
     open_device();
     for (const json& buffer : manifest.at("buffers")) {
       auto& pieces = buffers_.emplace_back();
@@ -71,18 +78,117 @@ class Pipeline {
         pieces.push_back(buffer.contains("image") ? allocate_texture(buffer)
                                                   : allocate(bytes, D3D12_HEAP_TYPE_DEFAULT));
       if (buffer.at("role") != "table") continue;
-      write(buffers_.size() - 1, load(folder + "/" + buffer.at("file").at("name").get<std::string>()));
+      upload(buffers_.back(), load(folder + "/" + buffer.at("file").at("name").get<std::string>()));
     }
+    create_views();
     for (const json& param : manifest.at("params")) {
       const json& value = param.at("default");
-      params.push_back(value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>());
+      params_.push_back(value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>());
     }
   }
 
-  void write(size_t buffer, std::string bytes) {
-    if (is_image(buffer)) return copy_texels(buffer, bytes, true);
+  /// Gives a param or an extent its value.
+  void set(size_t number, double value) {
+    const json& param = manifest.at("params").at(number);
+    if (param.contains("least") && !(value >= param.at("least") && value <= param.at("default")))
+      throw std::runtime_error(param.at("name").get<std::string>() + " is from " + param.at("least").dump() +
+                               " to " + param.at("default").dump());
+    params_[number] = value;
+  }
+
+  void write(const json& array, std::string bytes) {
+    if (bytes.size() != bytes_of(array))
+      throw std::runtime_error(array.at("name").get<std::string>() + " takes " + std::to_string(bytes_of(array)) +
+                               " bytes");
+    if (is_image(array)) return copy_texels(array, bytes, true);
+    upload(pieces_of(array), std::move(bytes));
+  }
+
+  std::string read(const json& array) {
+    std::string bytes;
+    if (is_image(array)) {
+      bytes.resize(bytes_of(array));
+      copy_texels(array, bytes, false);
+      return bytes;
+    }
+    for (const Piece& piece : pieces_of(array)) {
+      const Piece staging = allocate(piece.bytes, D3D12_HEAP_TYPE_READBACK);
+      list_->CopyResource(staging.resource.Get(), piece.resource.Get());
+      finish();
+      bytes.append(map(staging), piece.bytes);
+    }
+    return bytes.substr(0, bytes_of(array));
+  }
+
+  /// Call it after writing the consts.
+  void set_up() {
+    record(manifest.at("setup"));
+    finish();
+  }
+
+  /// Each state starts as zeros, as new memory does, and then takes the value that the run before left for it.
+  void run() {
+    record(manifest.at("run"));
+    finish();
+    for (const json& state : manifest.at("arrays")) {
+      for (const json& next : manifest.at("arrays")) {
+        if (next.at("name") != state.value("state", "")) continue;
+        for (size_t piece = 0; piece < pieces_of(state).size(); ++piece)
+          list_->CopyResource(pieces_of(state)[piece].resource.Get(), pieces_of(next)[piece].resource.Get());
+        finish();
+      }
+    }
+  }
+
+  const json manifest;
+
+ private:
+  struct Kernel {
+    ComPtr<ID3D12RootSignature> signature;
+    ComPtr<ID3D12PipelineState> state;
+  };
+  static constexpr UINT param_words = 32;
+
+  const json& described(size_t buffer) const { return manifest.at("buffers").at(buffer); }
+  bool is_image(const json& array) const { return described(array.at("buffer")).contains("image"); }
+  const std::vector<Piece>& pieces_of(const json& array) const { return buffers_.at(array.at("buffer")); }
+
+  /// At the extents in use.
+  std::vector<size_t> shape_of(const json& array) const {
+    std::vector<size_t> shape;
+    for (const json& axis : array.value("dimensions", array.at("shape"))) {
+      const auto number = [&](const char* name) { return axis.at(name).get<int64_t>(); };
+      const auto extent = [&] { return static_cast<int64_t>(params_.at(number("param"))); };
+      shape.push_back(axis.is_number()
+                          ? axis.get<int64_t>()
+                          : number("times") * ((extent() + number("add")) / number("divide")) + number("plus"));
+    }
+    return shape;
+  }
+
+  /// The layers, rows and bytes in a row that are in use of an image. They are its top left part.
+  std::array<size_t, 3> texels_of(const json& array) const {
+    const std::vector<size_t> shape = shape_of(array);
+    const size_t texel = format_of(described(array.at("buffer")).at("image")).bytes;
+    if (shape.size() == 4) return {shape[0], shape[1], shape[2] * texel};
+    return {1, shape[0], shape[1] * texel};
+  }
+
+  /// The tool exports each array dense, from the start of its buffer. A type's name ends with its bits.
+  size_t bytes_of(const json& array) const {
+    if (is_image(array)) {
+      const auto [layers, rows, row_bytes] = texels_of(array);
+      return layers * rows * row_bytes;
+    }
+    const std::string type = array.at("type");
+    size_t bytes = type == "bool" ? 1 : std::stoul(type.substr(type.find_first_of("123456789"))) / 8;
+    for (const size_t extent : shape_of(array)) bytes *= extent;
+    return bytes;
+  }
+
+  void upload(const std::vector<Piece>& pieces, std::string bytes) {
     size_t offset = 0;
-    for (const Piece& piece : buffers_[buffer]) {
+    for (const Piece& piece : pieces) {
       if (bytes.size() < offset + piece.bytes) bytes.resize(offset + piece.bytes);
       const Piece staging = allocate(piece.bytes, D3D12_HEAP_TYPE_UPLOAD);
       std::memcpy(map(staging), &bytes[offset], piece.bytes);
@@ -91,45 +197,6 @@ class Pipeline {
       offset += piece.bytes;
     }
   }
-
-  std::string read(size_t buffer) {
-    std::string bytes;
-    if (is_image(buffer)) {
-      bytes.resize(buffers_[buffer][0].bytes);
-      copy_texels(buffer, bytes, false);
-      return bytes;
-    }
-    for (const Piece& piece : buffers_[buffer]) {
-      const Piece staging = allocate(piece.bytes, D3D12_HEAP_TYPE_READBACK);
-      list_->CopyResource(staging.resource.Get(), piece.resource.Get());
-      finish();
-      bytes.append(map(staging), piece.bytes);
-    }
-    return bytes;
-  }
-
-  /// "setup", after the consts are written, or "run".
-  void perform(const char* phase) {
-    record(manifest.at(phase));
-    finish();
-  }
-
-  const json manifest;
-  std::vector<double> params;
-
- private:
-  struct Piece {
-    ComPtr<ID3D12Resource> resource;
-    size_t bytes;
-  };
-  struct Kernel {
-    ComPtr<ID3D12RootSignature> signature;
-    ComPtr<ID3D12PipelineState> state;
-  };
-  static constexpr UINT param_words = 32;
-
-  const json& described(size_t buffer) const { return manifest.at("buffers").at(buffer); }
-  bool is_image(size_t buffer) const { return described(buffer).contains("image"); }
 
   void open_device() {
     check(D3D12CreateDevice(nullptr, D3D_FEATURE_LEVEL_11_1, IID_PPV_ARGS(&device_)));
@@ -200,21 +267,22 @@ class Pipeline {
   }
 
   /// A layer at a time, through a buffer whose rows are padded.
-  void copy_texels(size_t buffer, std::string& texels, bool upload) {
-    ID3D12Resource* texture = buffers_[buffer][0].resource.Get();
+  void copy_texels(const json& array, std::string& texels, bool upload) {
+    ID3D12Resource* texture = pieces_of(array)[0].resource.Get();
+    const std::array<size_t, 3> used = texels_of(array);
     const D3D12_RESOURCE_DESC shape = texture->GetDesc();
     D3D12_TEXTURE_COPY_LOCATION image{texture, D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX},
         rows{nullptr, D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT};
-    UINT64 row_bytes = 0, bytes = 0;
-    device_->GetCopyableFootprints(&shape, 0, 1, 0, &rows.PlacedFootprint, nullptr, &row_bytes, &bytes);
+    UINT64 bytes = 0;
+    device_->GetCopyableFootprints(&shape, 0, 1, 0, &rows.PlacedFootprint, nullptr, nullptr, &bytes);
     const Piece staging = allocate(bytes, upload ? D3D12_HEAP_TYPE_UPLOAD : D3D12_HEAP_TYPE_READBACK);
     rows.pResource = staging.resource.Get();
-    for (UINT layer = 0; layer < shape.DepthOrArraySize; ++layer) {
+    for (UINT layer = 0; layer < used[0]; ++layer) {
       const auto copy_rows = [&] {
         char* padded = map(staging);
-        for (size_t row = 0; row < shape.Height; ++row, padded += rows.PlacedFootprint.Footprint.RowPitch) {
-          char* dense = &texels[(layer * shape.Height + row) * row_bytes];
-          std::memcpy(upload ? padded : dense, upload ? dense : padded, row_bytes);
+        for (size_t row = 0; row < used[1]; ++row, padded += rows.PlacedFootprint.Footprint.RowPitch) {
+          char* dense = &texels[(layer * used[1] + row) * used[2]];
+          std::memcpy(upload ? padded : dense, upload ? dense : padded, used[2]);
         }
       };
       if (upload) copy_rows();
@@ -253,27 +321,36 @@ class Pipeline {
     return static_cast<char*>(memory);
   }
 
-  /// A heap for each dispatch keeps this short. An engine would write the views into its own.
-  ID3D12DescriptorHeap* views_of(const json& bindings) {
-    ComPtr<ID3D12DescriptorHeap>& heap = views_[&bindings];
-    if (heap) return heap.Get();
-    const D3D12_DESCRIPTOR_HEAP_DESC views{D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV,
-                                           static_cast<UINT>(bindings.size()),
-                                           D3D12_DESCRIPTOR_HEAP_FLAG_SHADER_VISIBLE};
-    check(device_->CreateDescriptorHeap(&views, IID_PPV_ARGS(&heap)));
-    D3D12_CPU_DESCRIPTOR_HANDLE place = heap->GetCPUDescriptorHandleForHeapStart();
-    for (const json& binding : bindings) {
-      create_view(binding, place);
-      place.ptr += device_->GetDescriptorHandleIncrementSize(views.Type);
+  /// Gives each dispatch its place in the heap of views, and returns where the last ends.
+  UINT place_views(const json& steps, UINT end) {
+    for (const json& step : steps) {
+      if (step.contains("repeat")) {
+        end = place_views(step.at("steps"), end);
+      } else {
+        first_views_[&step] = end;
+        end += static_cast<UINT>(step.at("bindings").size());
+      }
     }
-    return heap.Get();
+    return end;
+  }
+
+  void create_views() {
+    const D3D12_DESCRIPTOR_HEAP_DESC heap{D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV,
+                                          place_views(manifest.at("run"), place_views(manifest.at("setup"), 0)),
+                                          D3D12_DESCRIPTOR_HEAP_FLAG_SHADER_VISIBLE};
+    check(device_->CreateDescriptorHeap(&heap, IID_PPV_ARGS(&views_)));
+    view_bytes_ = device_->GetDescriptorHandleIncrementSize(heap.Type);
+    for (auto [step, place] : first_views_) {
+      for (const json& binding : step->at("bindings"))
+        create_view(binding, {views_->GetCPUDescriptorHandleForHeapStart().ptr + view_bytes_ * place++});
+    }
   }
 
   void dispatch(const json& step) {
     const size_t shader = step.at("shader");
     char block[4 * param_words]{};
     for (const json& field : manifest.at("shaders").at(shader).at("params").at("fields")) {
-      const double value = field.contains("size") ? field.at("size").get<double>() : params.at(field.at("param"));
+      const double value = field.contains("size") ? field.at("size").get<double>() : params_.at(field.at("param"));
       const auto put = [&](auto typed) {
         std::memcpy(block + field.at("offset").get<int>(), &typed, sizeof typed);
       };
@@ -282,13 +359,12 @@ class Pipeline {
       : type == "f32" ? put(static_cast<float>(value))
                       : put(value);
     }
-    ID3D12DescriptorHeap* views = views_of(step.at("bindings"));
-    list_->SetDescriptorHeaps(1, &views);
+    list_->SetDescriptorHeaps(1, views_.GetAddressOf());
     if (kernels_.count(shader) == 0)
       kernels_[shader] = compile(manifest.at("shaders").at(shader), step.at("bindings"));
     list_->SetPipelineState(kernels_[shader].state.Get());
     list_->SetComputeRootSignature(kernels_[shader].signature.Get());
-    list_->SetComputeRootDescriptorTable(0, views->GetGPUDescriptorHandleForHeapStart());
+    list_->SetComputeRootDescriptorTable(0, {views_->GetGPUDescriptorHandleForHeapStart().ptr + view_bytes_ * first_views_.at(&step)});
     list_->SetComputeRoot32BitConstants(1, param_words, block, 0);
     list_->Dispatch(step.at("groups")[0], step.at("groups")[1], step.at("groups")[2]);
     const D3D12_RESOURCE_BARRIER on_all_views{D3D12_RESOURCE_BARRIER_TYPE_UAV};
@@ -303,8 +379,8 @@ class Pipeline {
       }
       const json& repeat = step.at("repeat");
       const double rounds =
-          repeat.contains("count") ? repeat.at("count").get<double>() : params.at(repeat.at("param"));
-      for (int round = 0; round < rounds; ++round) record(step.at("steps"));
+          repeat.contains("count") ? repeat.at("count").get<double>() : params_.at(repeat.at("param"));
+      for (int64_t round = 0; round < rounds; round += repeat.value("rounds_a_pass", 1)) record(step.at("steps"));
     }
   }
 
@@ -319,6 +395,7 @@ class Pipeline {
   }
 
   std::string folder_;
+  std::vector<double> params_;
   ComPtr<ID3D12Device> device_;
   ComPtr<ID3D12CommandQueue> queue_;
   ComPtr<ID3D12CommandAllocator> allocator_;
@@ -327,20 +404,10 @@ class Pipeline {
   UINT64 submitted_ = 0;
   std::map<size_t, Kernel> kernels_;
   std::vector<std::vector<Piece>> buffers_;
-  std::map<const json*, ComPtr<ID3D12DescriptorHeap>> views_;
+  ComPtr<ID3D12DescriptorHeap> views_;
+  size_t view_bytes_ = 0;
+  std::map<const json*, UINT> first_views_;  ///< By dispatch.
 };
-
-/// The tool exports each array dense, from the start of its buffer. A type's name ends with its bits.
-size_t bytes_of(const json& array, const json& manifest) {
-  if (const json& buffer = manifest.at("buffers").at(array.at("buffer").get<size_t>()); buffer.contains("image")) {
-    const json& image = buffer.at("image");
-    return format_of(image).bytes * image.value("width", 1) * image.value("height", 1) * image.value("layers", 1);
-  }
-  const std::string type = array.at("type");
-  size_t bytes = type == "bool" ? 1 : std::stoul(type.substr(1)) / 8;
-  for (const size_t extent : array.at("shape")) bytes *= extent;
-  return bytes;
-}
 
 /// Whether it is a state, or the output that is to be the state of the next run.
 bool is_state(const json& arrays, const std::string& name) {
@@ -349,43 +416,50 @@ bool is_state(const json& arrays, const std::string& name) {
   });
 }
 
+void run_once(Pipeline& pipeline, std::map<std::string, std::string> given, bool first) {
+  const json &params = pipeline.manifest.at("params"), &arrays = pipeline.manifest.at("arrays");
+  for (size_t i = 0; i < params.size(); ++i) {
+    if (const auto value = given.extract(params[i].at("name").get<std::string>()))
+      pipeline.set(i, std::stod(value.mapped()));
+  }
+  bool must_set_up = first;
+  std::map<const json*, std::string> outputs;
+  for (const json& array : arrays) {
+    const std::string name = array.at("name"), role = array.at("role");
+    const auto file = given.extract(name);
+    if (!file && (is_state(arrays, name) || (role == "const" && !first))) continue;
+    if (!file) throw std::runtime_error(name + " needs a file for each run");
+    must_set_up = must_set_up || role == "const";
+    if (role == "output") {
+      outputs[&array] = file.mapped();
+    } else {
+      pipeline.write(array, load(file.mapped()));
+    }
+  }
+  if (!given.empty()) throw std::runtime_error("the program has no name " + given.begin()->first);
+  if (must_set_up) pipeline.set_up();
+  pipeline.run();
+  for (const auto& [array, path] : outputs) {
+    std::ofstream file(path, std::ios::binary);
+    file << pipeline.read(*array) << std::flush;
+    if (!file) throw std::runtime_error("cannot write " + path);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 2) throw std::runtime_error("usage: run_d3d12 FOLDER NAME=VALUE...");
+  if (argc < 3) throw std::runtime_error("usage: run_d3d12 FOLDER NAME=VALUE...");
   Pipeline pipeline(argv[1]);
-  std::map<std::string, std::string> given;
+  std::vector<std::map<std::string, std::string>> runs;
+  std::map<std::string, size_t> times_named;
   for (const std::string& word : std::vector<std::string>(argv + 2, argv + argc)) {
-    given[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+    const std::string name = word.substr(0, word.find('='));
+    const size_t run = times_named[name]++;
+    if (run == runs.size()) runs.emplace_back();
+    runs[run][name] = word.substr(word.find('=') + 1);
   }
-  for (size_t i = 0; i < pipeline.params.size(); ++i) {
-    const auto value = given.extract(pipeline.manifest.at("params")[i].at("name").get<std::string>());
-    if (value) pipeline.params[i] = std::stod(value.mapped());
-  }
-  const json& arrays = pipeline.manifest.at("arrays");
-  for (const json& array : arrays) {
-    const std::string name = array.at("name");
-    if (given.count(name) == 0 && is_state(arrays, name)) continue;  // Memory starts as zeros.
-    if (given.count(name) == 0) throw std::runtime_error(name + " needs a file");
-    if (array.at("role") == "output") continue;
-    const std::string bytes = load(given[name]);
-    if (bytes.size() != bytes_of(array, pipeline.manifest))
-      throw std::runtime_error(given[name] + " has the wrong size");
-    pipeline.write(array.at("buffer"), bytes);
-  }
-  for (const auto& entry : given) {
-    const auto is_it = [&](const json& array) { return array.at("name") == entry.first; };
-    if (std::none_of(arrays.begin(), arrays.end(), is_it)) throw std::runtime_error("a name is not the program's");
-  }
-  pipeline.perform("setup");
-  pipeline.perform("run");
-  for (const json& array : arrays) {
-    if (array.at("role") != "output" || given.count(array.at("name")) == 0) continue;
-    const std::string& path = given[array.at("name")];
-    std::ofstream file(path, std::ios::binary);
-    file << pipeline.read(array.at("buffer")).substr(0, bytes_of(array, pipeline.manifest)) << std::flush;
-    if (!file) throw std::runtime_error("cannot write " + path);
-  }
+  for (size_t run = 0; run < runs.size(); ++run) run_once(pipeline, runs[run], run == 0);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

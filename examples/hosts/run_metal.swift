@@ -3,6 +3,8 @@
 //   swiftc run_metal.swift && ./run_metal FOLDER x=x.bin gain=0.5 y=y.bin
 //
 // A file holds an array's raw bytes, or an image's texels with no gaps. A sampled image is rgba32f here.
+// For several runs, name each input and output once for each. A state goes from one run to the next, and consts and
+// params keep their last values. Extents are given as params are.
 import CoreGraphics  // A command-line tool finds the default device only if it links this.
 import Foundation
 import Metal
@@ -15,8 +17,17 @@ let formats: [String: (metal: MTLPixelFormat, bytes: Int)] = [
 
 struct Manifest: Decodable {
   struct File: Decodable { let name: String }
-  struct Port: Decodable { let name, role, type: String, shape: [Int], buffer: Int, state: String? }
-  struct Param: Decodable { let name: String, `default`: Double }
+  struct Formula: Decodable { let param, add, divide, times, plus: Int }
+  enum Dimension: Decodable {
+    case fixed(Int), varying(Formula)
+    init(from decoder: Decoder) throws {
+      if let size = try? Int(from: decoder) { self = .fixed(size) } else { self = .varying(try Formula(from: decoder)) }
+    }
+  }
+  struct Port: Decodable {
+    let name, role, type: String, shape: [Int], dimensions: [Dimension]?, buffer: Int, state: String?
+  }
+  struct Param: Decodable { let name: String, `default`: Double, least: Double? }
   struct Image: Decodable {
     let format: String, width: Int, height: Int, layers: Int?
     var rowBytes: Int { width * formats[format]!.bytes }
@@ -26,7 +37,7 @@ struct Manifest: Decodable {
   struct Block: Decodable { let binding, bytes: Int, fields: [Field] }
   struct Shader: Decodable { let file: File, entry: String, threads: Int, params: Block }
   struct Binding: Decodable { let buffer, piece: Int }
-  struct Rounds: Decodable { let count, param: Int? }
+  struct Rounds: Decodable { let count, param, rounds_a_pass: Int? }
   struct Step: Decodable { let shader: Int?, groups: [Int]?, bindings: [Binding]?, `repeat`: Rounds?, steps: [Step]? }
 
   let version: Int, target: String
@@ -40,7 +51,7 @@ func fail(_ message: String) -> Never {
 
 final class Pipeline {
   let manifest: Manifest
-  var params: [Double]
+  private var params: [Double]
   private let queue: MTLCommandQueue
   private let kernels: [MTLComputePipelineState]
   private let buffers: [[MTLBuffer]]
@@ -51,7 +62,9 @@ final class Pipeline {
     decoder.nonConformingFloatDecodingStrategy = .convertFromString(
       positiveInfinity: "inf", negativeInfinity: "-inf", nan: "nan")
     let manifest = try decoder.decode(Manifest.self, from: Data(contentsOf: folder.appendingPathComponent("manifest.json")))
-    guard manifest.version == 1, manifest.target == "msl" else { fail("this is not an MSL export of version 1") }
+    guard [1, 2].contains(manifest.version), manifest.target == "msl" else {
+      fail("this is not an MSL export of version 1 or 2")
+    }
     guard let device = MTLCreateSystemDefaultDevice(), let queue = device.makeCommandQueue() else { fail("no device") }
     self.manifest = manifest
     self.queue = queue
@@ -76,11 +89,75 @@ final class Pipeline {
       return device.makeTexture(descriptor: texture)!
     }
     for (number, buffer) in manifest.buffers.enumerated() {
-      if let table = buffer.file { write(number, try Data(contentsOf: folder.appendingPathComponent(table.name))) }
+      if let table = buffer.file { fill(number, try Data(contentsOf: folder.appendingPathComponent(table.name))) }
     }
   }
 
-  func write(_ buffer: Int, _ bytes: Data) {
+  /// Gives a param or an extent its value.
+  func set(_ number: Int, _ value: Double) {
+    let param = manifest.params[number]
+    if let least = param.least, !(least...param.default).contains(value) {
+      fail("\(param.name) is from \(Int(least)) to \(Int(param.default))")
+    }
+    params[number] = value
+  }
+
+  func write(_ array: Manifest.Port, _ bytes: Data) {
+    let parts = self.parts(of: array), size = parts.reduce(0) { $0 + $1.count }
+    guard bytes.count == size else { fail("\(array.name) takes \(size) bytes") }
+    var whole = content(array.buffer), rest = bytes
+    for part in parts {
+      whole.replaceSubrange(part, with: rest.prefix(part.count))
+      rest = rest.dropFirst(part.count)
+    }
+    fill(array.buffer, whole)
+  }
+
+  func read(_ array: Manifest.Port) -> Data {
+    let whole = content(array.buffer)
+    return parts(of: array).reduce(into: Data()) { $0.append(whole[$1]) }
+  }
+
+  /// Call it after writing the consts.
+  func setUp() throws { try perform(manifest.setup) }
+
+  /// Each state starts as zeros, as new memory does, and then takes the value that the run before left for it.
+  func run() throws {
+    try perform(manifest.run)
+    for state in manifest.arrays {
+      if let next = manifest.arrays.first(where: { $0.name == state.state }) { fill(state.buffer, content(next.buffer)) }
+    }
+  }
+
+  /// At the extents in use.
+  private func shape(of array: Manifest.Port) -> [Int] {
+    guard let dimensions = array.dimensions else { return array.shape }
+    return dimensions.map { (dimension) -> Int in
+      switch dimension {
+      case .fixed(let size): return size
+      case .varying(let formula):
+        let steps = (Int(params[formula.param]) + formula.add) / formula.divide
+        return formula.times * steps + formula.plus
+      }
+    }
+  }
+
+  /// The bytes of its buffer that an array takes. The tool exports it dense, or as the top left part of its image.
+  private func parts(of array: Manifest.Port) -> [Range<Int>] {
+    var used = shape(of: array)
+    guard let image = manifest.buffers[array.buffer].image else {
+      let bits = Int(array.type.drop(while: { $0.isLetter })) ?? 8
+      return [0..<used.reduce(bits / 8, *)]
+    }
+    if used.count < 4 { used.insert(1, at: 0) }
+    let rowBytes = used[2] * formats[image.format]!.bytes
+    return (0..<used[0] * used[1]).map { (row) -> Range<Int> in
+      let start = (row / used[1] * image.height + row % used[1]) * image.rowBytes
+      return start..<start + rowBytes
+    }
+  }
+
+  private func fill(_ buffer: Int, _ bytes: Data) {
     var rest = bytes
     for piece in buffers[buffer] {
       let part = UnsafeMutableRawBufferPointer(start: piece.contents(), count: piece.length)
@@ -89,12 +166,11 @@ final class Pipeline {
     }
   }
 
-  func read(_ buffer: Int) -> Data {
+  private func content(_ buffer: Int) -> Data {
     buffers[buffer].reduce(Data()) { $0 + Data(bytes: $1.contents(), count: $1.length) }
   }
 
-  /// The manifest's `setup`, after the consts are written, or its `run`.
-  func perform(_ steps: [Manifest.Step]) throws {
+  private func perform(_ steps: [Manifest.Step]) throws {
     let commands = queue.makeCommandBuffer()!
     copyTexels(commands, upload: true)
     let encoder = commands.makeComputeCommandEncoder()!  // It is serial, which is all that a barrier asks.
@@ -131,7 +207,8 @@ final class Pipeline {
   private func encode(_ steps: [Manifest.Step], _ encoder: MTLComputeCommandEncoder) {
     for step in steps {
       if let rounds = step.repeat {
-        for _ in 0..<max(0, rounds.count ?? Int(params[rounds.param!])) { encode(step.steps!, encoder) }
+        let count = rounds.count ?? Int(params[rounds.param!])
+        for _ in stride(from: 0, to: count, by: rounds.rounds_a_pass ?? 1) { encode(step.steps!, encoder) }
         continue
       }
       let shader = manifest.shaders[step.shader!], groups = step.groups!
@@ -163,37 +240,43 @@ final class Pipeline {
   }
 }
 
-/// The tool exports each array dense, from the start of its buffer. A type's name ends with its bits.
-func size(of array: Manifest.Port) -> Int {
-  if let image = pipeline.manifest.buffers[array.buffer].image {
-    return image.rowBytes * image.height * (image.layers ?? 1)
+func runOnce(_ pipeline: Pipeline, _ words: [String: String], first: Bool) throws {
+  let manifest = pipeline.manifest
+  var given = words
+  for (number, param) in manifest.params.enumerated() {
+    guard let word = given.removeValue(forKey: param.name) else { continue }
+    guard let value = Double(word) else { fail("\(param.name) takes a number") }
+    pipeline.set(number, value)
   }
-  return array.shape.reduce((Int(array.type.dropFirst()) ?? 8) / 8, *)
+  var mustSetUp = first
+  var outputs: [(Manifest.Port, URL)] = []
+  for array in manifest.arrays {
+    guard let path = given.removeValue(forKey: array.name) else {
+      let isState = array.state != nil || manifest.arrays.contains { $0.state == array.name }
+      if isState || (array.role == "const" && !first) { continue }
+      fail("\(array.name) needs a file for each run")
+    }
+    mustSetUp = mustSetUp || array.role == "const"
+    if array.role == "output" {
+      outputs.append((array, URL(fileURLWithPath: path)))
+    } else {
+      pipeline.write(array, try Data(contentsOf: URL(fileURLWithPath: path)))
+    }
+  }
+  if let name = given.keys.first { fail("the program has no name \(name)") }
+  if mustSetUp { try pipeline.setUp() }
+  try pipeline.run()
+  for (array, file) in outputs { try pipeline.read(array).write(to: file) }
 }
 
-guard CommandLine.arguments.count > 1 else { fail("usage: run_metal FOLDER NAME=VALUE...") }
+guard CommandLine.arguments.count > 2 else { fail("usage: run_metal FOLDER NAME=VALUE...") }
 let pipeline = try Pipeline(folder: URL(fileURLWithPath: CommandLine.arguments[1]))
-var files: [String: URL] = [:]
+var runs: [[String: String]] = []
 for word in CommandLine.arguments.dropFirst(2) {
   let parts = word.split(separator: "=", maxSplits: 1).map { String($0) }
   guard parts.count == 2 else { fail("\(word) is not NAME=VALUE") }
-  if let param = pipeline.manifest.params.firstIndex(where: { $0.name == parts[0] }), let value = Double(parts[1]) {
-    pipeline.params[param] = value
-  } else {
-    files[parts[0]] = URL(fileURLWithPath: parts[1])
-  }
+  let number = runs.firstIndex { $0[parts[0]] == nil } ?? runs.count
+  if number == runs.count { runs.append([:]) }
+  runs[number][parts[0]] = parts[1]
 }
-let names = pipeline.manifest.arrays.map { $0.name }
-// A state with no file starts as zeros. Its next value is the output that `state` names.
-let states = pipeline.manifest.arrays.filter { $0.state != nil }.flatMap { [$0.name, $0.state!] }
-guard Set(files.keys).union(states) == Set(names) else { fail("give a file for each of \(names), and a number for any param") }
-for array in pipeline.manifest.arrays where array.role != "output" && files[array.name] != nil {
-  let bytes = try Data(contentsOf: files[array.name]!)
-  guard bytes.count == size(of: array) else { fail("\(array.name) takes \(size(of: array)) bytes") }
-  pipeline.write(array.buffer, bytes)
-}
-try pipeline.perform(pipeline.manifest.setup)
-try pipeline.perform(pipeline.manifest.run)
-for array in pipeline.manifest.arrays where array.role == "output" && files[array.name] != nil {
-  try pipeline.read(array.buffer).prefix(size(of: array)).write(to: files[array.name]!)
-}
+for (number, given) in runs.enumerated() { try runOnce(pipeline, given, first: number == 0) }
