@@ -7,10 +7,6 @@ namespace {
 
 constexpr VkImageSubresourceRange whole_image{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
 
-void check(VkResult result) {
-  if (result < VK_SUCCESS) throw std::runtime_error("Vulkan failed with code " + std::to_string(result));
-}
-
 VkBool32 VKAPI_CALL note(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
                          const VkDebugUtilsMessengerCallbackDataEXT* message, void* complaints) {
   static_cast<std::vector<std::string>*>(complaints)->emplace_back(message->pMessage);
@@ -30,16 +26,21 @@ VkBufferImageCopy all_of(const Application::Image& image) {
 
 }  // namespace
 
-Application::Application() {
+void check(VkResult result) {
+  if (result < VK_SUCCESS) throw std::runtime_error("Vulkan failed with code " + std::to_string(result));
+}
+
+Application::Application(std::vector<const char*> extensions) {
   const char* layer = "VK_LAYER_KHRONOS_validation";
-  const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+  extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
   const VkValidationFeatureEnableEXT synchronization = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
   const VkValidationFeaturesEXT validation{VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT, nullptr, 1, &synchronization};
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .apiVersion = VK_API_VERSION_1_1};
   const VkInstanceCreateInfo info{
-      VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, &validation, 0, &application, 1, &layer, 1, &extension};
-  check(vkCreateInstance(&info, nullptr, &instance_));
+      VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,   &validation,      0, &application, 1, &layer,
+      static_cast<uint32_t>(extensions.size()), extensions.data()};
+  check(vkCreateInstance(&info, nullptr, &instance));
 
   const VkDebugUtilsMessengerCreateInfoEXT messenger{
       .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
@@ -49,28 +50,25 @@ Application::Application() {
       .pfnUserCallback = note,
       .pUserData = &complaints};
   check(reinterpret_cast<PFN_vkCreateDebugUtilsMessengerEXT>(vkGetInstanceProcAddr(
-      instance_, "vkCreateDebugUtilsMessengerEXT"))(instance_, &messenger, nullptr, &messenger_));
+      instance, "vkCreateDebugUtilsMessengerEXT"))(instance, &messenger, nullptr, &messenger_));
   uint32_t one = 1;
-  check(vkEnumeratePhysicalDevices(instance_, &one, &physical));
+  check(vkEnumeratePhysicalDevices(instance, &one, &physical));
 }
 
 Application::~Application() {
   if (device) {
     while (!buffers_.empty()) destroy(Buffer(buffers_.back()));
-    for (const Image& image : images_) {
-      vkDestroyImageView(device, image.view, nullptr);
-      vkDestroyImage(device, image.handle, nullptr);
-      vkFreeMemory(device, image.memory, nullptr);
-    }
+    while (!images_.empty()) destroy(Image(images_.back()));
     vkDestroyCommandPool(device, pool_, nullptr);
     vkDestroyDevice(device, nullptr);
   }
   reinterpret_cast<PFN_vkDestroyDebugUtilsMessengerEXT>(
-      vkGetInstanceProcAddr(instance_, "vkDestroyDebugUtilsMessengerEXT"))(instance_, messenger_, nullptr);
-  vkDestroyInstance(instance_, nullptr);
+      vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT"))(instance, messenger_, nullptr);
+  vkDestroyInstance(instance, nullptr);
 }
 
-void Application::open_device(const VkPhysicalDeviceFeatures& features) {
+void Application::open_device(const VkPhysicalDeviceFeatures& features,
+                              const std::vector<const char*>& extensions) {
   uint32_t count = 16;
   std::vector<VkQueueFamilyProperties> families(count);
   vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families.data());
@@ -82,6 +80,8 @@ void Application::open_device(const VkPhysicalDeviceFeatures& features) {
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queues,
+                                .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data(),
                                 .pEnabledFeatures = &features};
   check(vkCreateDevice(physical, &info, nullptr, &device));
   vkGetDeviceQueue(device, queue_family, 0, &queue);
@@ -154,6 +154,13 @@ Application::Image Application::make_image(VkFormat format, uint32_t width, uint
     change_layout(commands, image, VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_GENERAL);
   });
   return image;
+}
+
+void Application::destroy(const Image& image) {
+  vkDestroyImageView(device, image.view, nullptr);
+  vkDestroyImage(device, image.handle, nullptr);
+  vkFreeMemory(device, image.memory, nullptr);
+  images_.erase(std::ranges::find(images_, image.handle, &Image::handle));
 }
 
 void Application::change_layout(VkCommandBuffer commands, const Image& image, VkImageLayout from,

@@ -8,6 +8,11 @@
 #include <string>
 #include <vector>
 
+/// Throws if the call failed.
+void check(VkResult result);
+
+inline bool operator==(VkExtent2D a, VkExtent2D b) { return a.width == b.width && a.height == b.height; }
+
 /// An instance under the validation layers, with its first physical device. It frees all that it made.
 class Application {
  public:
@@ -30,17 +35,18 @@ class Application {
     VkExtent3D extent{};
   };
 
-  Application();
+  explicit Application(std::vector<const char*> extensions = {});
   ~Application();
   Application(const Application&) = delete;
   Application& operator=(const Application&) = delete;
 
-  void open_device(const VkPhysicalDeviceFeatures& features);
+  void open_device(const VkPhysicalDeviceFeatures& features, const std::vector<const char*>& extensions = {});
 
   Buffer make_buffer(size_t bytes);
   void destroy(const Buffer& buffer);
   /// In the general layout. It can be copied to and from.
   Image make_image(VkFormat format, uint32_t width, uint32_t height, VkImageUsageFlags usage);
+  void destroy(const Image& image);
 
   /// Submits what `record` records, and waits until the host can see the results.
   void run(const std::function<void(VkCommandBuffer)>& record);
@@ -50,6 +56,7 @@ class Application {
   /// Waits for the kernels before it.
   static void download(VkCommandBuffer commands, const Image& from, const Buffer& to);
 
+  VkInstance instance = VK_NULL_HANDLE;
   VkPhysicalDevice physical = VK_NULL_HANDLE;
   VkDevice device = VK_NULL_HANDLE;
   uint32_t queue_family = 0;
@@ -59,7 +66,6 @@ class Application {
  private:
   VkDeviceMemory allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags flags);
 
-  VkInstance instance_ = VK_NULL_HANDLE;
   VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;
   VkCommandPool pool_ = VK_NULL_HANDLE;
   std::vector<Buffer> buffers_;

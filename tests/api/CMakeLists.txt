@@ -2,8 +2,10 @@ faltung_tests(faltung_api embed_application)
 target_include_directories(test_api PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_options(test_api PRIVATE LINKER:--wrap=_Znwm) # driver.cpp counts the calls of operator new.
 
-foreach(example application bloom built_in convolve convolve_c run_folder)
-  faltung_warnings(embed_${example})
+foreach(example application bloom built_in convolve convolve_c resize run_folder)
+  if(TARGET embed_${example})
+    faltung_warnings(embed_${example})
+  endif()
 endforeach()
 
 set(convolved "^1 3 5 7 4 ?\n$")
