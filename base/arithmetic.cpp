@@ -15,7 +15,12 @@ std::vector<int64_t> prime_factors(int64_t n) {
   return factors;
 }
 
-int64_t largest_prime_factor(int64_t n) { return n == 1 ? 1 : prime_factors(n).back(); }
+int64_t largest_prime_factor(int64_t n) {
+  for (int64_t p = 2; p * p <= n; ++p) {
+    while (n % p == 0 && n > p) n /= p;
+  }
+  return n;
+}
 
 std::vector<int64_t> divisors(int64_t n) {
   std::vector<int64_t> found;

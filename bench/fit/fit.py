@@ -4,6 +4,7 @@
 import argparse
 import ctypes
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,12 @@ class Model:
         out = np.empty(self.count, [(name, "f8") for name in COLUMNS.split()])
         self.library.compare_table(self.table, weights.ctypes, out.ctypes)
         return out
+
+    def picks(self, weights: Floats, wanted: NDArray[np.bool_]) -> Floats:
+        """For each wanted kernel, the time of the schedule that the planner takes. NaN if it was never timed."""
+        out = np.empty(len(wanted))
+        self.library.time_picks(self.table, weights.ctypes, wanted.ctypes, out.ctypes)
+        return out[wanted]
 
 
 def soften(x: Floats, scale: float) -> Floats:
@@ -84,27 +91,51 @@ def fit(model: Model, start: Floats, rounds: int) -> Floats:
     return np.asarray(start * np.exp(least_squares(loss, np.zeros_like(start), slopes, max_nfev=rounds).x))
 
 
+def misses(regret: Floats, care: Floats, bad: float) -> float:
+    """One bad miss is worse than many slight ones."""
+    return float(np.sum(care**2 * regret * (1 + regret / bad))) / 2
+
+
+def table_loss(rows: NDArray[np.void]) -> float:
+    _, starts, kernel = np.unique(rows["kernel"], return_index=True, return_inverse=True)
+    picked = np.exp((1 - rows["seconds"] / np.minimum.reduceat(rows["seconds"], starts)[kernel]) / 0.002)
+    taken = np.add.reduceat(picked * rows["true_seconds"], starts) / np.add.reduceat(picked, starts)
+    regret = np.log(taken / np.minimum.reduceat(rows["true_seconds"], starts))
+    return misses(regret, care_of(rows)[starts], 0.1) + float(np.sum(residuals(rows) ** 2))
+
+
+def search_loss(model: Model, rows: NDArray[np.void]) -> Callable[[Floats], float]:
+    """Of the named rows. The planner searches more schedules than the table has, and an untimed one is a risk."""
+    starts = np.unique(rows["kernel"], return_index=True)[1]
+    named = rows["named"][starts] > 0
+    best, care = np.minimum.reduceat(rows["true_seconds"], starts)[named], care_of(rows)[starts][named]
+
+    def loss(weights: Floats) -> float:
+        regret = np.nan_to_num(np.log(model.picks(weights, named) / best), nan=0.04)
+        return misses(np.minimum(regret, 0.12), care, 0.03)  # A worse miss gets a veto.
+
+    return loss
+
+
 def polish(model: Model, start: Floats, weights: Floats, trials: int) -> Floats:
     """Which schedule comes first changes in jumps, which slopes do not see. Random steps do."""
     random = np.random.default_rng(1)
-    fitted = model.compare(weights)["held_out"] == 0
+    rows = model.compare(weights)
+    slow_loss = search_loss(model, rows)
 
-    def loss(tried: Floats) -> float:
-        rows = model.compare(tried)[fitted]
-        _, starts, kernel = np.unique(rows["kernel"], return_index=True, return_inverse=True)
-        picked = np.exp((1 - rows["seconds"] / np.minimum.reduceat(rows["seconds"], starts)[kernel]) / 0.002)
-        taken = np.add.reduceat(picked * rows["true_seconds"], starts) / np.add.reduceat(picked, starts)
-        regret = np.log(taken / np.minimum.reduceat(rows["true_seconds"], starts))
-        misses = care_of(rows)[starts] ** 2 * regret * (1 + regret / 0.1)  # One bad miss is worse than many slight ones.
-        return float(np.sum(misses) + np.sum(residuals(rows) ** 2) + np.sum((INERTIA * np.log(tried / start)) ** 2))
-
-    least = loss(weights)
-    for _ in range(trials):
-        steps = random.normal(0, random.choice([0.05, 0.2, 0.6]), len(weights)) * (
-            random.random(len(weights)) < 0.04
+    def quick_loss(tried: Floats) -> float:
+        return table_loss(model.compare(tried)[rows["held_out"] == 0]) + np.sum(
+            (INERTIA * np.log(tried / start)) ** 2
         )
-        if steps.any() and (tried := loss(weights * np.exp(steps))) < least:
-            weights, least = weights * np.exp(steps), tried
+
+    quick, slow = quick_loss(weights), slow_loss(weights)
+    for _ in range(trials):
+        moved = random.random(len(weights)) < 0.04
+        tried = weights * np.exp(moved * random.normal(0, random.choice([0.05, 0.2, 0.6]), len(weights)))
+        if not moved.any() or (new_quick := quick_loss(tried)) > quick + slow / 200:
+            continue
+        if new_quick + (new_slow := slow_loss(tried)) < quick + slow:
+            weights, quick, slow = tried, new_quick, new_slow
     return weights
 
 

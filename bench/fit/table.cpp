@@ -19,7 +19,7 @@ auto numbers_of(auto& x) {
   return std::tie(x.near_lines, x.far_lines, x.length, x.rows, x.parts, x.run, x.element_words, x.longest_step,
                   x.trips, x.holds, x.transforms, x.live_words, x.shuffles, x.mirrors, x.formula, x.guards,
                   x.gathers, x.first_words, x.operand_words, s.loaded_along, s.stored_along, s.loaded_across,
-                  s.stored_across, s.ragged, s.bricked, s.shared, s.filters, s.element_bytes, s.gap);
+                  s.stored_across, s.ragged, s.bricked, s.shared, s.filters, s.element_bytes, s.gap, s.overlap);
 }
 
 bool read_device(std::istream& words, TimedDevice& device) {

@@ -9,9 +9,10 @@ namespace {
 /// As the sum if `sharpness` is 1, and ever more like the largest as it grows.
 double join(std::initializer_list<double> times, double sharpness) {
   const double largest = std::max(times);
-  double sum = 0;
-  for (const double time : times) sum += time == largest ? 1 : std::pow(time / largest, sharpness);
-  return largest > 0 ? largest * std::pow(sum, 1 / sharpness) : 0;
+  float sum = 0;  // Searches spend much of their time here.
+  for (const double time : times)
+    sum += time == largest ? 1 : std::pow(static_cast<float>(time / largest), static_cast<float>(sharpness));
+  return largest > 0 ? largest * std::pow(sum, static_cast<float>(1 / sharpness)) : 0;
 }
 
 }  // namespace

@@ -57,14 +57,6 @@ Task task_of(const Sketch& x) {
 
 }  // namespace
 
-int64_t typical_batch(int64_t count, int64_t points, const Machine& machine) {
-  constexpr int64_t few = 8;
-  const int64_t full = machine.round_cores() * machine.registers / 8;
-  if (count < few) return count;
-  return count >= ceil_div(full, points) ? std::max(ceil_div(64 * full, points), few)
-                                         : static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
-}
-
 double Pricer::seconds(const Sketch& sketch) {
   const Task task = task_of(sketch);
   Task form = task;

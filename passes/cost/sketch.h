@@ -41,10 +41,6 @@ struct Sketch {
   int64_t narrowest = 16;  ///< The bytes of an element of a port that the lines run across, if it is a narrow one.
 };
 
-/// The count to plan a batch for, whose items have so many points each. Counts of about one size get the same, as
-/// do all that fill the device, so that they share their code.
-int64_t typical_batch(int64_t count, int64_t points, const Machine& machine);
-
 /// Kernels of one form get the schedule that was found for the first of about their size.
 class Pricer {
  public:

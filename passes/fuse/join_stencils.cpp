@@ -5,7 +5,6 @@
 #include <set>
 
 #include "passes/accesses.h"
-#include "passes/cost/sketch.h"
 #include "passes/fuse/patches.h"
 #include "passes/fuse/pointwise.h"
 
@@ -112,7 +111,7 @@ class Joiner {
     return kernel->second;
   }
 
-  /// Tries each axis for the rows. Batches of about one size are planned alike.
+  /// Tries each axis for the rows.
   std::optional<Tiled> best_tiling(const std::vector<int>& members) {
     std::vector<const Kernel*> kernels(members.size());
     std::ranges::transform(members, kernels.begin(), [&](int number) { return &by_elements(number); });
@@ -122,8 +121,6 @@ class Joiner {
       if (axis >= 0 && shape[axis] == 1) continue;
       std::optional<StencilChain> chain = study_chain(kernels, axis, sequence_);
       if (!chain || (axis >= 0 && !mixes_rows(chain->problem))) continue;
-      const int64_t typical = typical_batch(shape[0], element_count(shape) / shape[0], options_.machine);
-      chain->problem.items *= static_cast<double>(typical) / static_cast<double>(shape[0]);
       const std::optional<StencilTile> tile = best_tile(chain->problem, options_);
       if (tile && (!best || tile->seconds < best->tile.seconds)) best = {members, std::move(*chain), *tile};
     }

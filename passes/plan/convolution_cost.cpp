@@ -138,14 +138,7 @@ class Model {
 }  // namespace
 
 double convolution_cost(const ConvolutionProblem& problem, const ConvolutionPlan& plan, Pricer& pricer) {
-  ConvolutionProblem typical = problem;
-  int64_t points = 1;
-  for (const ConvolvedAxis& axis : problem.axes) points *= axis.count;
-  typical.items = problem.channels * typical_batch(problem.items / problem.channels, points * problem.channels,
-                                                   pricer.options().machine);
-  for (int64_t* count : {&typical.filters, &typical.spectra})
-    *count = *count == problem.items ? typical.items : *count;
-  return Model(typical, plan, pricer).seconds();
+  return Model(problem, plan, pricer).seconds();
 }
 
 double convolution_bytes(const ConvolutionProblem& problem, const ConvolutionPlan& plan, Pricer& pricer) {

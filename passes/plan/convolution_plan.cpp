@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "passes/costs.h"
@@ -53,30 +54,29 @@ bool is_plane(const ConvolutionProblem& problem, const std::vector<Blocking>& ax
   return row > 1 && axes[0].size * row <= fragment_capacity(problem.type, options);
 }
 
+/// Each way along each axis, with each along the others.
+std::vector<std::vector<Blocking>> all_blockings(const ConvolutionProblem& problem, const Machine& machine) {
+  std::vector<std::vector<Blocking>> all(1);
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const std::vector<Blocking> ways = blockings(problem, axis, machine);
+    for (const std::vector<Blocking>& before : std::exchange(all, {})) {
+      for (const Blocking way : ways) all.emplace_back(before).push_back(way);
+    }
+  }
+  return all;
+}
+
 /// Every plan, the cheapest first.
 std::vector<Costed> ranked_plans(const ConvolutionProblem& problem, Pricer& pricer) {
   const Options& options = pricer.options();
-  std::vector<std::vector<Blocking>> ways;
-  ways.reserve(problem.rank());
-  for (int axis = 0; axis < problem.rank(); ++axis) ways.push_back(blockings(problem, axis, options.machine));
   std::vector<Costed> plans{{convolution_cost(problem, {}, pricer), Direct, {}}};
-  std::vector<Blocking> axes;
-  const auto search = [&](const auto& self) -> void {
-    if (std::ssize(axes) == problem.rank()) {
-      const ConvolutionPlan plan{axes, is_plane(problem, axes, options)};
-      const bool whole = std::ranges::all_of(axes, [](Blocking b) { return b.blocks == 1; });
-      // Whole transforms of a filter that is no constant may serve its gradient too, so they win a tie.
-      const double handicap = !whole && problem.filters > 0 ? 1.05 : 1;
-      plans.push_back({handicap * convolution_cost(problem, plan, pricer), whole ? Padded : Tiles, plan});
-      return;
-    }
-    for (const Blocking blocking : ways[axes.size()]) {
-      axes.push_back(blocking);
-      self(self);
-      axes.pop_back();
-    }
-  };
-  search(search);
+  for (const std::vector<Blocking>& axes : all_blockings(problem, options.machine)) {
+    const bool whole = std::ranges::all_of(axes, [](Blocking b) { return b.blocks == 1; });
+    const ConvolutionPlan plan{axes, is_plane(problem, axes, options)};
+    // Whole transforms of a filter that is no constant may serve its gradient too, so they win a tie.
+    const double handicap = !whole && problem.filters > 0 ? 1.05 : 1;
+    plans.push_back({handicap * convolution_cost(problem, plan, pricer), whole ? Padded : Tiles, plan});
+  }
   std::ranges::stable_sort(plans, {}, [](const Costed& x) { return std::pair(x.cost, x.method); });
   return plans;
 }
@@ -151,7 +151,8 @@ int64_t ConvolutionProblem::taps() const {
 
 int64_t choose_step(const ConvolvedAxis& axis, int64_t size, bool trim) {
   constexpr int64_t alignment = 32;
-  constexpr double guards = 0.12;  // On every register, as a share of a block's cost.
+  // On every register, as a share of a block's cost.
+  const double guards = load_instructions / transform_cost(size, Type::C64);
   const auto cost = [&](int64_t step) {
     const int64_t blocks = ceil_div(axis.count, step);
     return static_cast<double>(blocks) *

@@ -36,7 +36,7 @@ class Expander {
 
  private:
   Sketch part_of(const Sketch& whole, Array part, int axis, const LinePlan& plan) const {
-    Sketch lines = lines_of(part.shape(), part.type(), axis, pricer_.options().machine);
+    Sketch lines = lines_of(part.shape(), part.type(), axis);
     lines.lines =
         plan.method == LinePlan::Method::FourStep ? whole.lines * (whole.length / lines.length) : whole.lines;
     lines.transforms = plan.method == LinePlan::Method::FourStep ? 1 : 2;
@@ -68,18 +68,17 @@ std::vector<Content> contents_of(const Graph& graph) {
 
 /// Transforms of one length and stride that meet are planned as a filter of the most lines that any has.
 Sketch lines_in_cluster(Array x, const Graph& graph, NodeId id, const Cluster& cluster,
-                        const std::vector<Content>& contents, const Machine& machine) {
+                        const std::vector<Content>& contents) {
   const auto form_of = [&](NodeId node) {
     const int axis = graph[node].as<op::Transform>()->axis;
     return std::pair(graph[node].shape[axis], dense_strides(graph[node].shape)[axis] == 1);
   };
   const int axis = graph[id].as<op::Transform>()->axis;
-  Sketch lines =
-      lines_of(x.shape(), contents[id] == Content::Complex ? x.type() : real_of(x.type()), axis, machine);
+  Sketch lines = lines_of(x.shape(), contents[id] == Content::Complex ? x.type() : real_of(x.type()), axis);
   for (const NodeId other : cluster.transforms) {
     if (form_of(other) != form_of(id)) continue;
-    lines.lines = std::max(
-        lines.lines, lines_of(graph[other].shape, x.type(), graph[other].as<op::Transform>()->axis, machine).lines);
+    lines.lines =
+        std::max(lines.lines, lines_of(graph[other].shape, x.type(), graph[other].as<op::Transform>()->axis).lines);
     lines.mirrors = lines.mirrors || contents[other] == Content::Pairs;
     if (other != id) std::tie(lines.transforms, lines.products) = std::pair(2, 1);
   }
@@ -96,7 +95,7 @@ Graph expand_lengths(const Graph& graph, const Options& options, Choices& choice
     const auto* transform = graph[id].as<op::Transform>();
     if (transform == nullptr || transform->rows > 1 || transform->pruning.parts > 1) return x;
     return expander.expand(x.operand(0), transform->axis, transform->basis == Basis::Inverse,
-                           lines_in_cluster(x, graph, id, clusters.of(id), contents, options.machine), false);
+                           lines_in_cluster(x, graph, id, clusters.of(id), contents), false);
   });
 }
 

@@ -119,13 +119,12 @@ LinePlan plan_four_step(const Sketch& lines, Pricer& pricer) {
 
 }  // namespace
 
-Sketch lines_of(const Shape& shape, Type type, int axis, const Machine& machine) {
-  const int64_t batch = axis > 0 ? shape[0] : 1, points = element_count(shape) / batch;
+Sketch lines_of(const Shape& shape, Type type, int axis) {
   const int64_t stride = dense_strides(shape)[axis];
   const Side side{stride == 1 ? Way::Along : Way::Across};
   return {.type = type,
           .length = shape[axis],
-          .lines = typical_batch(batch, points, machine) * (points / shape[axis]),
+          .lines = element_count(shape) / shape[axis],
           .in = side,
           .out = side,
           .channels = stride > 1 && stride <= most_channels ? stride : 0};
@@ -138,7 +137,7 @@ LinePlan plan_lines(const Sketch& lines, Pricer& pricer, bool is_part) {
   LinePlan best = whole ? LinePlan{Whole, n, pricer.seconds(lines)} : impossible;
   if (whole && is_part) return best;
   // A short line gains nothing by a second kernel, and a small prime nothing by a convolution.
-  const bool is_long = 16 * n > longest_line(lines.type, along, options) * (along ? 8 : 5);
+  const bool is_long = 4 * n > longest_line(lines.type, along, options);
   const bool one_butterfly =
       n > 16 && largest_prime_factor(n) == n && along && !lines.mirrors && is_complex(lines.type);
   const bool convolves =
@@ -151,7 +150,7 @@ LinePlan plan_lines(const Sketch& lines, Pricer& pricer, bool is_part) {
 }
 
 bool would_split_real(Array x, int axis, Pricer& pricer) {
-  Sketch lines = lines_of(x.shape(), x.type(), axis, pricer.options().machine);
+  Sketch lines = lines_of(x.shape(), x.type(), axis);
   lines.mirrors = lines.length % 2 == 0;
   lines.length /= lines.mirrors ? 2 : 1;
   return plan_lines(lines, pricer).kernels > 1;

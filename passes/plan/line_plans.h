@@ -18,7 +18,7 @@ struct LinePlan {
 };
 
 /// The complex lines under a transform along an axis, between the caller's arrays.
-Sketch lines_of(const Shape& shape, Type type, int axis, const Machine& machine);
+Sketch lines_of(const Shape& shape, Type type, int axis);
 
 /// `lines` is the kernel that would do them whole. With several transforms they go there and back.
 /// A part of another plan is left whole if it can be.

@@ -35,10 +35,7 @@ class Planner {
   }
 
  private:
-  int64_t points() const {
-    const int64_t each = v_.z * v_.y * v_.bins;
-    return typical_batch(element_count(v_.items), each, pricer_.options().machine) * each;
-  }
+  int64_t points() const { return element_count(v_.items) * v_.z * v_.y * v_.bins; }
   double times() const { return v_.paired ? 2 : 1; }
 
   Sketch plane(int64_t rows) const {

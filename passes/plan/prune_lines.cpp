@@ -101,7 +101,7 @@ Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const 
   if (cluster.setup || !cluster.plain_rows || overwrites_input(cluster) || !can_prune(graph, phases, all))
     return {};
   const Node& last = graph[all.back()];
-  Sketch lines = lines_of(last.shape, last.type, last.as<op::Transform>()->axis, pricer.options().machine);
+  Sketch lines = lines_of(last.shape, last.type, last.as<op::Transform>()->axis);
   lines.transforms = std::ssize(all);
   lines.products = lines.transforms - 1;
   for (const NodeId id : all)

@@ -42,7 +42,7 @@ class Scheduler {
 
  private:
   Schedule with_transforms() const {
-    const Task task = typical_task(kernel_, traffic_, machine_);
+    const Task task = task_of(kernel_, traffic_);
     Pins pins = pins_;
     if (!suits(pins.radices, task) || length_of(pins.radices) != task.length) pins.radices.clear();
     const Pins best = candidates(task, options_, pins, kernel_.place >= 0 ? usual_breadth : 1)[0].schedule;
@@ -146,7 +146,8 @@ class Scheduler {
   int64_t reducing_threads(int64_t extent) const {
     if (traffic_.across()) return ceil_div(extent, 32);
     const bool many_rows = element_count(kernel_.lines) >= many_lines_per_core * machine_.round_cores();
-    const int64_t least = many_rows ? std::clamp<int64_t>(extent / 12, 8, 16) : 32;
+    const int64_t least =
+        many_rows ? std::clamp(extent / 12, machine_.lanes / 4, machine_.lanes / 2) : machine_.lanes;
     return std::max(ceil_div(extent, 16), std::min(extent / 2, least));
   }
 
@@ -164,7 +165,7 @@ class Scheduler {
   /// Where lines read the same values, as the rows of a matrix product do, a workgroup has a warp on each of
   /// several.
   Shape pointwise_block() const {
-    const int64_t threads = std::min<int64_t>(256, limits_.threads);
+    const int64_t threads = std::min(2 * machine_.issuing_threads(), limits_.threads);
     std::vector<int> axes = traffic_.sharing;
     for (const int axis : traffic_.order) {
       if (axis != traffic_.order[0] && lines_overlap(kernel_, axis)) axes.push_back(axis);
@@ -189,10 +190,10 @@ class Scheduler {
     return block;
   }
 
-  /// Sixteen lines across memory fill its cache lines. Along it they spread the reads of the filter, if they leave
-  /// few workgroups idle.
+  /// Enough lines across memory to fill its cache lines. Along it they spread the reads of the filter, if they
+  /// leave few workgroups idle.
   int64_t neighbours_of(const Schedule& schedule) const {
-    const int64_t wanted = ceil_div(16, schedule.lines());
+    const int64_t wanted = ceil_div(machine_.cache_line_bytes / element_bytes(Type::C64), schedule.lines());
     if (traffic_.across()) return wanted;
     const int axis = traffic_.order[0];
     if (transform_ == nullptr || axis == 0) return 1;

@@ -17,7 +17,7 @@ using namespace kernel;
 
 /// Under its best schedule with so many lines abreast.
 double seconds_abreast(const Kernel& kernel, const Sequence& sequence, const Options& options, int abreast) {
-  const Task task = typical_task(kernel, study_traffic(kernel, sequence, options.machine), options.machine);
+  const Task task = task_of(kernel, study_traffic(kernel, sequence, options.machine));
   const Candidate best = candidates(task, options, {.abreast = abreast}, 1)[0];
   return best.schedule.abreast == abreast ? best.seconds : INFINITY;
 }

@@ -5,7 +5,6 @@
 
 #include "base/overloaded.h"
 #include "passes/accesses.h"
-#include "passes/cost/sketch.h"
 #include "passes/costs.h"
 
 namespace faltung {
@@ -92,19 +91,6 @@ Task task_of(const Kernel& kernel, const Traffic& traffic) {
   task.trips = kernel.trips;
   add_shuffles(task, kernel);
   add_formulas(task, kernel);
-  return task;
-}
-
-Task typical_task(const Kernel& kernel, const Traffic& traffic, const Machine& machine) {
-  Task task = task_of(kernel, traffic);
-  if (kernel.lines.empty() || (traffic.order[0] == 0 && traffic.across())) return task;
-  const int64_t batch = kernel.lines[0];
-  int64_t& lines = traffic.order[0] == 0 || task.far_lines % batch != 0 ? task.near_lines : task.far_lines;
-  const int64_t typical =
-      typical_batch(batch, element_count(kernel.lines) / batch * task.length * task.trips, machine);
-  lines = lines / batch * typical;
-  if (2 * task.streams.filters < task.streams.shared)
-    task.streams.filters *= static_cast<double>(batch) / static_cast<double>(typical);
   return task;
 }
 

@@ -9,9 +9,6 @@ namespace faltung {
 /// For a kernel with a transform.
 Task task_of(const kernel::Kernel& kernel, const Traffic& traffic);
 
-/// The same for a `typical_batch`, which is the first axis of the lines unless they run across it.
-Task typical_task(const kernel::Kernel& kernel, const Traffic& traffic, const Machine& machine);
-
 /// The same task, with the transform of another step.
 Task with_transform(Task task, const kernel::Step& step);
 

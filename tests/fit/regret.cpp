@@ -61,7 +61,7 @@ TEST_CASE("a table reads back as it was written") {
       "row a held-out fft.fal B=3 N=64\n"
       "transforms 64 32\n"
       "kernel 0 fft 64, store 64; input c64, output c64\n"
-      "task 3 1 64 1 1 1 2 64 1 0 1 2 0 0 0.5 0 0 2 0 512 512 0 0 0 0 0 0 8 0\n"
+      "task 3 1 64 1 1 1 2 64 1 0 1 2 0 0 0.5 0 0 2 0 512 512 0 0 0 0 0 0 8 0 0\n"
       "12.5 40 0 8 4 1 4400 2 twiddles 8 8\n"
       "11 -1 -1 4 8 1 4400 1 nothing 16 4\n";
   std::istringstream stream(text);

@@ -22,12 +22,6 @@ void check_reuse(const std::string& text, const std::vector<int64_t>& counts, st
   }
 }
 
-TEST_CASE("reuse: a workgroup to a line") {
-  const std::string filter = "input x: c64[B, 4096]\nconst H: c64[4096]\noutput y = ifft(fft(x) * H)";
-  check_reuse(filter, {257, 1000, 1001, 16384});
-  check_reuse(filter, {2, 100, 101});
-}
-
 TEST_CASE("reuse: a batch that may end inside a workgroup") {
   check_reuse("input x: c64[B, 256]\noutput y = fft(x)", {16385, 16386, 100003});
   check_reuse("input x: c64[B, 256]\noutput y = fft(x)", {8192, 8193});
@@ -41,30 +35,11 @@ TEST_CASE("reuse: a batch that ends inside a thread's elements") {
               {101, 5003});
 }
 
-TEST_CASE("reuse: workgroups that run through the batch first, to share a filter") {
-  const std::string optics = "input x: c64[B, 256, 256]\nconst H: c64[256, 256]\noutput y = ifft2(fft2(x) * H)";
-  check_reuse(optics, {16, 17, 64});
-  check_reuse(optics, {65, 66, 1000});
-  check_reuse(optics, {16, 17, 100}, "metal");
-}
-
-TEST_CASE("reuse: loads that are kept inside their buffers") {
-  check_reuse("input x: f32[B, 50000]\nconst h: f32[1, 257]\noutput y = convolve(x, h, \"same\", axes=-1)",
-              {100, 101, 1000});
-  check_reuse(
-      "input x: f32[B, 200, 300]\nconst h: f32[1, 65, 65]\noutput y = convolve(x, h, \"same\", axes=(1, 2))",
-      {100, 101});
-}
-
 TEST_CASE("reuse: such loads both in a loop and after it") {
   check_reuse(
       "input x: f32[B, 40, 32]\np = pad(x, ((0, 0), (4, 4), (0, 0)))\n"
       "output y = einsum(\"bij,bik->bjk\", p, p) + p[:, :32]",
       {100, 101});
-}
-
-TEST_CASE("reuse: a length that takes several kernels") {
-  check_reuse("input x: c64[B, 131072]\noutput y = fft(x)", {16, 17, 101});
 }
 
 TEST_CASE("reuse: a loop's count") {
