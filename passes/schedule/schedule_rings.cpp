@@ -51,7 +51,8 @@ Schedule lean_schedule(Kernel kernel, Budget budget, const Sequence& sequence, c
 
 /// The lines that give all the phases about the same workgroup, which is large enough to be worth a ticket. Lines
 /// abreast come in powers of two, to fill sectors, and rows make up the same threads.
-std::vector<int> lines_to_match(const std::vector<Kernel>& phases, const Options& options) {
+std::vector<int> lines_to_match(const std::vector<Kernel>& phases, const Sequence& sequence,
+                                const Options& options) {
   const Machine& machine = options.machine;
   const int64_t wanted =
       std::min(std::max(machine.registers / (machine.thread_registers + 1), machine.lanes), options.limits.threads);
@@ -72,7 +73,7 @@ std::vector<int> lines_to_match(const std::vector<Kernel>& phases, const Options
   for (const Kernel& phase : phases) {
     const Schedule& schedule = phase.schedule;
     const int64_t count = schedule.abreast > 1 ? abreast(schedule) : threads / schedule.team;
-    lines.push_back(static_cast<int>(std::min(count, phase.lines[schedule.order[0]])));
+    lines.push_back(static_cast<int>(std::min(count, study_traffic(phase, sequence, machine).near_lines)));
   }
   return lines;
 }
@@ -88,7 +89,7 @@ std::optional<std::vector<Kernel>> phases_within(Budget budget, const Ring& ring
     Kernel& phase = phases.emplace_back(sequence.kernels[number]);
     phase.schedule = lean_schedule(phase, budget, sequence, lean);
   }
-  const std::vector<int> lines = lines_to_match(phases, options);
+  const std::vector<int> lines = lines_to_match(phases, sequence, options);
   for (size_t i = 0; i < phases.size(); ++i) {
     Kernel& phase = phases[i];
     Pins pins = pins_for(phase, options.tuning);
@@ -110,14 +111,36 @@ std::optional<std::vector<Kernel>> phases_within(Budget budget, const Ring& ring
   return phases;
 }
 
+int64_t threads_of(const std::vector<Kernel>& phases, const Machine& machine) {
+  int64_t threads = 0;
+  for (const Kernel& phase : phases) threads = std::max(threads, round_up(phase.schedule.threads(), machine.lanes));
+  return threads;
+}
+
+/// Where workgroups of so many threads leave some of a core's registers over, one step fewer for each thread may
+/// let in another.
+std::optional<std::vector<Kernel>> with_one_more_group(int64_t threads, Budget budget, const Ring& ring,
+                                                       const Sequence& sequence, const Options& options) {
+  const Machine& machine = options.machine;
+  const int64_t room = machine.registers / budget.registers, fewer = budget.registers - machine.register_step;
+  if (room % threads == 0 || machine.registers_each((room / threads + 1) * threads) < fewer) return std::nullopt;
+  const std::optional<std::vector<Kernel>> phases = phases_within({fewer, false}, ring, sequence, options);
+  return phases && threads_of(*phases, machine) == threads ? phases : std::nullopt;
+}
+
 }  // namespace
 
 void schedule_rings(Sequence& sequence, const Options& options) {
   const int64_t most = options.machine.thread_registers + 1;
+  // As the interleaved channels of a long line are.
+  const auto takes_items_together = [&](int number) { return sequence.kernels[number].schedule.order[0] == 0; };
   std::erase_if(sequence.rings, [&](const Ring& ring) {
+    if (std::ranges::any_of(ring.kernels, takes_items_together)) return true;
     for (const Budget budget : {Budget{most / 4, true}, {most / 4, false}, {most / 2, true}, {most / 2, false}}) {
-      const std::optional<std::vector<Kernel>> phases = phases_within(budget, ring, sequence, options);
+      std::optional<std::vector<Kernel>> phases = phases_within(budget, ring, sequence, options);
       if (!phases) continue;
+      if (auto leaner = with_one_more_group(threads_of(*phases, options.machine), budget, ring, sequence, options))
+        phases = std::move(leaner);
       for (size_t i = 0; i < phases->size(); ++i)
         sequence.kernels[ring.kernels[i]].schedule = (*phases)[i].schedule;
       return false;
