@@ -144,8 +144,10 @@ double line_bytes(const Task& task, const Pins& schedule, const Machine& machine
   const bool unaligned =
       task.length / schedule.radices.back() * 4 * task.element_words % sector != 0 || along % sector != 0;
   // The lines of a workgroup share what they load, but its core's cache has room for only a few.
-  const int64_t sharing = std::min<int64_t>({schedule.lines, task.near_lines, machine.schedulers});
-  return x.filters + w.reread * x.overlap / real(sharing) +
+  const double room =
+      std::clamp(real(machine.core_cache_bytes / 8) / (x.loaded_along + 1), 1.0, real(machine.schedulers));
+  const double sharing = std::min(real(std::min<int64_t>(schedule.lines, task.near_lines)), room);
+  return x.filters + w.reread * x.overlap / sharing +
          x.loaded_along * (1 + w.reread * real(task.parts - 1) + w.load_scraps * shortfall(along, line)) +
          x.stored_along * (1 + w.store_scraps * shortfall(along, sector) +
                            w.store_lines * ratio(line, std::max(along, sector)) + (unaligned ? w.unaligned : 0)) +

@@ -76,8 +76,8 @@ std::vector<Slot> stored_slots(Lowering& lowering, const kernel::Step& step) {
   const Tensor& tensor = lowering.sequence.tensors[store.tensor];
   // An exchange costs less than atomics, so each thread takes whole words of a narrow type.
   const int64_t per_word = 4 / stored_bytes(tensor);
-  const bool packs =
-      per_word > 1 && !lowering.kernel.product_tile() && !lowering.kernel.patch() && slope(tensor.address(store.at), position_id) == 1;
+  const bool packs = per_word > 1 && !lowering.kernel.product_tile() && !lowering.kernel.patch() &&
+                     slope(tensor.address(store.at), position_id) == 1;
 
   std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_to_store(lowering, step);
   BatchEnds ends(lowering);
@@ -231,9 +231,11 @@ int64_t stencil_registers(const Kernel& kernel, const Machine& machine) {
   int64_t words = 0;
   for (const kernel::Step& step : kernel.steps) {
     const int64_t each = std::max(element_bytes(kernel.expressions[step.values[0]].type) / 4, 1);
-    words = std::max(words, step.extent / (kernel.patch() ? kernel.schedule.team : 1) * std::ssize(step.values) * each);
+    words =
+        std::max(words, step.extent / (kernel.patch() ? kernel.schedule.team : 1) * std::ssize(step.values) * each);
   }
-  return std::max<int64_t>(2 * words + machine.thread_registers / 8, machine.thread_registers / 4);
+  return std::max<int64_t>(2 * words + machine.thread_registers / 8,
+                           machine.thread_registers / (kernel.patch() ? 2 : 4));
 }
 
 /// Numbers the slots that are used from 0, and returns their bindings.
