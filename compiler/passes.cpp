@@ -52,6 +52,7 @@ Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& no
   after("polyphase", polyphase(graph, options, choices));
   after("move-sums", move_sums(graph));
   after("move-weights", move_weights(graph, options));
+  after("separate-kernels", separate_kernels(graph, options, choices));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
   NanGuards guards(graph, options, guarding, notes.plans);

@@ -78,7 +78,7 @@ void complete(StencilTile& tile, const StencilProblem& problem, const Options& o
   if (std::isinf(thread) || shared > options.limits.shared_bytes || registers > machine.registers_each(tile.team))
     return;
   const int64_t tiles = ceil_div(problem.pixels[0], tile.pixels[0]) * ceil_div(problem.pixels[1], tile.pixels[1]);
-  const auto turns = static_cast<int64_t>(std::ceil(problem.items * real(tiles) / real(machine.cores)));
+  const int64_t turns = ceil_div(problem.items * tiles, machine.cores);
   const int64_t resident = std::clamp<int64_t>(
       std::min(machine.registers / (registers * tile.team), resident_groups(tile.team, shared, options)), 1, turns);
   // While a workgroup waits for its loads, only another can work.
@@ -87,7 +87,7 @@ void complete(StencilTile& tile, const StencilProblem& problem, const Options& o
   const int64_t row = tile.pixels[1] * last.channels * last.bytes;
   const double waste = 1 + real(machine.sector_bytes) / real(row) / (row % machine.sector_bytes == 0 ? 4 : 1);
   tile.seconds =
-      seconds({problem.items * real(problem.pixels[0] * problem.pixels[1]) * bytes_moved(problem) * waste,
+      seconds({real(problem.items * problem.pixels[0] * problem.pixels[1]) * bytes_moved(problem) * waste,
                thread * real(turns * machine.cores * tile.team), thread * real(ceil_div(turns, resident))},
               machine);
 }

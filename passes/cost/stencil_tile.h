@@ -34,7 +34,7 @@ struct StencilStage {
 };
 
 struct StencilProblem {
-  double items = 1;
+  int64_t items = 1;
   Sides pixels{1, 1};
   std::vector<StencilStage> stages;  ///< The one that stores, and then those that are held.
 };

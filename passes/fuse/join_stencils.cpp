@@ -26,13 +26,6 @@ bool changes_memory(const Kernel& kernel) {
   });
 }
 
-/// Whether a tile needs rows together. Otherwise they may be a batch, whose count is to stay out of the code.
-bool mixes_rows(const StencilProblem& problem) {
-  return std::ranges::any_of(problem.stages, [](const StencilStage& stage) {
-    return std::ranges::any_of(stage.sources, [](const StencilSource& source) { return source.span[0] > 0; });
-  });
-}
-
 class Joiner {
  public:
   Joiner(Sequence& sequence, const ElementWriters& writers, const Options& options)
@@ -120,7 +113,7 @@ class Joiner {
     for (int axis = -1; axis < picture_axes(shape).sides[1]; ++axis) {
       if (axis >= 0 && shape[axis] == 1) continue;
       std::optional<StencilChain> chain = study_chain(kernels, axis, sequence_);
-      if (!chain || (axis >= 0 && !mixes_rows(chain->problem))) continue;
+      if (!chain) continue;
       const std::optional<StencilTile> tile = best_tile(chain->problem, options_);
       if (tile && (!best || tile->seconds < best->tile.seconds)) best = {members, std::move(*chain), *tile};
     }

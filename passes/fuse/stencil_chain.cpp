@@ -54,11 +54,21 @@ struct Tap {
   std::array<Offsets, 2> offsets{};
 };
 
-/// A product and the sum that takes it are one instruction, and a guard goes with its load.
-double instructions_for(const Kernel& kernel, const std::vector<int>& values) {
+/// For one element. A product and the sum that takes it are one instruction, a guard goes with its load, and the
+/// weights serve a whole block.
+double instructions_for(const Layer& layer) {
+  const Kernel& kernel = *layer.kernel;
+  const auto moves = [&](const Index& index) {
+    return std::ranges::any_of(layer.axes.sides,
+                               [&](int axis) { return axis >= 0 && index.depends_on(line_id(axis)); });
+  };
+  std::vector<bool> varies(kernel.expressions.size());
   double products = 0, sums = 0, others = 0;
-  for (const int id : kernel.reachable(values)) {
+  for (const int id : kernel.reachable(layer.values)) {
     const Expression& x = kernel.expressions[id];
+    varies[id] = std::ranges::any_of(indices_of(x.operation), moves) ||
+                 std::ranges::any_of(x.operands, [&](int operand) -> bool { return varies[operand]; });
+    if (!varies[id]) continue;
     const auto* map = x.as<op::Map>();
     if (x.as<op::Root>()) others += function_cost(Function::Cos, x.type);
     if (map == nullptr || kernel.expressions[x.operands[0]].as<Test>()) continue;
@@ -229,7 +239,7 @@ class Study {
     const Layer& layer = found.layer;
     ++stage.layers;
     stage.channels = std::get<1>(kind_of(found));
-    stage.instructions += instructions_for(*layer.kernel, layer.values);
+    stage.instructions += instructions_for(layer);
     int narrowest = 16;
     for (const int value : layer.values) {
       narrowest = std::min(narrowest, element_bytes(layer.kernel->expressions[value].type));
@@ -276,9 +286,8 @@ class Study {
     const Layer& last = chain.layers[0];
     Sides& pixels = chain.problem.pixels;
     for (const int side : {0, 1}) pixels[side] = extent_along(last.kernel->lines, last.axes.sides[side]);
-    const int64_t items =
+    chain.problem.items =
         element_count(last.kernel->lines) / (pixels[0] * pixels[1] * chain.problem.stages[0].channels);
-    chain.problem.items = static_cast<double>(items);
     return chain;
   }
 

@@ -40,6 +40,9 @@ Graph stack_convolutions(const Graph& graph);
 /// Replaces a Convolve of zero-stuffed data, or one whose result is strided, by a sum of the terms that count.
 Graph polyphase(const Graph& graph, const Options& options, Choices& choices);
 
+/// Replaces a Convolve whose kernel is an outer product by one along each axis, where that is quicker.
+Graph separate_kernels(const Graph& graph, const Options& options, Choices& choices);
+
 /// Replaces each Convolve by a direct sum, overlap-save tiles or one padded transform, for just the needed outputs.
 Graph expand_convolutions(const Graph& graph, const Options& options, Choices& choices,
                           std::vector<ConvolutionSite>& sites, NanGuards& guards);

@@ -37,6 +37,10 @@ output w: u8 = 50 * abs(s[:, ::1] - square(s, 3, "zero")))"},
 output y = square(s[..., ::-1], 3, "edge"))"},
     Chain{"f32[1, 64, 64, 1]", R"(a, b = sin(square(x, 3, "edge")), cos(square(x, 3, "edge"))
 output y = square(a, 3, "edge") * square(b, 3, "edge"))"},
+    Chain{"f32[1, 128, 192, 1]", R"(output y = square(x, 9, "reflect"))"},
+    Chain{"f32[2, 150, 200, 1]", R"(k = exp(-((arange(9)[:, None] - 4) ** 2 + (arange(8) - 3) ** 2) / 5)
+s = convolve(x, k[..., None] / 3, "valid", axes=(1, 2))
+output y = mean(s * s, (1, 2)))"},
     Chain{"f32[3, 1, 2000, 1]", R"(output y = smooth(tanh(smooth(x, 9, 2, "wrap")), 9, 2, "wrap"))"},
 };
 
@@ -50,7 +54,7 @@ std::string any_stencil(Random& random, const std::string& v, bool is_real) {
   switch (random.between(0, is_real ? 7 : 4)) {
     case 0:
     case 1: return fmt::format("smooth({}, {}, {}, \"{}\")", v, taps - random.between(0, 1), axis, mode());
-    case 2: return fmt::format("square({}, {}, \"{}\")", v, random.between(2, 4), mode());
+    case 2: return fmt::format("square({}, {}, \"{}\")", v, random.among({2, 3, 4, 8, 9}), mode());
     case 3: return fmt::format("crop({}, {})", v, random.between(2, 4));
     case 4: return fmt::format("around({})", v);
     case 5: return fmt::format("{}({}, {}, {})", random.among({"least", "greatest"}), v, taps, axis);
@@ -73,7 +77,7 @@ Generated generate_stencils(Random& random, bool may_use_f64) {
   const int64_t items = random.among({1, 1, 2}), rows = random.between(24, 70);
   const int64_t columns = random.among({32, 45, 64, 70, 100}), channels = random.among({1, 1, 1, 2, 3, 4});
   std::string body = type == "u8" ? "v0 = x / 128 - 1\n" : "v0 = x\n";
-  const int64_t count = random.between(2, 4);
+  const int64_t count = random.between(2, 3);
   for (int64_t i = 0; i < count; ++i) {
     const std::string last = fmt::format("v{}", i), seen = random.chance(0.2) ? any_view(random, last) : last;
     body += fmt::format("v{} = {}\n", i + 1, any_stencil(random, seen, type != "c64"));

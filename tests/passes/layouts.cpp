@@ -40,6 +40,21 @@ TEST_CASE("a chain of stencils takes one kernel and no scratch") {
   }
 }
 
+TEST_CASE("separate-kernels") {
+  const auto separates = [](const std::string& formula) {
+    const std::string arrays = "input x: f32[4096, 4096]\nconst g: f32[9]\nconst h: f32[9, 9]\nr = arange(9) - 4\n";
+    return Trace(arrays + "output y = " + formula).changed_by("separate-kernels");
+  };
+  CHECK(separates("convolve(x, g[:, None] * g / sum(g) ** 2, \"same\")"));
+  CHECK(separates("correlate(x, exp(-(r[:, None] ** 2 + r ** 2) / 4.5), \"valid\")"));
+  CHECK(separates("convolve(x, ones((9, 9)))"));
+  CHECK_FALSE(separates("convolve(x, h)"));
+  CHECK_FALSE(separates("convolve(x, g[:, None] + g)"));
+  CHECK_FALSE(separates("convolve(x, exp(-(r[:, None] ** 2 + r ** 2) / 4.5) + 1e-6)"));
+  CHECK_FALSE(separates("convolve(x, g[:, None] * g, method=\"fft\")"));
+  CHECK_FALSE(separates("convolve(x, g[:, None] * g) + convolve(x, h)"));
+}
+
 TEST_CASE("a temporary that a transform needs too stays in memory") {
   const Plan plan = plan_of(R"(input x: f32[4096, 4096]
                                const k: f32[5, 5]
