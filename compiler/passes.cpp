@@ -142,6 +142,7 @@ Lowered plan_and_lower(const Graph& graph, Options options) {
   arrange(sequence, options);
   if (!notes.exposed_ports.empty()) append_standby(sequence, plan_standby(graph, notes, options), options);
   follow_extents(sequence, options);
+  inspect("follow-extents", sequence, options);
   std::vector<Buffer> buffers = allocate_buffers(sequence, options);
   inspect("allocate", sequence, options);
   overlap_kernels(sequence, options);

@@ -33,8 +33,7 @@ class Printer {
     }
     for (size_t i = 0; i < code_.push_constants.size(); ++i) {
       const PushConstant& push = code_.push_constants[i];
-      text_ += fmt::format("push {}: {} {} at byte {}\n", i, push.param < 0 ? "size" : "param",
-                           push.param < 0 ? push.size : push.param, push.offset);
+      text_ += fmt::format("push {}: param {} at byte {}\n", i, push.param, push.offset);
     }
   }
 

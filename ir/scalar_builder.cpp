@@ -61,11 +61,6 @@ Scalar Builder::push(int param, Type type) {
   return intern({.op = Op::Push, .kind = kind_of_parts(type), .number = number});
 }
 
-Scalar Builder::size(int32_t value) {
-  code_.push_constants.push_back({.param = -1, .type = Type::I32, .size = value});
-  return intern({.op = Op::Push, .kind = Kind::I32, .number = std::ssize(code_.push_constants) - 1});
-}
-
 Scalar Builder::texel(std::span<const Scalar> place) {
   Instruction instruction{.op = Op::Texel, .kind = Kind::Texel};
   for (size_t axis = place.size(); axis-- > 0;) instruction.operands.push_back(use(place[axis]));

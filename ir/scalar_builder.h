@@ -47,8 +47,6 @@ class Builder {
   Scalar thread();
   Scalar group(int axis);
   Scalar push(int param, Type type);
-  /// A number that the host pushes. Each call makes another, so that the code never depends on their values.
-  Scalar size(int32_t value);
   /// `place` is outermost first: the row and the column, after the layer if there is one.
   Scalar texel(std::span<const Scalar> place);
 

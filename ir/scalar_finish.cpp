@@ -175,7 +175,7 @@ void pack_push_constants(Code& code) {
       const PushConstant& push = code.push_constants[i];
       if (!used[i] || (push.type == Type::F64 ? 8 : 4) != bytes) continue;
       moved[i] = std::ssize(packed);
-      packed.push_back({push.param, push.type, offset, push.size});
+      packed.push_back({push.param, push.type, offset});
       offset += bytes;
     }
   }

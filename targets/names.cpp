@@ -18,7 +18,6 @@ std::string identifier(std::string_view name, std::string_view kind, size_t numb
 }
 
 std::string push_name(const PushConstant& push, std::span<const Parameter> params, size_t number) {
-  if (push.param < 0) return identifier("", "size", number);
   return identifier(params.empty() ? "" : params[push.param].name, "param", number);
 }
 

@@ -151,13 +151,20 @@ bool reduces_an_extent(const Pattern& pattern) {
   return false;
 }
 
-/// A const would have no setup, and narrow elements in rows of any length would be stored by atomics.
+/// A const would have no setup. Where rows may end inside a word or a wide access, narrow elements would be stored
+/// by atomics, and a program that only moves memory would move it a word at a time.
 bool has_slow_port(const Pattern& pattern) {
-  for (size_t i = 0; const Port& port : pattern.model.graph.ports) {
+  const Graph& graph = pattern.model.graph;
+  bool computes = false;
+  for (NodeId id = 0; id < graph.size(); ++id)
+    computes = computes || graph[id].as<op::Transform>() || graph[id].as<op::Convolve>();
+  for (size_t i = 0; const Port& port : graph.ports) {
     const std::span<const Dimension> shape = pattern.ports[i++];
-    if (port.role == Role::Const && any_varies(shape)) return true;
-    if (port.role == Role::Output && bytes_of(port.storage) < 4 && shape.size() > 1 && any_varies(shape.subspan(1)))
-      return true;
+    if (!any_varies(shape)) continue;
+    int64_t bytes = bytes_of(port.storage);
+    for (size_t axis = shape.size() - 1; !shape[axis].varies(); --axis) bytes *= shape[axis].plus;
+    const bool shares_words = port.role == Role::Output && bytes % 4 != 0 && any_varies(shape.subspan(1));
+    if (port.role == Role::Const || shares_words || (!computes && bytes % 16 != 0)) return true;
   }
   return false;
 }

@@ -217,7 +217,7 @@ std::complex<double> Monomial::at(const Extents& extents) const {
 }
 
 bool are_close(std::complex<double> a, std::complex<double> b, Type type) {
-  return std::abs(a - b) <= std::abs(b) * (is_double(type) ? 0x1p-49 : 0x1p-22);
+  return std::abs(a - b) <= std::min(std::abs(a), std::abs(b)) * (is_double(type) ? 0x1p-49 : 0x1p-22);
 }
 
 Pattern find_pattern(const Elaborate& elaborate, const Extents& low, const Extents& high) {

@@ -88,7 +88,7 @@ struct TuneReport {
   std::string file;     ///< Where that is remembered. Empty if the cache is off.
 };
 
-/// A parsed program, which compiles once for each set of sizes that it meets. It needs no device until it runs.
+/// A parsed program, which compiles for the sizes that it meets, or for more. It needs no device until it runs.
 /// Copies share it, and any number of threads may use it at once.
 class FALTUNG_API Pipeline {
  public:

@@ -32,7 +32,7 @@ Turns take_turns(std::array<uint32_t, 3>& groups, const kernel::Kernel& kernel, 
   for (const kernel::Expression& expression : kernel.expressions) {
     if (const auto* counter = expression.as<kernel::Counter>()) rounds_a_turn += counter->extent;
   }
-  // Few different counts, so that batch counts share the code. Either leaves half of the cores a workgroup each.
+  // Either count leaves half of the cores a workgroup each.
   const int64_t halves = 2 * int64_t{groups[0]} * groups[1] * groups[2] / machine.round_cores();
   const int64_t wanted = halves >= 128 && longest_transform(kernel) == nullptr ? 128 : halves >= 16 ? 16 : 1;
   const auto longest = std::ranges::max_element(groups);

@@ -31,10 +31,6 @@ Condition without_division(const Condition& condition) {
 
 }  // namespace
 
-Scalar IndexCode::size(int64_t value) {
-  return sizes_left_-- > 0 ? builder_.size(static_cast<int32_t>(value)) : builder_.integer(value);
-}
-
 Index IndexCode::variable(Scalar value, Interval range) {
   const auto [entry, fresh] = by_value_.try_emplace(value.value.id, values_.size());
   if (fresh) values_.push_back(value);

@@ -11,12 +11,7 @@ namespace faltung {
 /// Arithmetic is in 32 bits wherever the bounds allow, and widens to 64 only for the terms that need it.
 class IndexCode {
  public:
-  /// The push constants have room for `most_sizes`.
-  explicit IndexCode(scalar::Builder& builder, int64_t most_sizes = 0)
-      : builder_(builder), sizes_left_(most_sizes) {}
-
-  /// A number below 2^31 that grows with the batch: pushed while there is room, so that the code does not hold it.
-  scalar::Scalar size(int64_t value);
+  explicit IndexCode(scalar::Builder& builder) : builder_(builder) {}
 
   /// A variable that stands for an integer known to lie in `range`. The same value and range give the same
   /// variable.
@@ -35,7 +30,6 @@ class IndexCode {
   scalar::Scalar value(const Atom& atom);
 
   scalar::Builder& builder_;
-  int64_t sizes_left_;
   std::vector<scalar::Scalar> values_;
   std::unordered_map<int, int> by_value_;
 };

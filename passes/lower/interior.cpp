@@ -100,7 +100,6 @@ Columns evaluate_if(Lowering& lowering, scalar::Scalar predicate, const kernel::
   std::vector<scalar::Scalar> next(parts.size());
   for (size_t i = 0; i < parts.size(); ++i) next[i] = *parts[i];
   lowering.builder.end_loop(branch, next);
-  lowering.memory.forget_sizes();
   // Known zeros prune butterflies, so a constant that both sides agree on stays one.
   for (size_t i = 0; i < parts.size(); ++i)
     *parts[i] = !made.empty() && made[i] == next[i] && next[i].constant() ? next[i] : branch.carried[i];

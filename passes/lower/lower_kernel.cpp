@@ -12,38 +12,11 @@
 #include "passes/lower/interior.h"
 #include "passes/lower/slots.h"
 #include "passes/lower/workarounds/workarounds.h"
-#include "program/extents.h"
 
 namespace faltung {
 namespace {
 
 using namespace kernel;
-
-/// A thread of a kernel without fragments has a run or a block of elements, and the batch may end inside one. This
-/// turns the conditions that say so into ones on a pushed size.
-class BatchEnds {
- public:
-  explicit BatchEnds(Lowering& lowering)
-      : indices_(lowering.indices),
-        applies_(std::ranges::all_of(lowering.kernel.steps,
-                                     [](const kernel::Step& step) { return step.as<Store>() != nullptr; })) {}
-
-  /// `resolved` is what a store's condition on `index` is for one register.
-  Condition pushed(const Index& index, const Condition& resolved) {
-    constexpr Interval sizes{0, 1 << 30};
-    const bool ends_batch = applies_ && index.depends_on(line_id(0)) && sizes.contains(resolved.index.bounds());
-    if (!ends_batch || resolved.always() || resolved.never()) return resolved;
-    const auto [place, extent] = reduced({resolved}).at(0);
-    const auto [last, fresh] = lasts_.try_emplace(extent);
-    if (fresh) last->second = indices_.variable(indices_.size(extent - 1), sizes);
-    return {last->second - place, sizes.size()};
-  }
-
- private:
-  IndexCode& indices_;
-  bool applies_;
-  std::map<int64_t, Index> lasts_;  ///< By extent.
-};
 
 void lower_scatter(Lowering& lowering, const kernel::Step& step) {
   const Store& store = *step.as<Store>();
@@ -80,12 +53,10 @@ std::vector<Slot> stored_slots(Lowering& lowering, const kernel::Step& step) {
                      slope(tensor.address(store.at), position_id) == 1;
 
   std::vector<Slot> slots = packs ? lowering.team.deal_runs(step.extent, per_word) : slots_to_store(lowering, step);
-  BatchEnds ends(lowering);
   for (Slot& slot : slots) {
     for (const Condition& condition : lowering.team.line_exists()) require(slot.active, condition);
     for (const auto& [index, extent] : store.guard) {
-      require(slot.active,
-              ends.pushed(index, {on_line(lowering, index).substitute(position_id, slot.position), extent}));
+      require(slot.active, {on_line(lowering, index).substitute(position_id, slot.position), extent});
     }
     Indices at = tensor.in_use.empty() ? Indices() : on_line(lowering, store.at);
     for (Index& index : at) index = index.substitute(position_id, slot.position);
@@ -200,24 +171,6 @@ void lower_steps(Lowering& lowering, const std::vector<int>& steps, int watched)
   store_totals(lowering, of_totals);
 }
 
-/// The lines along axis 0 that make one item of a batch, or 0 if that axis does not run through the outermost one
-/// of what the kernel stores.
-int64_t lines_per_item(const Kernel& kernel, const Sequence& sequence) {
-  for (const kernel::Step& step : kernel.steps) {
-    const auto* store = step.as<Store>();
-    if (store == nullptr || store->at.empty() || !store->at[0].depends_on(line_id(0))) continue;
-    const int64_t items = sequence.tensors[store->tensor].shape[0];
-    return kernel.lines[0] % items == 0 ? kernel.lines[0] / items : 1;
-  }
-  return 0;
-}
-
-int64_t room_for_sizes(const Kernel& kernel, const Sequence& sequence) {
-  const auto params =
-      std::ranges::count_if(kernel.expressions, [](const Expression& e) { return e.as<op::Param>() != nullptr; });
-  return (push_constant_bytes - 8 * params) / 4 - count_extents(sequence.params);
-}
-
 int64_t count_loops(const scalar::Code& code) {
   return std::ranges::count(code.instructions, scalar::Op::Loop, &scalar::Instruction::op);
 }
@@ -280,7 +233,7 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
   const int64_t layers = groups.back();
   const scalar::Scalar disguise =
       options.machine.quirks.hoards_registers ? opaque_zero(builder, layers) : builder.integer(0);
-  IndexCode indices(builder, room_for_sizes(kernel, sequence));
+  IndexCode indices(builder);
   const bool transforms =
       std::ranges::any_of(kernel.steps, [](const kernel::Step& step) { return step.as<Transform>() != nullptr; });
   Memory memory(builder, indices, buffers, share.writable, transforms ? disguise : builder.integer(0));
@@ -290,8 +243,7 @@ LoweredKernel lower_kernel(const std::string& name, const Kernel& kernel, const 
   }
   const auto loop = turns.count > 1 ? std::optional(builder.begin_loop(turns.count, {})) : std::nullopt;
   if (loop) turns.counter = loop->counter;
-  Team team(builder, indices, kernel.schedule, share.lines, lines_per_item(kernel, sequence), options.limits,
-            turns);
+  Team team(builder, indices, kernel.schedule, share.lines, options.limits, turns);
   const scalar::Scalar needed = any_needed(kernel, sequence, team.first_line(), kernel.schedule.block, indices);
   const auto branch = needed.is(1) ? std::nullopt : std::optional(builder.begin_loop(1, {}, needed));
   Trips trips(builder, indices, kernel.trips);

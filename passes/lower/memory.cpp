@@ -50,15 +50,6 @@ std::vector<Memory::Landing> Memory::landings(int buffer, const Index& unit_inde
   return result;
 }
 
-Scalar Memory::confined(int slot, const Condition& inside, int unit) {
-  const Role role = buffers_[bindings_[slot].buffer].role;
-  const bool holds_batch = role == Role::Input || role == Role::Output || role == Role::Scratch;
-  if (inside.always() || !holds_batch) return indices_.inside(inside.index, inside.extent);
-  const auto [last, fresh] = last_units_.try_emplace({slot, unit});
-  if (fresh) last->second = indices_.size(inside.extent - 1);
-  return builder_.apply(Op::UMin, {indices_.wrapped(inside.index), last->second});
-}
-
 Scalar Memory::up_to(const Index& index, const Index& last) {
   return builder_.apply(Op::UMin, {indices_.wrapped(index), indices_.wrapped(last)});
 }
@@ -83,8 +74,8 @@ Number Memory::load(const kernel::Tensor& tensor, const Index& address) {
   for (const auto& [piece, inside] :
        landings(tensor.buffer, byte / unit, unit, {lowest * bytes, tensor.bytes() - 1})) {
     const int from = slot(tensor.buffer, piece);
-    const Scalar index =
-        tensor.in_use.empty() ? confined(from, inside, unit) : up_to(inside.index, (bytes_in_use - 1) / unit);
+    const Scalar index = tensor.in_use.empty() ? indices_.inside(inside.index, inside.extent)
+                                               : up_to(inside.index, (bytes_in_use - 1) / unit);
     const std::vector<Scalar> loaded = builder_.load(from, index, unit / 4);
     const bool fallback = words.empty();
     words.resize(std::max(bytes / 4, 1));

@@ -42,9 +42,6 @@ class Memory {
   /// Joins neighbouring stores into wide ones. What fills only part of a word goes by atomics.
   void flush();
 
-  /// Call it when a loop has ended, and the values made in it with it.
-  void forget_sizes() { last_units_.clear(); }
-
   /// The pieces by slot, used or not.
   const std::vector<Binding>& bindings() const { return bindings_; }
 
@@ -74,8 +71,6 @@ class Memory {
   std::vector<Landing> landings(int buffer, const Index& unit_index, int unit, Interval bytes) const;
   bool allows(int buffer, int unit) const;
   int slot(int buffer, int piece, bool layered = false);
-  /// The index, kept inside the slot's piece.
-  scalar::Scalar confined(int slot, const Condition& inside, int unit);
   /// The index, or `last` if it is not between 0 and that.
   scalar::Scalar up_to(const Index& index, const Index& last);
   void flush_texels();
@@ -94,7 +89,6 @@ class Memory {
   Writable writable_;
   scalar::Scalar disguise_;
   std::vector<Binding> bindings_;
-  std::map<std::pair<int, int>, scalar::Scalar> last_units_;  ///< By slot and unit.
   std::vector<Pending> pending_;
   std::vector<PendingTexel> pending_texels_;
 };

@@ -164,9 +164,7 @@ class Joiner {
     }
   }
 
-  /// The code of a ring depends on its batch anyway, so sizes take no room.
   Scalar pushed(Instruction instruction, const PushConstant& push) {
-    if (push.param < 0) return number(push.size);
     instruction.number = builder_[builder_.push(push.param, push.type).value].number;
     return builder_.copy(instruction);
   }

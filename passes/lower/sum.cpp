@@ -90,7 +90,6 @@ std::vector<Number> repeat(Lowering& lowering, int64_t count, std::vector<Number
   set_parts(carried, loop.carried);
   const Index round = count == 1 ? 0 : lowering.indices.variable(loop.counter, {0, count - 1});
   lowering.builder.end_loop(loop, parts_of(body(round, carried)));
-  lowering.memory.forget_sizes();
   return carried;
 }
 

@@ -33,10 +33,6 @@ std::optional<std::array<uint32_t, 3>> Grid::in_three_axes(const Limits& limits)
   return rest == 1 ? std::optional(size) : std::nullopt;
 }
 
-size_t Grid::batch_end() const {
-  return digits.rend() - std::ranges::find(digits.rbegin(), digits.rend(), 0, &kernel::GridDigit::axis);
-}
-
 int64_t Grid::count(size_t first, size_t end) const {
   int64_t product = 1;
   for (size_t i = first; i < end; ++i) product *= digits[i].count;
@@ -44,9 +40,11 @@ int64_t Grid::count(size_t first, size_t end) const {
 }
 
 std::optional<std::array<size_t, 3>> Grid::ends(const Limits& limits) const {
-  const size_t batch = batch_end(), all = digits.size();
+  const size_t outer =
+      digits.rend() - std::ranges::find(digits.rbegin(), digits.rend(), 0, &kernel::GridDigit::axis);
+  const size_t all = digits.size();
   for (const std::array<size_t, 3>& end :
-       {std::array{batch, all, all}, {std::max<size_t>(batch, 1) - 1, batch, all}}) {
+       {std::array{outer, all, all}, {std::max<size_t>(outer, 1) - 1, outer, all}}) {
     const std::array size{count(0, end[0]), count(end[0], end[1]), count(end[1], end[2])};
     if (std::ranges::equal(size, limits.max_groups, std::less_equal())) return end;
   }
@@ -54,14 +52,14 @@ std::optional<std::array<size_t, 3>> Grid::ends(const Limits& limits) const {
 }
 
 Team::Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
-           const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits, const Turns& turns)
+           const std::vector<Interval>& lines, const Limits& limits, const Turns& turns)
     : builder_(builder), indices_(indices), schedule_(schedule), turns_(turns) {
   const Index thread = indices.variable(builder.thread(), {0, schedule.threads() - 1});
   inner_ = name(thread % schedule.abreast);
   member_ = name(thread / schedule.abreast % schedule.team);
   outer_ = name(thread / (schedule.abreast * schedule.team));
   if (!member_.is_constant()) member_variables_[member_.variables()[0]] = member_.bounds();
-  locate(Grid(schedule, lines), lines, item_lines, limits);
+  locate(Grid(schedule, lines), lines, limits);
 }
 
 Index Team::name(const Index& index) {
@@ -71,7 +69,7 @@ Index Team::name(const Index& index) {
 scalar::Scalar Team::group_along(int axis, int64_t last) {
   if (turns_.count == 1 || axis != turns_.axis) return builder_.group(axis);
   const scalar::Scalar group = builder_.group(axis) * builder_.integer(turns_.count) + turns_.counter;
-  const scalar::Scalar kept = builder_.apply(scalar::Op::UMin, {group, indices_.size(last)});
+  const scalar::Scalar kept = builder_.apply(scalar::Op::UMin, {group, builder_.integer(last)});
   require(line_exists_, {indices_.variable(group - kept, {0, INT32_MAX}), 1});
   return kept;
 }
@@ -82,7 +80,7 @@ Indices Team::digits_of_group(const Grid& grid, const Limits& limits) {
     const int64_t last = size[axis] - 1;
     const bool transposing = schedule_.backwards && last > 0;
     const scalar::Scalar group = group_along(axis, last);
-    return indices_.variable(transposing ? indices_.size(last) - group : group, {0, last});
+    return indices_.variable(transposing ? builder_.integer(last) - group : group, {0, last});
   };
   Indices digits;
   const auto peel = [&](Index number, size_t end) {
@@ -103,14 +101,12 @@ Indices Team::digits_of_group(const Grid& grid, const Limits& limits) {
   return digits;
 }
 
-void Team::locate(const Grid& grid, const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits) {
+void Team::locate(const Grid& grid, const std::vector<Interval>& lines, const Limits& limits) {
   const Indices digits = digits_of_group(grid, limits);
   Shape weights = schedule_.block;
-  int64_t batch_step = 1;
   for (const Interval range : lines) line_.emplace_back(range.low);
   for (size_t i = 0; i < digits.size(); ++i) {
     const auto [axis, count] = grid.digits[i];
-    if (axis == 0) batch_step = weights[0];
     line_[axis] = line_[axis] + digits[i] * weights[axis];
     weights[axis] *= count;
   }
@@ -119,21 +115,11 @@ void Team::locate(const Grid& grid, const std::vector<Interval>& lines, int64_t 
   for (const int axis : schedule_.order) {
     line_[axis] = line_[axis] + local % schedule_.block[axis];
     local = local / schedule_.block[axis];
-    if (axis == 0 && item_lines % batch_step != 0 && line_[0].bounds().high <= INT32_MAX) {
-      stop_at_end_of_batch(lines[0]);
-    } else if (line_[axis].bounds().high > lines[axis].high) {
+    if (line_[axis].bounds().high > lines[axis].high) {
       require(line_exists_, {line_[axis], lines[axis].high + 1});
       line_[axis] = name(min(line_[axis], lines[axis].high));
     }
   }
-}
-
-/// Whether or not this batch ends inside a workgroup, because another may.
-void Team::stop_at_end_of_batch(Interval lines) {
-  const scalar::Scalar line = indices_.wrapped(line_[0]);
-  const scalar::Scalar kept = builder_.apply(scalar::Op::UMin, {line, indices_.size(lines.high)});
-  require(line_exists_, {indices_.variable(line - kept, {0, INT32_MAX}), 1});
-  line_[0] = indices_.variable(kept, lines);
 }
 
 std::vector<Slot> Team::deal(int64_t count) {

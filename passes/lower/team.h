@@ -25,10 +25,9 @@ struct Grid {
   /// The dispatch's size, if the limits allow one.
   std::optional<std::array<uint32_t, 3>> in_three_axes(const Limits& limits) const;
 
-  /// The number of digits up to and including the one that grows with the batch: the last along axis 0.
-  size_t batch_end() const;
-  /// Where the digits along each axis of the dispatch end. The batch's digit is the slowest on its axis, so that no
-  /// thread divides by its count. Nothing if the limits leave only one long number, folded over the axes.
+  /// Where the digits along each axis of the dispatch end. That of the outermost lines, which may be any count, is
+  /// the slowest on its axis, so that no thread divides by it. Nothing if the limits leave only one long number,
+  /// folded over the axes.
   std::optional<std::array<size_t, 3>> ends(const Limits& limits) const;
   int64_t count(size_t first, size_t end) const;
 };
@@ -43,9 +42,8 @@ struct Turns {
 /// Thread (outer * team + member) * abreast + inner works on line outer * abreast + inner of its workgroup.
 class Team {
  public:
-  /// If axis 0 of the lines runs through a batch, `item_lines` of them make one item, and otherwise it is 0.
   Team(scalar::Builder& builder, IndexCode& indices, const kernel::Schedule& schedule,
-       const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits, const Turns& turns = {});
+       const std::vector<Interval>& lines, const Limits& limits, const Turns& turns = {});
 
   int size() const { return schedule_.team; }
   const Index& member() const { return member_; }
@@ -71,8 +69,7 @@ class Team {
   scalar::Scalar group_along(int axis, int64_t last);
   /// This workgroup's value of each digit of the grid.
   Indices digits_of_group(const Grid& grid, const Limits& limits);
-  void locate(const Grid& grid, const std::vector<Interval>& lines, int64_t item_lines, const Limits& limits);
-  void stop_at_end_of_batch(Interval lines);
+  void locate(const Grid& grid, const std::vector<Interval>& lines, const Limits& limits);
   /// The index as one variable, so that it is computed once and does not burden later algebra.
   Index name(const Index& index);
 

@@ -44,8 +44,7 @@ Array reached_by_nans(Array signal, const Shape& taps, int rank) {
   Graph& graph = *signal.graph;
   const auto axis = static_cast<int>(std::max_element(taps.end() - rank, taps.end()) - taps.begin());
   const int64_t n = signal.extent(axis), m = taps[axis];
-  // An even number of blocks fills whole 16-byte units, so that odd and even batch counts get the same code.
-  const int64_t count = n <= m ? 1 : round_up(ceil_div(n, m), 2);
+  const int64_t count = ceil_div(n, m);
   // Each block comes twice, to find how far its farthest such element is from its start and from its end.
   const Array blocks = split_axis(signal, axis, 2 * count, std::min(n, m), [&](const Index& twice, const Index& i) {
     return min(twice / 2 * m + i, n - 1);

@@ -168,7 +168,7 @@ class Workgroup {
       case Op::Group: return group_[instruction.number];
       case Op::Push: {
         const PushConstant& push = code_.push_constants[instruction.number];
-        return push.param < 0 ? push.size : converted(params_[push.param], scalar::kind_of_parts(push.type));
+        return converted(params_[push.param], scalar::kind_of_parts(push.type));
       }
       case Op::Select: return a != 0 ? b : c;
       case Op::Texel: return 0;  // An access looks at its operands.

@@ -2,6 +2,8 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <cmath>
+#include <cstdlib>
 #include <random>
 
 #include "compiler/export.h"
@@ -93,7 +95,7 @@ TEST_CASE("extents: convolutions in every mode, direct and in tiles") {
 TEST_CASE("extents: reductions take only what is in use") {
   check_extents(R"(input x: f32[H, W]
                    output total = sum(x + 1, 0)
-                   output average = mean(x + 1)
+                   output average = mean(nan_to_num(x) + 1)
                    output most = max(x - 2, 1)
                    output least = min(x + 2)
                    output place = argmax(x - 2))",
@@ -123,6 +125,60 @@ TEST_CASE("extents: loops") {
                    }
                    output y = v)",
                 {{"N", 3000}});
+}
+
+TEST_CASE("extents: random programs") {
+  const std::vector<std::string> steps{"exp(v / 4)",
+                                       "v + x",
+                                       "v[::-1]",
+                                       "v - mean(v, 1, True) / 2",
+                                       "v * arange(W)[:, None] / W",
+                                       "v + max(v, (0, 1), True)",
+                                       "real(ifft(fft(v) * [1, 2, 2]))",
+                                       "pad(v, ((2, 0), (0, 3), (0, 0)), 'edge')[:-2, 3:]",
+                                       "pad(v, ((0, 1), (1, 0), (0, 0)))[1:, :-1]",
+                                       "convolve(v, k[:3, :3], 'same', (0, 1))",
+                                       "convolve(v, k[:1, :5], 'same', (0, 1), 'symmetric')",
+                                       "convolve(v, k[:5, :1], 'same', (0, 1), 'wrap')",
+                                       "convolve(v, k, 'same', (0, 1))",
+                                       "correlate(v, k, 'same', (0, 1), 'edge')"};
+  const char* more = std::getenv("FALTUNG_SEEDS");
+  for (int seed = 0; seed < (more ? std::atoi(more) : 6); ++seed) {
+    std::mt19937 dice(seed);
+    std::string source = "input x: f32[H, W, 3]\nconst k: f32[8, 9, 1]\nv = x + 2\n";
+    for (int i = 0; i < 3; ++i) source += "v = " + steps[dice() % steps.size()] + " / 2 + 1\n";
+    const int64_t height = 30 + dice() % 200, width = 30 + dice() % 200;
+    check_extents(source + "output y = v", {{"H", height}, {"W", width}}, 1, 2e-5);
+  }
+}
+
+TEST_CASE("extents: a NaN reaches the results whose taps cover it, with a standby or without") {
+  const Device device({.validate = true});
+  for (const auto& [taps, slowdown] : {std::pair{9, 1}, {9, 100}}) {
+    const Graph graph =
+        graph_of({.source = fmt::format(
+                      "input x: f32[H, W]\noutput y = convolve(x, ones(({0}, {0})), 'same', method='fft')", taps),
+                  .up_to = {{"H", 300}, {"W", 330}}});
+    Options options{.limits = profile_named("minimal")};
+    options.machine.bytes_per_second /= slowdown;
+    const Scratch scratch;
+    write_folder(scratch / "folder", export_program(graph, target_named("spirv"), options));
+    constexpr int height = 90, width = 101, row = 80, column = 97;
+    std::vector<float> x(size_t{height} * width, 1), y(x.size());
+    x[row * width + column] = NAN;
+    Executable(device, load_program(scratch / "folder")).run({{"x", x, {height, width}}, {"y", y}});
+    const int reach = taps / 2;
+    const auto covered = [&](int at, int extent) {
+      return std::min(at + reach, extent - 1) - std::max(at - reach, 0) + 1;
+    };
+    int wrong = 0;
+    for (int i = 0; i < height * width; ++i) {
+      const bool reached = std::abs(i / width - row) <= reach && std::abs(i % width - column) <= reach;
+      const auto sum = static_cast<float>(covered(i / width, height) * covered(i % width, width));
+      wrong += (reached ? std::isnan(y[i]) : std::abs(y[i] - sum) < 0.01F) ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+  }
 }
 
 TEST_CASE("extents: a run leaves the tiles beyond them alone, and their NaNs start no standby") {

@@ -293,6 +293,24 @@ TEST_CASE_FIXTURE(Tool, "the tool exports images, and runs them") {
         failure(2, "cannot place 'z': the program has no array of that name"));
 }
 
+TEST_CASE_FIXTURE(Tool, "the tool exports for extents, and runs the folder at those of its files") {
+  put("steps.fal", "input x: f32[N]\noutput y = convolve(x, [1.0, 0, -1], 'valid')[::2]\n");
+  CHECK(tool("export steps.fal --up-to N=400 --target spirv -o out") ==
+        "0 faltung: note: the shaders serve N from 3 up\n");
+  save("x.npy", cli::array_of<float>(Storage::F32, {6}, {1, 2, 4, 8, 16, 32}));
+  CHECK(tool(run_line) == "0 ");
+  CHECK(cli::values_of<float>(cli::read_array("y.npy")) == std::vector<float>{3, 12});
+  save("x.npy", cli::array_of<float>(Storage::F32, {2}, {1, 2}));
+  CHECK(tool(run_line) == failure(2, "the program serves 'N' from 3 to 400, and it is 2"));
+  CHECK(tool("export steps.fal N=5 --up-to N=400 --target spirv -o out") == failure(2, "N is given twice"));
+
+  Manifest manifest = ExportedFolder("out").manifest();
+  CHECK(content_of("out/manifest.json").find("\"version\": 2") != std::string::npos);
+  CHECK(to_json(manifest) == content_of("out/manifest.json"));
+  manifest.program.ports[1].dimensions[0].divide = 0;
+  CHECK(find_fault(manifest) == "the array 'y' cannot follow its extents");
+}
+
 TEST_CASE_FIXTURE(Tool, "the tool says what is wrong with a folder") {
   REQUIRE(tool("export delay.fal N=4 --target spirv -o out") == "0 ");
   const std::string manifest = content_of("out/manifest.json");
