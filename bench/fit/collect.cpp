@@ -42,16 +42,13 @@ auto find_row(auto& rows, const TimedRow& row) {
   });
 }
 
-/// Takes over the schedules of the kernels that have not changed. Layouts come after schedules, so a task knows
-/// none.
-TimedRow with_tasks(TimedRow row, const Graph& graph, Options options, const Table& known) {
+/// Takes over the schedules of the kernels that have not changed.
+TimedRow with_tasks(TimedRow row, const kernel::Sequence& sequence, const Machine& machine, const Table& known) {
   const auto old = find_row(known.rows, row);
-  options.savings.c_order = true;
-  const auto sequence = compile(graph, options).plan.sequence;
-  for (const kernel::Kernel* kernel : tunable_kernels(*sequence)) {
+  for (const kernel::Kernel* kernel : tunable_kernels(sequence)) {
     if (longest_transform(*kernel) == nullptr) continue;
     TimedKernel& timed = row.kernels[kernel->place] = {
-        signature_of(*kernel, *sequence), task_of(*kernel, study_traffic(*kernel, *sequence, options.machine))};
+        signature_of(*kernel, sequence), task_of(*kernel, traffic_before_layout(*kernel, sequence, machine))};
     if (old != known.rows.end() && old->kernels.contains(kernel->place) &&
         old->kernels.at(kernel->place).signature == timed.signature)
       timed.schedules = old->kernels.at(kernel->place).schedules;
@@ -84,9 +81,10 @@ Batch prepare(const Row& row, const Device& device, const Collection& collection
   Batch batch;
   const auto add_plan = [&](const Shape& transforms, size_t count) {
     if (!transforms.empty()) options.tuning.convolutions[0] = transforms;
-    batch.plans.push_back(
-        with_tasks({row.name, row.program, row.sizes, transforms, held_out}, graph, options, known));
-    add_samples(batch, compile(graph, options).plan, options, count);
+    const Plan plan = compile(graph, options).plan;
+    batch.plans.push_back(with_tasks({row.name, row.program, row.sizes, transforms, held_out}, *plan.sequence,
+                                     options.machine, known));
+    add_samples(batch, plan, options, count);
   };
   const std::vector<ConvolutionSite> sites = compile(graph, options).plan.convolutions;
   add_plan(sites.empty() ? Shape() : sites[0].sizes, collection.samples);

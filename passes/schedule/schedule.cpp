@@ -22,6 +22,11 @@ int64_t longest_step(const Kernel& kernel) {
   return std::ranges::max(kernel.steps, {}, &kernel::Step::extent).extent;
 }
 
+/// What is carried is touched once a trip, so it costs next to nothing to spill.
+int64_t harmful_spill(Allotment allotment, const Kernel& kernel) {
+  return std::max<int64_t>(allotment.spilled_bytes - 4 * carried_words(kernel) / kernel.schedule.team, 0);
+}
+
 class Scheduler {
  public:
   Scheduler(const Kernel& kernel, const Sequence& sequence, const Options& options, const Pins& pins)
@@ -252,7 +257,7 @@ std::vector<Pins> alternatives(const Kernel& kernel, const Sequence& sequence, c
   const Pins own = whole_schedule(kernel);
   std::vector<Pins> others;
   if (longest_transform(kernel) != nullptr) {
-    const Traffic traffic = study_traffic(kernel, sequence, options.machine);
+    const Traffic traffic = traffic_before_layout(kernel, sequence, options.machine);
     known.push_back(own);
     // Rows are abreast only to suit the layout of a temporary.
     others =
@@ -269,22 +274,22 @@ std::vector<Pins> alternatives(const Kernel& kernel, const Sequence& sequence, c
 }
 
 double seconds_with(Allotment allotment, const Kernel& kernel, const Sequence& sequence, const Options& options) {
+  constexpr double distaste = 1.02;  // Of two that tie, the one that does not spill wins.
   if (longest_transform(kernel) == nullptr) return 0;
-  return seconds(task_of(kernel, study_traffic(kernel, sequence, options.machine)), whole_schedule(kernel), options,
-                 allotment);
+  allotment.spilled_bytes = harmful_spill(allotment, kernel);
+  const Task task = task_of(kernel, traffic_before_layout(kernel, sequence, options.machine));
+  return seconds(task, whole_schedule(kernel), options, allotment) * (allotment.spilled_bytes > 0 ? distaste : 1);
 }
 
 // The model has proved too hopeful about this kernel's registers, so it chooses again with some in hand.
 std::optional<Pins> second_choice(Allotment allotment, const Kernel& kernel, const Sequence& sequence,
                                   const Options& options) {
-  constexpr double worth_compiling = 1.1;
   if (longest_transform(kernel) == nullptr) return std::nullopt;
-  const Traffic traffic = study_traffic(kernel, sequence, options.machine);
+  const Traffic traffic = traffic_before_layout(kernel, sequence, options.machine);
   const Task task = task_of(kernel, traffic);
   const Pins own = whole_schedule(kernel);
-  // What is carried is touched once a trip, so it costs next to nothing to spill.
-  allotment.spilled_bytes = std::max<int64_t>(allotment.spilled_bytes - 4 * carried_words(kernel) / own.team, 0);
-  const double bar = seconds(task, own, options, allotment) / worth_compiling;
+  const double worth_compiling = harmful_spill(allotment, kernel) > 0 ? 1 : 1.1;
+  const double bar = seconds_with(allotment, kernel, sequence, options) / worth_compiling;
   if (bar < seconds(task, own, options)) return std::nullopt;
   Options wary = options;
   wary.machine.register_factor *= 1.2;

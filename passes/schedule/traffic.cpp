@@ -28,13 +28,17 @@ bool is_ragged(const Tensor& tensor, const Machine& machine) {
 
 class Study {
  public:
-  Study(const Kernel& kernel, const Sequence& sequence, const Machine& machine)
+  Study(const Kernel& kernel, const Sequence& sequence, const Machine& machine, bool laid_out)
       : kernel_(kernel),
         machine_(machine),
         strides_(kernel.lines.size(), INT64_MAX),
         port_strides_(strides_),
         shares_(kernel.lines.size()) {
-    for (const Access& access : accesses_of(kernel)) add(access, sequence.tensors[access.tensor]);
+    for (const Access& access : accesses_of(kernel)) {
+      const Tensor& tensor = sequence.tensors[access.tensor];
+      const bool as_it_is = laid_out || tensor.role != Role::Scratch;
+      add(access, tensor, as_it_is ? tensor.address(access.at) : flatten(access.at, tensor.shape));
+    }
   }
 
   Traffic traffic() const {
@@ -58,8 +62,7 @@ class Study {
 
  private:
   /// However often a tensor is read, its bytes come from memory once.
-  void add(const Access& access, const Tensor& tensor) {
-    const Index address = tensor.address(access.at);
+  void add(const Access& access, const Tensor& tensor, const Index& address) {
     // What a transform reads from the device's cache hardly slows it, while a sum wants its core's own.
     const int64_t near_bytes =
         longest_transform(kernel_) != nullptr ? machine_.cached_bytes() / 16 : machine_.core_cache_bytes / 4;
@@ -135,7 +138,11 @@ class Study {
 }  // namespace
 
 Traffic study_traffic(const Kernel& kernel, const Sequence& sequence, const Machine& machine) {
-  return Study(kernel, sequence, machine).traffic();
+  return Study(kernel, sequence, machine, true).traffic();
+}
+
+Traffic traffic_before_layout(const Kernel& kernel, const Sequence& sequence, const Machine& machine) {
+  return Study(kernel, sequence, machine, false).traffic();
 }
 
 }  // namespace faltung

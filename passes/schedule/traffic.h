@@ -21,4 +21,8 @@ struct Traffic {
 
 Traffic study_traffic(const kernel::Kernel& kernel, const kernel::Sequence& sequence, const Machine& machine);
 
+/// As it was before the temporaries were laid out to suit one schedule. Only that is fair to the others.
+Traffic traffic_before_layout(const kernel::Kernel& kernel, const kernel::Sequence& sequence,
+                              const Machine& machine);
+
 }  // namespace faltung

@@ -44,9 +44,8 @@ TEST_CASE_FIXTURE(Spilling, "a kernel that spills gets one retry, which is kept 
   CHECK(retries == 2);
 }
 
-TEST_CASE_FIXTURE(Spilling, "a kernel that hardly spills, or was tuned, gets no retry") {
+TEST_CASE_FIXTURE(Spilling, "a kernel that does not spill, or was tuned, gets no retry") {
   CHECK(!is_replaced(0, 0));
-  CHECK(!is_replaced(4, 0));
   CHECK(!is_replaced(400, 0, findings_of({}, first.plan)));
   CHECK(retries == 0);
 }

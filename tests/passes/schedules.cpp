@@ -5,6 +5,7 @@
 #include "ir/kernel.h"
 #include "passes/cost/work.h"
 #include "passes/costs.h"
+#include "passes/schedule/schedule.h"
 #include "trace.h"
 
 namespace faltung::testing {
@@ -176,6 +177,23 @@ TEST_CASE("interleaved channels are shared evenly between workgroups") {
   };
   for (const auto& [channels, taps] : {std::pair(2, 21), {3, 21}, {3, 45}, {4, 31}})
     CHECK(channels % channels_each(channels, taps) == 0);
+}
+
+TEST_CASE("a veto never takes columns one at a time, whatever the bricks of the first choice") {
+  for (const char* profile : {"nvidia", "cuda"}) {
+    const Options options = options_for(profile);
+    const Plan plan =
+        compile_checked("input x: f32[8, 4096, 4096]\nconst H: c64[4096, 2049]\noutput y = irfft2(rfft2(x) / H)",
+                        options)
+            .plan;
+    const kernel::Kernel& columns = plan.sequence->kernels[plan.kernels.at(1).kernel];
+    REQUIRE(columns.schedule.abreast > 1);
+    for (const int64_t spilled : {16, 112, 400}) {
+      const auto other =
+          second_choice({.registers = 128, .spilled_bytes = spilled}, columns, *plan.sequence, options);
+      CHECK((!other || other->abreast > 1));
+    }
+  }
 }
 
 TEST_CASE("a thread of a matrix product has as many results as leave the device full") {
