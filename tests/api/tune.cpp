@@ -159,7 +159,7 @@ TEST_CASE("pinned radices get a team that suits them, unless they would not prun
   };
   const KernelPlan row = kernel("input x: c64[4096, 1024]\noutput y = fft(x)", {4, 16, 16});
   CHECK(row.radices.at(0) == std::vector{4, 16, 16});
-  CHECK(64 % (row.threads / row.lines) == 0);
+  CHECK(256 % (row.threads / row.lines) == 0);
   const char* pruned = "input x: c64[512, 32768]\noutput y = fft(x)";
   CHECK(kernel(pruned, {16, 4, 16, 16}).radices.at(0) == std::vector{16, 4, 16, 16});
   CHECK(kernel(pruned, {32, 32, 16}).radices.at(0) != std::vector{32, 32, 16});
