@@ -61,7 +61,7 @@ TEST_CASE("a thread of fewer registers is given less to hold") {
 TEST_CASE("a batch that leaves a large device idle fills a small one") {
   const char* text = "input x: c64[16, 16384]\noutput y = fft(x)";
   CHECK(compile_for({.cores = 132}, text).plan.kernels.size() == 2);
-  CHECK(compile_for({.cores = 14}, text).plan.kernels.size() == 1);
+  CHECK(compile_for({.cores = 16}, text).plan.kernels.size() == 1);
 }
 
 TEST_CASE("workgroups take more shared memory where a core has more, up to their own limit") {
