@@ -6,7 +6,7 @@ namespace faltung {
 namespace {
 
 Reach reach_of(const Atom& atom, const Reaches& variables) {
-  const Reach whole{atom.bounds.low, atom.bounds.high};
+  Reach whole{atom.bounds.low, atom.bounds.high};
   if (atom.kind == AtomKind::Variable) {
     const auto given = variables.find(static_cast<int>(atom.number));
     return given == variables.end() ? whole : given->second;

@@ -35,6 +35,8 @@ void place_in_use(Sequence& sequence, int number, const Options& options) {
   if (port.dimensions.empty()) return;
   demand_of_port(port.strides == dense_strides(port.shape) && port.offset_bytes == 0, port.name,
                  "an array that follows an extent has no strides or offset");
+  demand_of_port(!tensor.image || port.shape.size() < 3 || !port.dimensions.back().varies(), port.name,
+                 "the channels of an image cannot follow an extent");
   demand_of_port(pieces_of(sequence, owner, options).size() == 1, port.name,
                  "an array that follows an extent must fit one binding; raise max_binding_bytes, or take a smaller "
                  "capacity");

@@ -1,4 +1,6 @@
 // Programs with extents through the public interface, and the capacities that a Pipeline takes unasked.
+#include <algorithm>
+
 #include "examples/embed/application.h"
 #include "faltung/vulkan.hpp"
 #include "tests/api/support.h"
@@ -64,6 +66,21 @@ TEST_CASE_FIXTURE(Validated, "extents: images, and arrays that are on the device
     array.read(std::as_writable_bytes(std::span(y)));
     CHECK(close(y, right));
   }
+}
+
+TEST_CASE("extents: an array that follows them is dense, in one binding, and has fixed channels as an image") {
+  const auto refusal = [](const Placement& placement) {
+    const Pipeline pipeline("input x: f32[2, 2, C]\noutput y = 2 * x", {.placements = {{"x", placement}}});
+    return failure_of(Fault::Usage, [&] {
+      pipeline.compile({{"C", 4}, {"C.least", 1}}, profile_named("minimal"));
+    });
+  };
+  CHECK(refusal({.offset_bytes = 4}) ==
+        "cannot place 'x': an array that follows an extent has no strides or offset");
+  CHECK(
+      refusal({.pieces = {32, 32}}).starts_with("cannot place 'x': an array that follows an extent must fit one"));
+  CHECK(refusal({.image = ImageFormat::Rgba32f}) ==
+        "cannot place 'x': the channels of an image cannot follow an extent");
 }
 
 TEST_CASE("extents: a Recorder takes them with its params") {

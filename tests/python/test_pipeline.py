@@ -70,6 +70,19 @@ def test_each_shape_compiles_once(tmp_path, monkeypatch):
     assert [compiles(x) for x in (GRID, GRID + 1, GRID.T, GRID, GRID.T)] == [True, False, True, False, False]
 
 
+def test_many_clips_compile_a_few_times(tmp_path, monkeypatch):
+    faltung.default_device()
+    monkeypatch.setenv("FALTUNG_CACHE", str(tmp_path))
+    p = faltung.compile("input x: f32[N]\nconst k: f32[K]\noutput y = convolve(x, k)")
+    k, compiles, entries = noise((60,), np.float32), 0, 0
+    for n in np.random.default_rng(0).permutation(np.arange(300, 3000))[:200]:
+        x = noise((n,), np.float32)
+        assert_close(p(x=x, k=k), np.convolve(x.astype(float), k))
+        before, entries = entries, len(list(tmp_path.rglob("*")))
+        compiles += entries > before
+    assert compiles == 6
+
+
 def unaligned(array):
     return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
