@@ -117,6 +117,41 @@ TEST_CASE("extents: views, gathers and numbers that follow them") {
                 {{"H", 60}, {"W", 80}});
 }
 
+TEST_CASE("extents: programs that the passes rewrite") {
+  for (const char* lines : {
+           "output y = arange(N) * 0.5\noutput z = broadcast_to(k, (N, 9))",
+           "output y = diff(x) * var(x)",
+           "output y = convolve(x, k)[::3]",
+           "output y = gaussian_filter(x, 2.0)",
+           "output y = abs(stft(x, 16))",
+           "output y = overlap_add(irfft(rfft(frames(x, 16, 4))), 4)",
+           "output y = convolve(i32(x * 9), [1, 2, 3])",
+           "output y = convolve(f64(x), f64(k), method='fft')",
+           "output y = sum(convolve(stack([x, x * x]), stack([k, -k * k]), axes=1, method='fft'), 0)",
+           "output y = convolve(convolve(x, k, 'same') ** 2, k, 'same')",
+           "output y = grad(sum(convolve(x, k, 'same') ** 2), x)",
+           "output y = fft(x[:, None] * cos(arange(67)))",
+           "output y = median(x[:, None] * k, 1)",
+           "output y = (x[:, None] * k) @ (k[:, None] * k)",
+           "output y = (x[:, None] * x).T + x",
+           "v = x\nrepeat 30 {\nv = v / 2\nuntil max(abs(v)) < 0.01\n}\noutput y = v",
+       }) {
+    check_extents(std::string("input x: f32[N]\nconst k: f32[9]\n") + lines, {{"N", 700}}, 1, 2e-5);
+  }
+}
+
+TEST_CASE("extents: a chain of stencils, where memory is slow") {
+  check_pipeline({.source = R"(input x: f32[H, W]
+                               const k: f32[7]
+                               rows = convolve(x + 1, k[None], "same", boundary="edge")
+                               output y = convolve(convolve(rows, k[:, None], "same") ** 2, k[None], "same"))",
+                  .params = {{"H", 131}, {"W", 203}},
+                  .tolerance = 3e-6,
+                  .machine = {.bytes_per_second = 3e10},
+                  .up_to = {{"H", 512}, {"W", 512}}},
+                 spirv);
+}
+
 TEST_CASE("extents: loops") {
   check_extents(R"(input x: f32[N]
                    const k: f32[3]
