@@ -53,6 +53,7 @@ Graph simplify(Graph graph, const Options& options, Guarding guarding, Notes& no
   after("move-sums", move_sums(graph));
   after("move-weights", move_weights(graph, options));
   after("separate-kernels", separate_kernels(graph, options, choices));
+  after("cut-correlations", cut_correlations(graph, options));
   after("expand-scatters", expand_scatters(graph, !options.machine.quirks.lacks_float_atomics));
   after("find-convolutions", find_convolutions(graph));
   NanGuards guards(graph, options, guarding, notes.plans);

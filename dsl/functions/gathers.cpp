@@ -24,11 +24,30 @@ Array narrowed(Graphs& graphs, Array x, Array indices, int axis) {
   return graphs.is_weak(x) ? indices : graphs.convert(indices, Type::I32);
 }
 
+bool is_checked_now(Graphs& graphs, Array indices) {
+  return graphs.facts(indices).known && element_count(indices.shape()) <= most_checked;
+}
+
+/// An `i32` array plus coordinates needs 64 bits, but only where it is far out of range. This stays in range and
+/// out of it at the same places, and fits an `i32`.
+Array saturated(Graphs& graphs, Array indices, int64_t n) {
+  constexpr int64_t far = 1 << 29;
+  if (indices.node().operation != Operation(op::Map{Function::Add}) ||
+      graphs.facts(indices).range.fits(Type::I32) || is_checked_now(graphs, indices))
+    return indices;
+  for (const int side : {0, 1}) {
+    const Array data = indices.operand(side), offset = indices.operand(1 - side);
+    if (graphs.facts(data).range.fits(Type::I32) &&
+        graphs.facts(offset).range.within(Range(n + 1 - far, far - 1 - n)))
+      return map(Function::Min, {map(Function::Max, {data, number(graphs, -far)}), number(graphs, far)}) + offset;
+  }
+  return indices;
+}
+
 /// Where the indices lie in [least, n), or nothing if they plainly all do. Known ones that do not are refused.
 std::optional<Array> where_inside(Graphs& graphs, Array indices, int64_t least, int64_t n, Span span) {
-  const Facts facts = graphs.facts(indices);
-  if (facts.range.within(Range(least, n - 1))) return std::nullopt;
-  if (!facts.known || element_count(indices.shape()) > most_checked) {
+  if (graphs.facts(indices).range.within(Range(least, n - 1))) return std::nullopt;
+  if (!is_checked_now(graphs, indices)) {
     const Array above = map(Function::LessEqual, {number(graphs, least), indices});
     return map(Function::And, {above, map(Function::Less, {indices, number(graphs, n)})});
   }
@@ -73,8 +92,8 @@ Array take(const Call& call, bool along_axis) {
   if (!is_integer(indices.type())) call[1].must_be("integers");
   if (along_axis) require_aligned(call, x, indices, axis);
   const Array n = number(graphs, x.extent(axis));
-  if (static_cast<Outside>(call[3].choice({"clip", "wrap"})) == Outside::Wrap)
-    indices = map(Function::Mod, {indices, n});
+  const bool wraps = static_cast<Outside>(call[3].choice({"clip", "wrap"})) == Outside::Wrap;
+  indices = wraps ? map(Function::Mod, {indices, n}) : saturated(graphs, indices, x.extent(axis));
 
   const Array taken =
       along_axis ? take_along_axis(x, narrowed(graphs, x, indices, axis), axis) : gather(graphs, x, indices, axis);
@@ -120,6 +139,7 @@ Array pick(Graphs& graphs, Array x, const std::vector<Reader>& indices, int axis
   std::optional<Array> flat, inside;
   for (size_t i = 0; i < indices.size(); ++i) {
     const int64_t n = x.extent(axis + static_cast<int>(i));
+    arrays[i] = saturated(graphs, arrays[i], n);
     if (const auto test = where_inside(graphs, arrays[i], -n, n, indices[i].span()))
       inside = inside ? map(Function::And, {*inside, *test}) : *test;
     const Array place = from_start(graphs, arrays[i], n);

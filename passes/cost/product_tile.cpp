@@ -29,7 +29,9 @@ std::optional<double> seconds_of(const ProductProblem& problem, const ProductTil
                 threads = round_up(tile.team(), machine.lanes);
   std::array sides = problem.sides;
   if (problem.run > 0) {
-    // A thread's result for each row passes through shared memory, and a graph holds only short lines.
+    // A thread's result for each row passes through shared memory. A graph holds only short lines, and writes out
+    // the reductions of very short ones.
+    if (tile.extent(1) <= short_reduction) return std::nullopt;
     if ((problem.whole_runs && tile.extent(1) != problem.run) || tile.extent(1) * bytes > least_shared_bytes ||
         2 * (tile.each[0] * tile.team() + 1) * bytes > options.limits.shared_bytes)
       return std::nullopt;

@@ -65,6 +65,18 @@ Array lift_operand(Array y, int which, AxisSet along, const Machine& machine) {
   return broadcast_to(result, node.shape);
 }
 
+/// An operand need not repeat itself along an axis that the other has. Those of a gradient often do.
+Array with_fewest_lines(Array y, AxisSet along) {
+  const Node node = y.node();
+  const auto own_axes = [&](Array other) {
+    AxisSet axes = along;
+    for (int axis = 0; axis < node.rank(); ++axis) axes |= other.extent(axis) == 1 ? axis_bit(axis) : 0;
+    return axes;
+  };
+  const Array first = without_repeats(y.operand(0), own_axes(y.operand(1)));
+  return with_operands(*y.graph, node, {first, without_repeats(y.operand(1), own_axes(first))});
+}
+
 }  // namespace
 
 Graph lift_repeats(const Graph& graph, const Options& options) {
@@ -73,6 +85,7 @@ Graph lift_repeats(const Graph& graph, const Options& options) {
       return lift_operand(x, 0, axis_bit(transform->axis), options.machine);
     const auto* convolve = graph[id].as<op::Convolve>();
     if (convolve == nullptr || is_integer(x.type())) return x;
+    x = with_fewest_lines(x, axis_set(convolve->axes));
     const Array lifted = lift_operand(x, 0, axis_set(convolve->axes), options.machine);
     return lifted.id != x.id ? lifted : lift_operand(x, 1, axis_set(convolve->axes), options.machine);
   });

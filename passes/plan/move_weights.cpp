@@ -57,10 +57,7 @@ class Descent {
 
   /// With the whole extent of the axes `whole`, even if it repeats along them.
   Array value_at(const Place& place, AxisSet whole = 0) const {
-    const Array once = without_repeats(view(replaced_[place.id], place.terms, place.at));
-    Shape shape = once.shape();
-    for (const int axis : axes_in(whole)) shape[axis] = place.terms[axis];
-    return broadcast_to(once, shape);
+    return without_repeats(view(replaced_[place.id], place.terms, place.at), whole);
   }
 
   std::optional<Array> descend(Place place, const Weights& weights, int depth) const {

@@ -28,9 +28,9 @@ bool is_cheap_to_guard(const ConvolutionProblem& problem, const ConvolutionPlan&
                        const Machine& machine) {
   const double launches = problem.filters > 0 ? 2 : 1, launch = seconds({}, machine);
   if (counts) return plan.seconds - launches * launch <= (launches + 1) * launch;
-  int64_t results = problem.items;
-  for (const ConvolvedAxis& axis : problem.axes) results *= axis.count;
-  return is_brief(results * element_bytes(problem.type), machine);
+  int64_t samples = problem.items;
+  for (const ConvolvedAxis& axis : problem.axes) samples *= std::max(axis.count, axis.signal);
+  return is_brief(samples * element_bytes(problem.type), machine);
 }
 
 NanGuards::NanGuards(const Graph& graph, const Options& options, Guarding guarding, UsualPlans& usual)

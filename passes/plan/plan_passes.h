@@ -31,6 +31,9 @@ Graph lift_repeats(const Graph& graph, const Options& options);
 /// Takes a weighted sum of the results of transforms or convolutions to their operands, where those are then fewer.
 Graph move_weights(const Graph& graph, const Options& options);
 
+/// Cuts a convolution of two long operands, of which only a few results are needed, into a sum over blocks.
+Graph cut_correlations(const Graph& graph, const Options& options);
+
 /// Shortens a transform of which only every few results are needed.
 Graph alias_strides(const Graph& graph, const Options& options);
 

@@ -107,6 +107,14 @@ bool reads_across(Array sum, Array data, int axis) {
   return along_rows && !kept.empty() && data.extent(kept.back()) > 1;
 }
 
+/// For each row, where a team deals out the rows, and a warp does every term that one of its rows has. Such a term
+/// loads its weight, and its element from banks that collide.
+double held_terms(const Bands& bands, const Machine& machine) {
+  int64_t terms = 0;
+  for (const Interval rows : bands.rows) terms += round_up(std::max<int64_t>(rows.size(), 0), machine.lanes);
+  return static_cast<double>(terms) / static_cast<double>(element_count(bands.starts.shape));
+}
+
 /// `side` is the factor that is the matrix. The other is `held` by a team if it comes from a transform.
 std::optional<Array> skip(Array sum, int side, bool finite, bool held, const Machine& machine) {
   const int axis = sum.node().as<op::Reduce>()->axes[0];
@@ -118,7 +126,8 @@ std::optional<Array> skip(Array sum, int side, bool finite, bool held, const Mac
   const double results = static_cast<double>(element_count(sum.shape())), product = function_cost(Mul, sum.type());
   const double load =
       !held && reads_across(sum, data, axis) ? static_cast<double>(machine.issuing_threads()) : load_instructions;
-  const Work banded{.instructions = results * static_cast<double>(bands.rows.size()) * (load + product)};
+  const Work banded{.instructions = results * (held ? held_terms(bands, machine) * (3 * load + product)
+                                                    : static_cast<double>(bands.rows.size()) * (load + product))};
   const Work dense{held ? 2 * static_cast<double>(element_count(data.shape())) * element_bytes(data.type()) : 0,
                    results * static_cast<double>(n) * product};
   if (bands.rows.size() > widest_band || 2 * std::ssize(bands.rows) > n ||

@@ -45,13 +45,6 @@ std::optional<Cropped> as_cropped(Array x) {
   return cropped;
 }
 
-/// Without its repeats along the other axes.
-Array once(Array x, const std::vector<int>& axes) {
-  Shape shape = without_repeats(x).shape();
-  for (const int axis : axes) shape[axis] = x.extent(axis);
-  return view(x, shape, coordinates_of(shape));
-}
-
 std::optional<Array> stacked(Array x) {
   const std::optional<Cropped> a = as_cropped(x.operand(1)), b = as_cropped(x.operand(2));
   if (!a || !b || a->convolve != b->convolve || a->starts != b->starts) return std::nullopt;
@@ -64,7 +57,8 @@ std::optional<Array> stacked(Array x) {
   std::vector<Array> operands;
   for (const int side : {0, 1}) {
     if (a->operands[side].shape() != b->operands[side].shape()) return std::nullopt;
-    const Array first = once(a->operands[side], axes), second = once(b->operands[side], axes);
+    const Array first = without_repeats(a->operands[side], axis_set(axes)),
+                second = without_repeats(b->operands[side], axis_set(axes));
     operands.push_back(first.id == second.id ? first : where(mask, first, second));
   }
   Shape shape(x.rank());

@@ -11,6 +11,7 @@
 #include "passes/plan/sums.h"
 #include "passes/rewrite/broadcasts.h"
 #include "passes/rewrite/extent_indexing.h"
+#include "passes/rewrite/origins.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -230,16 +231,36 @@ void add(Demands& demands, const Demands& more, double scale = 1) {
   }
 }
 
+/// By node: whether it is a real transform's spectrum that meets many lines, as in a bank of filters. The complex
+/// transform behind it is one bin shorter, but each of those lines would have to unpack that again.
+std::vector<bool> repeated_spectra(const Graph& graph) {
+  const std::vector<std::optional<Origin>> origins = origins_of(graph);
+  std::vector<bool> repeated(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!graph[id].as<op::View>() || !origins[id]) continue;
+    const Node &once = graph[graph[id].operands[0]], &spectrum = graph[origins[id]->transform];
+    const int64_t count = element_count(once.shape),
+                  lines = element_count(spectrum.shape) / spectrum.shape[spectrum.as<op::Transform>()->axis];
+    const int64_t more = count - element_count(spectrum.shape);
+    if (once.as<op::Map>() && Interval{1, lines}.contains({more, more}) &&
+        count == count_along(graph[id].shape, varying_axes(graph[id])) &&
+        element_count(graph[id].shape) > most_channels * count)
+      repeated[graph[id].operands[0]] = true;
+  }
+  return repeated;
+}
+
 }  // namespace
 
 Graph store_costly(const Graph& graph, const Options& options) {
-  std::vector<bool> store(graph.size());
+  std::vector<bool> store = repeated_spectra(graph);
   std::vector<Formula> formulas;
   const std::vector<bool> indexing = extent_indexing(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {
     formulas.push_back(formula_of(graph, graph[id], formulas, store));
     if (indexing[id]) formulas[id] = as_view(formulas[id], graph[id], formulas);
-    store[id] = formulas[id].depth > deepest_expression || formulas[id].index_growth > most_index_growth;
+    store[id] =
+        store[id] || formulas[id].depth > deepest_expression || formulas[id].index_growth > most_index_growth;
   }
 
   constexpr double rounds = 10;  // Assumed of any loop.

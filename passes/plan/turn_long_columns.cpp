@@ -77,7 +77,9 @@ bool is_quicker_turned(const Graph& graph, const Cluster& cluster, const Columns
   };
   add(columns.inputs, &Sketch::in);
   add(columns.results, &Sketch::out);
-  if (copies == 0 || std::isinf(copies)) return false;
+  // With no copies, turning still lays out the temporaries along the lines.
+  if (copies == 0) return adds_neighbours(graph, cluster);
+  if (std::isinf(copies)) return false;
   const LinePlan turned = plan_lines(rows, pricer);
   return turned.kernels == 1 && (adds_neighbours(graph, cluster) ||
                                  copies + turned.seconds < atomics + plan_lines(across, pricer).seconds);
@@ -99,8 +101,9 @@ Graph turn_long_columns(const Graph& graph, const Options& options, Choices& cho
       continue;
     const std::optional<Columns> columns = find_columns(graph, cluster.nodes);
     if (!columns || !is_quicker_turned(graph, cluster, *columns, pricer)) continue;
-    note(choices,
-         fmt::format("columns of {}: as rows, between transposing copies", rows_of(graph, cluster).length));
+    if (!columns->inputs.empty() || !columns->results.empty())
+      note(choices,
+           fmt::format("columns of {}: as rows, between transposing copies", rows_of(graph, cluster).length));
     chosen.push_back(*columns);
   }
   return chosen.empty() ? graph : turn_columns(graph, chosen);

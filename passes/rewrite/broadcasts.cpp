@@ -67,9 +67,9 @@ AxisSet varying_axes(const Node& node) {
   return axes;
 }
 
-Array without_repeats(Array x) {
+Array without_repeats(Array x, AxisSet whole) {
   Shape shape(x.rank(), 1);
-  for (const int axis : axes_in(varying_axes(x.node()))) shape[axis] = x.extent(axis);
+  for (const int axis : axes_in(varying_axes(x.node()) | whole)) shape[axis] = x.extent(axis);
   return view(x, shape, coordinates_of(shape));
 }
 

@@ -20,8 +20,8 @@ int64_t count_along(const Shape& shape, AxisSet axes);
 /// The axes of more than one element, but for those that a view repeats its operand along.
 AxisSet varying_axes(const Node& node);
 
-/// With an extent of 1 along all other axes.
-Array without_repeats(Array x);
+/// With an extent of 1 along all other axes, but for those that are to stay `whole`.
+Array without_repeats(Array x, AxisSet whole = 0);
 
 /// Those of a product of smaller arrays, each without repeats. Any other array is its own.
 std::vector<Array> factors_of(Array x);

@@ -7,7 +7,6 @@
 
 #include "passes/rewrite/grain.h"
 #include "passes/rewrite/graph_passes.h"
-#include "passes/rewrite/origins.h"
 #include "passes/rewrite/phases.h"
 #include "passes/rewrite/rewrite.h"
 
@@ -32,11 +31,27 @@ std::set<NodeId> lead_in(const Graph& graph, const std::vector<Phase>& phases, N
   return nodes;
 }
 
+/// The line of the last transform that each element comes from, given those of some operands. It may be empty.
+Indices line_of(const Node& node, const std::map<NodeId, Indices>& lines) {
+  Indices own = coordinates_of(node.shape);
+  if (const auto* transform = node.as<op::Transform>()) {
+    own[transform->axis] = 0;
+    return own;
+  }
+  if (!node.as<op::Map>() && !node.as<op::View>() && !node.as<op::Reduce>()) return {};
+  for (const NodeId operand : node.operands) {
+    if (const auto line = lines.find(operand); line != lines.end() && !line->second.empty())
+      return substitute(line->second, node.as<op::View>() ? node.as<op::View>()->at : own);
+  }
+  return {};
+}
+
 class Rotator {
  public:
   explicit Rotator(const Graph& graph) : graph_(graph), phases_(phases_of(graph)), replaced_(graph.size()) {
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (const auto* loop = graph[id].as<op::Loop>()) loops_[loop->loop].node = id;
+      lines_[id] = phases_[id].loop >= 0 ? line_of(graph[id], lines_) : Indices();
     }
   }
 
@@ -61,16 +76,12 @@ class Rotator {
   bool spans_lines(const Loop& loop, const std::set<NodeId>& nodes) const {
     std::map<NodeId, Indices> lines;
     for (const NodeId id : nodes) {
-      const Node& node = graph_[id];
-      if (const auto* carried = node.as<op::Carried>(); carried != nullptr && origins_[next_of(loop, *carried)])
-        lines[id] = origins_[next_of(loop, *carried)]->line;
-      for (const NodeId operand : node.operands) {
-        if (!lines.contains(operand) || node.as<op::Carried>()) continue;
-        lines[id] = node.as<op::View>() ? substitute(lines[operand], node.as<op::View>()->at) : lines[operand];
-      }
+      const auto* carried = graph_[id].as<op::Carried>();
+      lines[id] = carried != nullptr ? lines_.at(next_of(loop, *carried)) : line_of(graph_[id], lines);
     }
-    const int axis = graph_[*nodes.rbegin()].as<op::Transform>()->axis;
-    return std::ranges::any_of(lines[*nodes.rbegin()], [&](const Index& line) { return line.depends_on(axis); });
+    const NodeId id = *nodes.rbegin();
+    const auto moves = [&](const Index& line) { return line.depends_on(graph_[id].as<op::Transform>()->axis); };
+    return std::ranges::any_of(lines[graph_[id].operands[0]], moves);
   }
 
   Array carry(Array x, NodeId id) {
@@ -125,7 +136,7 @@ class Rotator {
 
   const Graph& graph_;
   std::vector<Phase> phases_;
-  std::vector<std::optional<Origin>> origins_ = origins_of(graph_);
+  std::map<NodeId, Indices> lines_;
   std::vector<Array> replaced_;
   std::map<int, Loop> loops_;
   Grain grain_;

@@ -53,7 +53,9 @@ class Finder {
 
   void follow_back(NodeId id) {
     const Node& node = graph_[id];
-    if (node.as<op::Carried>() || node.as<op::Scatter>()) agree_ = false;
+    // A loop's variables stay as they lie.
+    if (node.as<op::Scatter>() || (node.as<op::Carried>() && (!columns_.axes.contains(id) || runs_across(id))))
+      agree_ = false;
     if (const auto* transform = node.as<op::Transform>()) assign(id, transform->axis);
     const auto known = columns_.axes.find(id);
     if (known == columns_.axes.end()) return;

@@ -98,6 +98,18 @@ TEST_SUITE("drivers") {
     }
   }
 
+  TEST_CASE_FIXTURE(Formulas, "a NaN reaches only its own lags of a long correlation") {
+    Floats x = noise(20011, 1);
+    x[x.size() - 4] = nan;
+    const Floats lags = of("correlate(x, cos(arange(N)))[N - 11:N + 10]", x, 21);
+    for (int i = 0; i < 21; ++i) CHECK(std::isnan(lags[i]) == (i >= 7));
+  }
+
+  TEST_CASE_FIXTURE(Formulas, "a delay that is far out of range does not wrap round") {
+    check("arange(3.0)[i32(x)[:, None] + arange(0, 6, 5)][:, 1]", {-3e9F, -9, -8, -4, -2, 0x1p29F, 3e9F},
+          {nan, nan, 0, 1, nan, nan, nan});
+  }
+
   TEST_CASE_FIXTURE(Formulas, "elementary functions are right, of huge angles too") {
     Floats x = noise(4000, 1);
     const Floats exponentials = of("exp(20 * x)", x);

@@ -14,12 +14,12 @@ class Writer {
   Writer(Random& random, bool may_use_f64) : random_(random), doubles_(may_use_f64 && random.chance(0.15)) {}
 
   std::string program() {
-    const auto kind =
-        random_.among({&Writer::matrices, &Writer::matrices, &Writer::contraction, &Writer::change_of_rate,
-                       &Writer::sum_of_transforms, &Writer::sum_of_convolutions, &Writer::real_data,
-                       &Writer::strided_transform, &Writer::gathers, &Writer::momentum, &Writer::padded_frames,
-                       &Writer::filter_bank, &Writer::repeated_lines, &Writer::weighted_lines, &Writer::chain,
-                       &Writer::reduced_product, &Writer::reduced_convolution, &Writer::counted_indices});
+    const auto kind = random_.among(
+        {&Writer::matrices, &Writer::matrices, &Writer::contraction, &Writer::change_of_rate,
+         &Writer::sum_of_transforms, &Writer::sum_of_convolutions, &Writer::real_data, &Writer::strided_transform,
+         &Writer::gathers, &Writer::momentum, &Writer::padded_frames, &Writer::filter_bank, &Writer::repeated_lines,
+         &Writer::weighted_lines, &Writer::chain, &Writer::reduced_product, &Writer::reduced_convolution,
+         &Writer::counted_indices, &Writer::few_lags});
     const std::string result = (this->*kind)();
     return text_ + fmt::format("output y = {}\n", result);
   }
@@ -279,6 +279,18 @@ class Writer {
     text_ += fmt::format("p = correlate({}, {}, \"{}\", axes=(-2, -1)) / {}\n", x, k, mode, taps);
     return pick({"max(abs(p), (2, 3))", "mean(abs2(p), (2, 3))", "argmax(real(p), (2, 3))", "min(real(p) + 9)",
                  "max(real(p) - 9, -1)", "mean(abs(p[..., 3::2]), (1, 2, 3))"});
+  }
+
+  std::string few_lags() {
+    const bool plane = random_.chance(0.3);
+    const int64_t rows = plane ? random_.between(130, 200) : 1, lags = random_.between(1, plane ? 5 : 40);
+    const int64_t n = plane ? random_.among({160, 192, 211}) : random_.among({17000, 18432, 20011});
+    const int64_t items = random_.among({1, 2}), first = random_.between(0, lags);
+    const std::string x = array(number(), {items, rows, n}),
+                      k = array(number(), {items, rows, n - random_.between(0, 2)});
+    text_ += fmt::format("p = correlate({0}, {1}, axes=(1, 2))[:, {2} - 1:{2} + 1, {3}:{3} + {4}] / {5}\n", x, k,
+                         rows, n - 1 - first, lags, std::sqrt(rows * n));
+    return pick({"p", "sum(p, 0)", "abs(p)"});
   }
 
   std::string counted_indices() {

@@ -60,6 +60,35 @@ TEST_CASE("the tiles of a convolution reduce their own results") {
   }
 }
 
+TEST_CASE("cut-correlations") {
+  const std::string arrays = "input x: f32[8, 1000003]\ninput z: f32[8, 1000003]\ninput h: f32[129]";
+  for (const char* result :
+       {"correlate(x, z, axes=1)[:, 1000000:1000100]", "grad(sum(z * convolve(x, h, \"same\")), h)"}) {
+    const Trace trace = trace_of(arrays, result);
+    CHECK(trace.changed_by("cut-correlations"));
+    for (const KernelPlan& kernel : trace.plan().kernels) CHECK(kernel.bytes_written < 24 << 20);
+  }
+  CHECK_FALSE(trace_of(arrays, "correlate(x, z, \"same\", axes=1)").changed_by("cut-correlations"));
+  CHECK_FALSE(trace_of(arrays, "convolve(x, h)[:, 5000:5100]").changed_by("cut-correlations"));
+}
+
+TEST_CASE("a layer's gradients transform each channel once") {
+  const Trace trace =
+      trace_of("input x: f32[16, 1, 32, 2000]\ninput k: f32[32, 32, 99]\ninput seed: f32[16, 32, 2000]",
+               "grad(sum(seed * sum(convolve(x, k, \"same\", axes=-1), 2)), k)");
+  CHECK(does(trace.plan(), "product in tiles"));
+}
+
+TEST_CASE("delays plus coordinates are added in 32 bits") {
+  const std::string arrays = "input x: f32[1, 64, 5000]\ninput delay: i32[16, 64, 1]";
+  CHECK_FALSE(has(trace_of(arrays, "sum(take_along_axis(x, delay + arange(4000), 2), 1)").after("fold"), "i64"));
+}
+
+TEST_CASE("a real spectrum that meets a bank of filters is unpacked once") {
+  const Trace trace = trace_of("input x: f32[100, 1, 4096]\nconst bank: c64[40, 2049]", "irfft(rfft(x) * bank)");
+  CHECK(has(trace.after("store-costly"), "c64[100, 1, 2049] = stored("));
+}
+
 TEST_CASE("find-views") {
   const std::string arrays = "input x: f32[8, 100000]\ninput at: i32[50]";
   CHECK(has(trace_of(arrays, "x[:, 256 * arange(300)[:, None] + arange(1024)]").after("find-views"),
@@ -90,6 +119,12 @@ TEST_CASE("a loop of overlapping tiles is not rotated") {
 
 TEST_CASE("spectra that run across memory are turned before an overlap-add") {
   CHECK(trace_of("input s: c64[32, 513, 2000]", "istft(s, 1024, 256)").changed_by("turn-columns"));
+  const Trace loop = trace_of(
+      "input m: f32[32, 513, 201]\ninput start: f32[32, 51200]\nx = start\n"
+      "repeat 9 {\nx = istft(m * sign(stft(x, 1024, 256)), 1024, 256)\n}",
+      "x");
+  CHECK(loop.changed_by("turn-columns"));
+  CHECK_FALSE(loop.changed_by("rotate-loops"));
 }
 
 TEST_CASE("a matrix product goes in tiles, in a kernel of its own") {
