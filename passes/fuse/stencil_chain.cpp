@@ -24,12 +24,14 @@ int64_t extent_along(const Shape& shape, int axis) { return axis < 0 ? 1 : shape
 struct Offsets {
   Interval range;
   bool wraps = false;
+  Interval usual;  ///< Away from the ends.
 };
 
 /// Halves the lines until each clamp, reflection and wrap falls away. A step of over half of `period` is a shorter
 /// one round the end.
 std::optional<Offsets> offsets_of(const Index& index, int id, int64_t extent, int64_t period) {
   std::optional<Offsets> all;
+  int64_t longest = 0;
   std::vector<Interval> pending{{0, extent - 1}};
   for (int halvings = 0; !pending.empty();) {
     const Interval lines = pending.back();
@@ -43,7 +45,8 @@ std::optional<Offsets> offsets_of(const Index& index, int id, int64_t extent, in
     }
     const bool wraps = period == extent && offset.is_constant() && 2 * std::abs(offset.offset()) > period;
     const Interval range = (wraps ? (offset + period / 2) % period - period / 2 : offset).bounds();
-    all = all ? Offsets{hull(all->range, range), all->wraps || wraps} : Offsets{range, wraps};
+    all = all ? Offsets{hull(all->range, range), all->wraps || wraps, all->usual} : Offsets{range, wraps};
+    if (lines.size() > longest) std::tie(longest, all->usual) = std::pair(lines.size(), range);
   }
   return all;
 }
@@ -171,11 +174,11 @@ class Study {
                         .bytes = bytes_of(tensor.storage),
                         .held = held,
                         .across = !held && tap.axes.sides[1] != picture_axes(tensor.shape).sides[1]},
-                       {tap.offsets[0].range, tap.offsets[1].range}};
+                       {tap.offsets[0].usual, tap.offsets[1].usual}};
     auto& [source, reach] = reader.sources.try_emplace(load.tensor, first).first->second;
     ++source.taps;
     for (const int side : {0, 1}) {
-      reach[side] = hull(reach[side], tap.offsets[side].range);
+      reach[side] = hull(reach[side], tap.offsets[side].usual);
       source.span[side] = reach[side].size() - 1;
     }
     reader.by_pixels = reader.by_pixels || source.span[1] > 0 || channels < 0 || own < 0 ||
@@ -195,7 +198,7 @@ class Study {
       index = index.substitute([&](int id) { return &reader.others[id - line_id(0)]; });
     }
     for (const int side : {0, 1}) {
-      const auto [range, wraps] = tap.offsets[side];
+      const auto [range, wraps, usual] = tap.offsets[side];
       if (reader.wraps[side] &&
           kernel->lines[tap.axes.sides[side]] != reader.kernel->lines[reader.axes.sides[side]])
         return std::nullopt;

@@ -22,6 +22,7 @@ def around(v) = (roll(v, 1, 1) + roll(v, -1, 1) + roll(v, 2, 2) - roll(v, -1, 2)
 struct Chain {
   std::string_view input;
   std::string_view body;
+  std::optional<ImageFormat> image;  ///< Of `x` and `y`.
 };
 
 constexpr std::array chains{
@@ -41,6 +42,9 @@ output y = square(a, 3, "edge") * square(b, 3, "edge"))"},
     Chain{"f32[2, 150, 200, 1]", R"(k = exp(-((arange(9)[:, None] - 4) ** 2 + (arange(8) - 3) ** 2) / 5)
 s = convolve(x, k[..., None] / 3, "valid", axes=(1, 2))
 output y = mean(s * s, (1, 2)))"},
+    Chain{"u8[50, 70, 4]",
+          R"(output y: u8 = 128 + smooth(smooth(x[None] - 128, 7, 2, "edge"), 7, 1, "zero")[0] / 4)",
+          ImageFormat::Rgba8},
     Chain{"f32[3, 1, 2000, 1]", R"(output y = smooth(tanh(smooth(x, 9, 2, "wrap")), 9, 2, "wrap"))"},
 };
 
@@ -94,6 +98,7 @@ std::vector<Case> chosen_stencil_cases() {
     cases.push_back({fmt::format("chain: {}", cases.size()), [chain](Bench& bench) {
                        Options options{bench.limits()};
                        options.machine = one_core;
+                       options.placements["x"].image = options.placements["y"].image = chain.image;
                        const Lowered lowered = run_trial(bench, program_of(chain.input, chain.body), options, 1);
                        expect(std::ranges::any_of(lowered.plan.sequence->kernels, &kernel::Kernel::patch),
                               "no kernel holds a patch");

@@ -93,6 +93,14 @@ TEST_CASE("extents: convolutions in every mode, direct and in tiles") {
       {{"H", 90}, {"W", 150}});
 }
 
+TEST_CASE("extents: a chain of stencils in one kernel") {
+  check_extents(R"(input x: f32[H, W, 3]
+                   const k: f32[5, 5, 1]
+                   def blur(v) = convolve(v, k / 5, "valid", axes=(0, 1))
+                   output y = blur(sin(blur(x))))",
+                {{"H", 60}, {"W", 90}});
+}
+
 TEST_CASE("extents: reductions take only what is in use") {
   check_extents(R"(input x: f32[H, W]
                    output total = sum(x + 1, 0)
