@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "passes/accesses.h"
@@ -50,10 +51,10 @@ class Joiner {
     if (!writers_.contains(last) || !is_plain(last)) return {};
     std::vector<int> members{last};
     std::optional<Tiled> best;
-    for (auto statement = before.rbegin(); statement != before.rend(); ++statement) {
-      if (statement->kernel < 0 || changes_memory(sequence_.kernels[statement->kernel])) break;
-      if (!only_feeds(statement->kernel, members) || !is_plain(statement->kernel)) continue;
-      members.push_back(statement->kernel);
+    for (const Statement& statement : std::views::reverse(before)) {
+      if (statement.kernel < 0 || changes_memory(sequence_.kernels[statement.kernel])) break;
+      if (!only_feeds(statement.kernel, members) || !is_plain(statement.kernel)) continue;
+      members.push_back(statement.kernel);
       std::optional<Tiled> tiled = fit_bindings(members) ? best_tiling(members) : std::nullopt;
       if (!tiled) members.pop_back();
       if (tiled && tiled->gain > (best ? best->gain : 0)) best = std::move(tiled);

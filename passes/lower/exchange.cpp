@@ -130,7 +130,7 @@ bool Exchange::fetch_held(Fragment& fragment, const Indices& positions) {
 // Each word of the elements has a layer of its own.
 Fragment Exchange::publish(Type type, int64_t length, const std::vector<Slot>& places,
                            const std::vector<Number>& values) {
-  const Fragment patch{.type = type, .length = length, .start = published_};
+  Fragment patch{.type = type, .length = length, .start = published_};
   published_ += length * std::ssize(to_words(values[0]));
   builder_.reserve_shared(static_cast<int>(published_));
   for (size_t i = 0; i < places.size(); ++i) {
@@ -145,7 +145,7 @@ Fragment Exchange::publish(Type type, int64_t length, const std::vector<Slot>& p
 
 Number Exchange::read_patch(const Fragment& patch, const Index& place) {
   std::vector<Scalar> words = to_words(constant(builder_, 0, patch.type));
-  for (int64_t layer = *patch.start; Scalar& word : words) {
+  for (int64_t layer = *patch.start; Scalar & word : words) {
     const Scalar index = indices_.inside(place + std::exchange(layer, layer + patch.length), published_);
     word = builder_.load(scalar::shared_memory, index, 1)[0];
   }
