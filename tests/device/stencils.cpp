@@ -98,7 +98,8 @@ std::vector<Case> chosen_stencil_cases() {
     cases.push_back({fmt::format("chain: {}", cases.size()), [chain](Bench& bench) {
                        Options options{bench.limits()};
                        options.machine = one_core;
-                       options.placements["x"].image = options.placements["y"].image = chain.image;
+                       if (options.limits.backend == Backend::Vulkan)
+                         options.placements["x"].image = options.placements["y"].image = chain.image;
                        const Lowered lowered = run_trial(bench, program_of(chain.input, chain.body), options, 1);
                        expect(std::ranges::any_of(lowered.plan.sequence->kernels, &kernel::Kernel::patch),
                               "no kernel holds a patch");
