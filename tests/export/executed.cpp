@@ -71,6 +71,17 @@ TEST_CASE("reductions") {
   check_pipeline({"input x: f32[3, 3000]\noutput energy = sum(x * x, -1)\noutput peak = argmax(x, -1)"});
 }
 
+TEST_CASE("extents, under a boundary and a mean") {
+  check_pipeline({.source = R"(input x: f32[H, W, 3]
+                               const k: f32[9, 7, 1]
+                               param gain = 2
+                               glow = convolve(maximum(x, 0.1), k, "same", axes=(0, 1), boundary="reflect")
+                               output y = x + gain * glow / mean(abs(x)))",
+                  .params = {{"H", 21}, {"W", 13}},
+                  .tolerance = 3e-6,
+                  .up_to = {{"H", 40}, {"W", 56}}});
+}
+
 TEST_CASE("huge angles") {
   check_pipeline({.source = "input x: f32[300]\noutput y = exp(1j * (x * 2 ** 40))", .tolerance = 2e-6});
 }

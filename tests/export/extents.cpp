@@ -51,17 +51,6 @@ int64_t least_of(const std::string& source) {
   return graph_of({.source = source, .up_to = {{"N", 500}}}).params[0].least;
 }
 
-TEST_CASE("extents: every target") {
-  check_pipeline({.source = R"(input x: f32[H, W, 3]
-                               const k: f32[9, 7, 1]
-                               param gain = 2
-                               glow = convolve(maximum(x, 0.1), k, "same", axes=(0, 1), boundary="reflect")
-                               output y = x + gain * glow / mean(abs(x)))",
-                  .params = {{"H", 21}, {"W", 13}},
-                  .tolerance = 3e-6,
-                  .up_to = {{"H", 40}, {"W", 56}}});
-}
-
 TEST_CASE("extents: pointwise work, in any storage") {
   check_extents("input x: f32[N]\noutput y = exp(x) + 1", {{"N", 3000}});
   check_extents("input x: c64[B, 24]\nconst w: f32[24]\noutput y = x * w", {{"B", 300}});
