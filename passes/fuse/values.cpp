@@ -151,8 +151,10 @@ Needs Values::store(NodeId id) {
   Grouping::Home& home = grouping_.homes[id];
   if (home.tensor < 0) home = offers_[id];
   if (home.tensor < 0) {
-    home.tensor = add_temporary(id);
-    home.group = add_sink(id, home.tensor, phases_[id], component_of(id));
+    // It has no home yet while its sink is added, which may have to cut its tie further back.
+    const int tensor = add_temporary(id);
+    const int group = add_sink(id, tensor, phases_[id], component_of(id));
+    home = {tensor, group};
   }
   return {.after = home.group < 0 ? needs_[id].after : roster_.seal(home.group), .reads = {id}};
 }

@@ -2,6 +2,7 @@
 // Fusion then joins the two short convolutions in one kernel.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -93,8 +94,7 @@ double seconds_together(const ConvolutionProblem& whole, int64_t filters, const 
 }
 
 /// One convolution in halves costs about as much as a direct sum with the taps of both.
-bool is_quicker_in_halves(Array x, int64_t filters, const Options& options) {
-  ConvolutionProblem problem = problem_of(x);
+bool is_quicker_in_halves(ConvolutionProblem problem, int64_t filters, const Options& options) {
   Pricer pricer(options);
   const double whole = convolution_cost(problem, plan_convolution(problem, options, std::nullopt).plan, pricer);
   if (filters > 1) return seconds_together(problem, filters, options) < static_cast<double>(filters) * whole;
@@ -119,6 +119,13 @@ Graph separate_kernels(const Graph& graph, const Options& options, Choices& choi
   const std::vector<int64_t> filters = count_filters(graph);
   // By node: the size of a separated convolution that it is a formula of, or 0.
   std::vector<int64_t> filtered(graph.size());
+  // The search is long, and the moments of a picture are several equal problems.
+  std::vector<std::pair<std::pair<ConvolutionProblem, int64_t>, bool>> verdicts;
+  const auto is_quicker = [&](const std::pair<ConvolutionProblem, int64_t>& problem) {
+    const auto known = std::ranges::find(verdicts, problem, [](const auto& verdict) { return verdict.first; });
+    if (known != verdicts.end()) return known->second;
+    return verdicts.emplace_back(problem, is_quicker_in_halves(problem.first, problem.second, options)).second;
+  };
   return rewrite(graph, [&](Array x, NodeId id) {
     const Node& node = graph[id];
     if (node.as<op::Map>() || node.as<op::View>()) {
@@ -131,7 +138,7 @@ Graph separate_kernels(const Graph& graph, const Options& options, Choices& choi
     if (filters[id] == 0 || !may_separate(x)) return x;
     const std::vector<int> axes = x.node().as<op::Convolve>()->axes;
     const auto factors = outer_factors(x.operand(1), {axes[0], axes[1]});
-    if (!factors || !is_quicker_in_halves(x, filters[id], options)) return x;
+    if (!factors || !is_quicker({problem_of(x), filters[id]})) return x;
     note(choices, fmt::format("{} x {} taps: along each axis in turn, since they are an outer product",
                               x.operand(1).extent(axes[0]), x.operand(1).extent(axes[1])));
     filtered[id] = element_count(node.shape);

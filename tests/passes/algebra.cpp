@@ -89,6 +89,13 @@ TEST_CASE("a real spectrum that meets a bank of filters is unpacked once") {
   CHECK(has(trace.after("store-costly"), "c64[100, 1, 2049] = stored("));
 }
 
+TEST_CASE("one spectrum that is stored many times over is transformed once") {
+  Options options = options_for();
+  options.machine.launch_seconds = 1e-12;
+  const Trace trace("input a: c64[3, 64]\ninput b: c64[6, 1, 1]\noutput y = fft(a * b, axis=0)", options);
+  CHECK(trace.plan().kernels[0].bytes_written == 48);
+}
+
 TEST_CASE("find-views") {
   const std::string arrays = "input x: f32[8, 100000]\ninput at: i32[50]";
   CHECK(has(trace_of(arrays, "x[:, 256 * arange(300)[:, None] + arange(1024)]").after("find-views"),
