@@ -52,6 +52,11 @@ Signature signature_of(const syntax::Statement& function) {
   return signature;
 }
 
+bool is_comparison(std::string_view token) {
+  constexpr std::array signs{"<", "<=", "==", "!=", ">=", ">"};
+  return std::ranges::find(signs, token) != signs.end();
+}
+
 }  // namespace
 
 // A chain such as `a + b + c` or `x |> f |> g` may be of any length, so first operands take no recursion.
@@ -81,6 +86,9 @@ Value Interpreter::finish(const Expr& expr, Value first) {
     graphs_.step(expr.operands.empty() || (expr.kind == Kind::Unary && !operands[0].as<Array>()) ? 1
                                                                                                  : operation_steps);
     Value value = apply(expr, std::move(operands));
+    // What `abs`, `minimum` or a remainder makes of a size could single one out too.
+    if (!in_library() && (expr.kind == Kind::Call || (expr.kind == Kind::Binary && expr.token == "%")))
+      note_difference(expr, value, {int64_t{0}});
     // In another file, a name keeps the place where the program wrote its value.
     const bool borrowed = in_other_file() && expr.kind == Kind::Name && value.span.end > 0;
     if (expr.kind != Kind::Keyword && !borrowed) value.span = span;
@@ -116,7 +124,7 @@ Value Interpreter::apply(const Expr& expr, std::vector<Value> operands) {
     case Kind::Slice: return sequence(Sequence::Kind::Slice, std::move(operands));
     case Kind::Unary: return unary_operation(graphs_, expr.token, operands[0]);
     case Kind::Binary:
-      note_comparison(expr, operands[0], operands[1]);
+      if (is_comparison(expr.token)) note_difference(expr, operands[0], operands[1]);
       return binary_operation(graphs_, expr.token, operands[0], operands[1]);
     case Kind::Index: return subscript(graphs_, operands[0], {operands.begin() + 1, operands.end()});
     case Kind::Update:
@@ -128,11 +136,18 @@ Value Interpreter::apply(const Expr& expr, std::vector<Value> operands) {
   throw Bug("an expression of no kind");
 }
 
-void Interpreter::note_comparison(const Expr& expr, const Value& a, const Value& b) {
-  constexpr std::array signs{"<", "<=", "==", "!=", ">=", ">"};
-  const auto is_size = [](const Value& x) { return x.as<int64_t>() && fits_double(*x.as<int64_t>()); };
-  if (is_size(a) && is_size(b) && std::ranges::find(signs, expr.token) != signs.end())
-    comparisons_.push_back({place(expr.span), *a.as<int64_t>() - *b.as<int64_t>()});
+void Interpreter::note_difference(const Expr& expr, const Value& a, const Value& b) {
+  const auto size_in = [&](const Value& x) -> std::optional<int64_t> {
+    if (x.as<int64_t>() && fits_double(*x.as<int64_t>())) return *x.as<int64_t>();
+    const auto* array = x.as<Array>();
+    if (array == nullptr || array->rank() > 0 || !is_integer(array->type()) || !graphs_.is_weak(*array))
+      return std::nullopt;
+    const Facts facts = graphs_.facts(*array);
+    const bool is_one_number = facts.range.low == facts.range.high && facts.range.fits(Type::I32);
+    return is_one_number ? std::optional(static_cast<int64_t>(facts.range.low)) : std::nullopt;
+  };
+  const std::optional<int64_t> first = size_in(a), second = size_in(b);
+  if (first && second) comparisons_.push_back({place(expr.span), *first - *second});
 }
 
 // Only a `def` hides a built-in function: `sum = sum(x)` leaves it callable.

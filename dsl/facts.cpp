@@ -57,7 +57,7 @@ Range range_of(Function function, Range a, Range b) {
     case Function::Sub: return Range{a.low - b.high, a.high - b.low};
     case Function::Mul: return hull({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
     case Function::Neg: return Range{-a.high, -a.low};
-    case Function::Abs: return Range{0, magnitude(a)};
+    case Function::Abs: return Range{std::max({a.low, -a.high, {}}), magnitude(a)};
     case Function::Sign: return Range{a.low < 0 ? -1 : 0, 1};
     case Function::Min: return Range{std::min(a.low, b.low), std::min(a.high, b.high)};
     case Function::Max: return Range{std::max(a.low, b.low), std::max(a.high, b.high)};

@@ -4,6 +4,7 @@
 
 #include "passes/cost/roofline.h"
 #include "passes/costs.h"
+#include "passes/rewrite/magnitudes.h"
 
 namespace faltung {
 namespace {
@@ -36,6 +37,7 @@ bool is_cheap_to_guard(const ConvolutionProblem& problem, const ConvolutionPlan&
 NanGuards::NanGuards(const Graph& graph, const Options& options, Guarding guarding, UsualPlans& usual)
     : graph_(graph),
       phases_(phases_of(graph)),
+      finite_(always_finite(graph)),
       usual_(usual),
       is_standby_(guarding == Guarding::Everywhere),
       everywhere_(is_standby_ || runs_in_place(options)),
@@ -48,13 +50,14 @@ ConvolutionPlan NanGuards::plan(const ConvolutionProblem& problem, const std::fu
 
 std::vector<int> NanGuards::choose(NodeId convolve, int longer, bool cheap) {
   const Node& node = graph_[convolve];
-  exposed_[convolve] = !everywhere_ && !phases_[convolve].setup && !cheap;
-  if (exposed_[convolve]) return {};
-  if (longer == 0) return {0};
-  // Either a short block meets a long filter, or the caller has given the filter first.
+  // If the second is the longer, either a short block meets a long filter, or the caller has given the filter
+  // first.
   const bool first_varies = !phases_[node.operands[0]].setup, second_varies = !phases_[node.operands[1]].setup;
-  if (first_varies == second_varies) return {0, 1};
-  return {first_varies ? 0 : 1};
+  std::vector<int> operands{0, 1};
+  if (longer == 0 || first_varies != second_varies) operands = {longer == 0 || first_varies ? 0 : 1};
+  std::erase_if(operands, [&](int operand) { return finite_[node.operands[operand]]; });
+  exposed_[convolve] = !operands.empty() && !everywhere_ && !phases_[convolve].setup && !cheap;
+  return exposed_[convolve] ? std::vector<int>() : operands;
 }
 
 std::vector<int> NanGuards::exposed_ports() const {

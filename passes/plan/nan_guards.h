@@ -38,6 +38,7 @@ class NanGuards {
  private:
   const Graph& graph_;
   std::vector<Phase> phases_;
+  std::vector<bool> finite_;
   UsualPlans& usual_;
   bool is_standby_;
   bool everywhere_;

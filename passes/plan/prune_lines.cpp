@@ -63,6 +63,13 @@ bool can_prune(const Graph& graph, const std::vector<Phase>& phases, const std::
   return all.size() == 1 || (all.size() == 2 && is_filter(graph, phases, all[0], all[1]));
 }
 
+/// The parts would have to store what the last kernel of a four-step can reduce.
+bool is_reduced(const Graph& graph, const Cluster& cluster) {
+  return std::ranges::any_of(cluster.nodes, [&](NodeId id) {
+    return id > cluster.transforms.back() && graph[id].as<op::Reduce>() && !is_short_reduction(graph, graph[id]);
+  });
+}
+
 /// Each part stores among the samples that the others load, so none could work in place.
 bool overwrites_input(const Cluster& cluster) {
   return std::ranges::any_of(cluster.placements,
@@ -98,7 +105,8 @@ Pruning best_pruning(const Sketch& lines, Pricer& pricer) {
 
 Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const Cluster& cluster, Pricer& pricer) {
   const std::vector<NodeId>& all = cluster.transforms;
-  if (cluster.setup || !cluster.plain_rows || overwrites_input(cluster) || !can_prune(graph, phases, all))
+  if (cluster.setup || !cluster.plain_rows || overwrites_input(cluster) || !can_prune(graph, phases, all) ||
+      is_reduced(graph, cluster))
     return {};
   const Node& last = graph[all.back()];
   Sketch lines = lines_of(last.shape, last.type, last.as<op::Transform>()->axis);

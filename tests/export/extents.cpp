@@ -257,6 +257,8 @@ TEST_CASE("extents: what cannot follow them is refused at its line") {
   CHECK(refusal("input x: f32[N]\noutput y = correlate(x, x)", n).starts_with("test.fal:2:12"));
   CHECK(refusal("input x: f32[N]\noutput y = x * log(N)", n).starts_with("test.fal:2:12"));
   CHECK(refusal("input x: f32[N]\noutput y = x * (N % 333 == 0)", n).starts_with("test.fal:2:17"));
+  CHECK(refusal("input x: f32[N]\noutput y = x * maximum(1, 2 - abs(N - 377))", n).starts_with("test.fal:2:31"));
+  CHECK(refusal("input x: f32[N]\noutput y = x * (1 + N % 333 // 332)", n).starts_with("test.fal:2:"));
   CHECK(refusal("input x: f32[N]\nparam p = N\noutput y = x * p", n) ==
         "test.fal: error: `N` cannot vary at run time: the default of `p` follows an extent");
   CHECK(refusal("input x: f32[H, W]\noutput y = reshape(x, -1)", {{"H", 30}, {"W", 40}})

@@ -138,6 +138,14 @@ TEST_CASE("a standby shares the setup, and its dispatches are small") {
     CHECK(std::ranges::max(std::get<Dispatch>(step).groups) <= 1024);
 }
 
+TEST_CASE("a convolution of bytes looks for no NaNs") {
+  for (const int side : {300, 4000}) {
+    const Trace trace(
+        fmt::format("input x: u8[{0}, {0}]\nconst k: f32[31, 31]\noutput y = convolve(x / 255, k)", side));
+    CHECK(transforms_in(trace.plan().kernels) == 2);
+  }
+}
+
 TEST_CASE("looking for NaNs adds no barrier between the kernels of a convolution") {
   const auto barriers = [](const std::vector<Step>& steps) { return std::ranges::count(barriers_in(steps), true); };
   const Trace small("input x: f32[512, 512]\nconst k: f32[257, 257]\noutput y = convolve(x, k, \"same\")");
