@@ -11,6 +11,8 @@ export interface SourceOptions {
 export interface CompileOptions extends SourceOptions {
   /** Free sizes, and overrides of `size` statements. */
   sizes?: Record<string, number>;
+  /** Sizes that each run chooses, with the largest of each. */
+  upTo?: Record<string, number>;
   /** The shapes of inputs and consts, which give the other free sizes. */
   shapes?: Record<string, number[]>;
   /** The arrays that are textures, with their formats: "sampled", "rgba16f". */
@@ -103,7 +105,9 @@ export class Compiler {
   }
 
   compile(source: string, options: CompileOptions = {}): Compiled {
-    const { name = "<source>", imports = {}, sizes = {}, shapes = {}, images = {} } = options;
+    const { name = "<source>", imports = {}, upTo = {}, shapes = {}, images = {} } = options;
+    const least = Object.fromEntries(Object.keys(upTo).map((extent) => [`${extent}.least`, 1]));
+    const sizes = { ...options.sizes, ...upTo, ...least };
     const limits = options.limits && ourLimits(options.limits);
     return call(this.#entries.compile, { source, name, imports, sizes, shapes, images, limits });
   }

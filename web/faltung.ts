@@ -10,9 +10,10 @@ export {
   type Declaration,
   type Place,
 } from "./compiler.js";
+export type { Params } from "./extents.js";
 export { FaltungError, type Files, type Param, type Port } from "./manifest.js";
 export { Program } from "./program.js";
-export type { Params, Recorder } from "./recorder.js";
+export type { Recorder } from "./recorder.js";
 export type { Resource } from "./resources.js";
 export type { HostArray } from "./transfers.js";
 

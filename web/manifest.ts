@@ -14,6 +14,9 @@ export interface FileRecord {
   crc32: number;
 }
 
+/** A number, or `times * floor((the param + add) / divide) + plus`. */
+export type Dimension = number | { param: number; add: number; divide: number; times: number; plus: number };
+
 export interface Port {
   name: string;
   role: "input" | "const" | "output";
@@ -25,12 +28,16 @@ export interface Port {
   offset: number;
   /** Of an input that is a state: the output with its next value. */
   state?: string;
+  /** If its shape follows the extents. `shape` is then the largest. */
+  dimensions?: Dimension[];
 }
 
 export interface Param {
   name: string;
   type: "i32" | "real";
   default: number;
+  /** Only of an extent, which each run gives: from this up to the default. */
+  least?: number;
 }
 
 export interface Image {
@@ -69,7 +76,7 @@ export interface Dispatch {
 }
 
 export interface Loop {
-  repeat: { count: number } | { param: number };
+  repeat: { count: number } | { param: number; rounds_a_pass?: number };
   steps: Step[];
 }
 
@@ -119,8 +126,10 @@ export function readManifest(files: Files): Manifest {
   const text = new TextDecoder().decode(fileNamed(files, manifestName));
   const manifest = parseJson(text);
   if (manifest.format !== "faltung") throw new FaltungError(`${manifestName} is not a manifest that Faltung wrote`);
-  if (manifest.version !== 1) {
-    throw new FaltungError(`${manifestName} has version ${manifest.version}, and this module reads version 1`);
+  if (manifest.version !== 1 && manifest.version !== 2) {
+    throw new FaltungError(
+      `${manifestName} has version ${manifest.version}, and this module reads versions 1 and 2`,
+    );
   }
   const summed = text.slice(0, text.lastIndexOf('"checksum"')).replace(/[ \t\r\n]/g, "");
   if (crc32(new TextEncoder().encode(summed)) !== manifest.checksum) {

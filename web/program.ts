@@ -1,4 +1,5 @@
 // A compiled program on a device. Nothing here needs the compiler.
+import { extentsOfCount, extentsOfShape, type Params, portAt } from "./extents.js";
 import {
   contentOf,
   FaltungError,
@@ -10,9 +11,11 @@ import {
   readManifest,
   type Shader,
 } from "./manifest.js";
-import { type Loaded, type Params, Recorder } from "./recorder.js";
-import { cannotBind, isResource, requireFeatures, type Resource } from "./resources.js";
+import { type Loaded, Recorder } from "./recorder.js";
+import { cannotBind, isResource, requireFeatures, type Resource, shapeIn } from "./resources.js";
 import { bytesOf, checked, createPieces, download, type HostArray } from "./transfers.js";
+
+type Given = Record<string, HostArray | Resource | number>;
 
 async function pipelineOf(device: GPUDevice, files: Files, shader: Shader): Promise<GPUComputePipeline> {
   const code = new TextDecoder().decode(contentOf(files, shader.file));
@@ -74,38 +77,49 @@ export class Program {
     return new Recorder(this.#loaded, resources);
   }
 
-  /** New buffers for the array of that name, which hold `content` or zeros. The caller destroys them. */
-  createBuffers(name: string, content?: HostArray): GPUBuffer[] {
+  /** Of the array of that name, in a run with those extents. */
+  shapeOf(name: string, extents: Params = {}): number[] {
+    return this.#portAt(name, extents).shape;
+  }
+
+  /**
+   * New buffers for the array of that name, which hold `content` or zeros. They have room for the largest extents,
+   * and `content` has the shape for those given. The caller destroys them.
+   */
+  createBuffers(name: string, content?: HostArray, extents: Params = {}): GPUBuffer[] {
     const port = this.#port(name);
     const { pieces, image } = this.#loaded.manifest.buffers[port.buffer];
     if (image) throw cannotBind(name, "it is an image, and needs a GPUTexture or a view");
-    return createPieces(this.#loaded.device, pieces, content && bytesOf(port, content));
+    return createPieces(this.#loaded.device, pieces, content && bytesOf(this.#portAt(name, extents), content));
   }
 
   /** What those buffers hold after all the work that has been submitted. */
-  read(name: string, buffers: GPUBuffer[]): Promise<HostArray> {
-    return download(this.#loaded.device, this.#port(name), buffers);
+  async read(name: string, buffers: GPUBuffer[], extents: Params = {}): Promise<HostArray> {
+    return await download(this.#loaded.device, this.#portAt(name, extents), buffers);
   }
 
   /**
    * Sets up, runs once, and returns the outputs that were given no resource. Each input and const is an array on the
-   * host or a resource, and each param a number. For many runs, `bind` is quicker.
+   * host or a resource, and each param a number. So is each extent that those arrays do not tell. For many runs,
+   * `bind` is quicker.
    */
-  async run(given: Record<string, HostArray | Resource | number>): Promise<Record<string, HostArray>> {
+  async run(given: Given): Promise<Record<string, HostArray>> {
     const { device } = this.#loaded;
     const made = new Map<number, GPUBuffer[]>();
+    const params = this.#paramsIn(given);
     let recorder: Recorder | undefined;
     try {
       await checked(device, () => {
-        const [resources, params] = this.#sort(given, made);
-        recorder = this.bind(resources);
+        recorder = this.bind(this.#resourcesFor(given, params, made));
         const encoder = device.createCommandEncoder();
         recorder.recordSetup(encoder);
         recorder.record(encoder, params);
         device.queue.submit([encoder.finish()]);
       });
       const wanted = this.arrays.filter((port) => port.role === "output" && made.has(port.buffer));
-      const results = wanted.map(async ({ name, buffer }) => [name, await this.read(name, made.get(buffer)!)]);
+      const results = wanted.map(async (
+        { name, buffer },
+      ) => [name, await this.read(name, made.get(buffer)!, params)]);
       return Object.fromEntries(await Promise.all(results));
     } finally {
       recorder?.destroy();
@@ -124,17 +138,39 @@ export class Program {
     return port;
   }
 
-  /** Tells the params from the arrays, and adds to `made` the buffers for those on the host, by their numbers. */
-  #sort(given: Parameters<Program["run"]>[0], made: Map<number, GPUBuffer[]>): [Record<string, Resource>, Params] {
-    const resources = new Map<string, Resource>(), params = new Map<string, number>();
+  #portAt(name: string, extents: Params): Port {
+    return portAt(this.#loaded.manifest, this.#port(name), extents);
+  }
+
+  /** The numbers, and the other extents from the inputs. */
+  #paramsIn(given: Given): Params {
+    const { manifest } = this.#loaded;
+    const numbers = Object.entries(given).filter((entry): entry is [string, number] =>
+      typeof entry[1] === "number"
+    );
+    let params: Params = Object.fromEntries(numbers);
+    for (const port of this.arrays.filter(({ role }) => role === "input")) {
+      const value = given[port.name];
+      if (value instanceof GPUTexture) {
+        params = { ...extentsOfShape(manifest, port, shapeIn(port, value)), ...params };
+      } else if (ArrayBuffer.isView(value)) {
+        params = { ...extentsOfCount(manifest, port, value.length / (port.type === "c64" ? 2 : 1)), ...params };
+      }
+    }
+    return params;
+  }
+
+  /** Adds to `made` the buffers for the arrays on the host, by their numbers. */
+  #resourcesFor(given: Given, params: Params, made: Map<number, GPUBuffer[]>): Record<string, Resource> {
+    const resources = new Map<string, Resource>();
     const make = (name: string, content?: HostArray): void => {
-      const buffers = this.createBuffers(name, content);
+      const buffers = this.createBuffers(name, content, params);
       made.set(this.#port(name).buffer, buffers);
       resources.set(name, buffers);
     };
     for (const [name, value] of Object.entries(given)) {
-      if (typeof value === "number") params.set(name, value);
-      else if (isResource(value)) resources.set(name, value);
+      if (typeof value === "number") continue;
+      if (isResource(value)) resources.set(name, value);
       else if (this.#port(name).role === "output") {
         throw cannotBind(name, "an output on the host is returned, not given");
       } else if (value) make(name, value);
@@ -143,6 +179,6 @@ export class Program {
     for (const { name, role, buffer } of this.arrays) {
       if (role === "output" && !bound.has(buffer)) make(name);
     }
-    return [Object.fromEntries(resources), Object.fromEntries(params)];
+    return Object.fromEntries(resources);
   }
 }

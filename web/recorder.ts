@@ -1,9 +1,7 @@
 // Records a program into the page's own command encoders.
+import { extentIn, type Params, portAt } from "./extents.js";
 import { type Dispatch, dispatchesOf, FaltungError, type Manifest, type Step } from "./manifest.js";
-import { bufferUsage, cannotBind, piecesIn, type Resource } from "./resources.js";
-
-/** A param that is not given has its default. */
-export type Params = Record<string, number>;
+import { bufferUsage, cannotBind, piecesIn, requireRoom, type Resource } from "./resources.js";
 
 /** What a Program has put on its device. */
 export interface Loaded {
@@ -83,6 +81,11 @@ export class Recorder {
   /** One run, as one compute pass. The params are copied, so an encoder may hold runs with different ones. */
   record(encoder: GPUCommandEncoder, params: Params = {}): void {
     if (!this.#own.setUp) throw new FaltungError("recordSetup must come before the first run");
+    const { arrays, params: declared } = this.#loaded.manifest;
+    declared.forEach(({ least }, number) => least && extentIn(this.#loaded.manifest, params, number));
+    for (const port of arrays.filter(({ name }) => Object.hasOwn(this.#resources, name))) {
+      requireRoom(portAt(this.#loaded.manifest, port, params), this.#resources[port.name]);
+    }
     this.#record(encoder, this.#loaded.manifest.run, params);
   }
 
@@ -100,7 +103,7 @@ export class Recorder {
       if (bound.has(array.buffer)) {
         throw cannotBind(name, "it works in place, and the array that it shares is bound");
       }
-      bound.set(array.buffer, piecesIn(name, resource, buffers[array.buffer]));
+      bound.set(array.buffer, piecesIn(array, resource, buffers[array.buffer]));
     }
     const missing = arrays.find((array) => !bound.has(array.buffer));
     if (missing) throw new FaltungError(`nothing is given for '${missing.name}'`);
@@ -162,8 +165,9 @@ export class Recorder {
     const pass = encoder.beginComputePass();
     const perform = (step: Step): void => {
       if ("repeat" in step) {
-        const rounds = "count" in step.repeat ? step.repeat.count : values[step.repeat.param];
-        for (let round = 0; round < rounds; ++round) step.steps.forEach(perform);
+        const { repeat } = step;
+        const passes = "count" in repeat ? repeat.count : values[repeat.param] / (repeat.rounds_a_pass ?? 1);
+        for (let done = 0; done < passes; ++done) step.steps.forEach(perform);
         return;
       }
       pass.setPipeline(pipelines[step.shader]);

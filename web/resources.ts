@@ -1,5 +1,5 @@
 // Fits a page's buffers and textures to a program's arrays.
-import { type Buffer, FaltungError, type Image } from "./manifest.js";
+import { type Buffer, FaltungError, type Image, type Port } from "./manifest.js";
 
 /**
  * Where the page keeps an input, const or output. A buffer has the usage STORAGE. An array that is too large for one
@@ -49,12 +49,35 @@ export function cannotBind(name: string, reason: string): FaltungError {
   return new FaltungError(`cannot bind '${name}': ${reason}`);
 }
 
-function viewOf(name: string, resource: Resource, image: Image): GPUTextureView {
+/** An image's width, height and layers. */
+function texelsOf(shape: number[]): number[] {
+  return shape.length === 4 ? [shape[2], shape[1], shape[0]] : [shape[1], shape[0], 1];
+}
+
+/** As much of the shape of an array as its texture tells. */
+export function shapeIn(port: Port, { width, height, depthOrArrayLayers }: GPUTexture): number[] {
+  return port.shape.length === 4 ? [depthOrArrayLayers, height, width] : [height, width];
+}
+
+function wrongTexels(port: Port, texture: GPUTexture): FaltungError {
+  const given = [texture.width, texture.height, texture.depthOrArrayLayers].join(" x ");
+  return cannotBind(port.name, `it is ${texelsOf(port.shape).join(" x ")} texels, and its texture ${given}`);
+}
+
+/** An array that follows the extents takes the top left part of a texture that is large enough. */
+export function requireRoom(port: Port, resource: Resource): void {
+  if (!(resource instanceof GPUTexture)) return;
+  if (shapeIn(port, resource).some((size, axis) => size < port.shape[axis])) throw wrongTexels(port, resource);
+}
+
+function viewOf(port: Port, resource: Resource, image: Image): GPUTextureView {
+  const { name } = port;
   if (resource instanceof GPUTextureView) return resource;
   if (!(resource instanceof GPUTexture)) throw cannotBind(name, "it is an image, and needs a GPUTexture or a view");
-  const wanted = [image.width, image.height, image.layers ?? 1].join(" x ");
-  const given = [resource.width, resource.height, resource.depthOrArrayLayers].join(" x ");
-  if (given !== wanted) throw cannotBind(name, `it is ${wanted} texels, and its texture ${given}`);
+  const exact = shapeIn(port, resource).every((size, axis) => size === port.shape[axis]);
+  if (!(exact || port.dimensions) || (!image.layers && resource.depthOrArrayLayers > 1)) {
+    throw wrongTexels(port, resource);
+  }
   const format = textureFormatOf(image);
   if (format && resource.format !== format) {
     throw cannotBind(name, `it is ${format}, and its texture ${resource.format}`);
@@ -78,9 +101,10 @@ function carve(name: string, range: GPUBufferBinding, start: number, size: numbe
 }
 
 /** What to bind for each piece of the manifest's buffer. */
-export function piecesIn(name: string, resource: Resource, { pieces, image }: Buffer): GPUBindingResource[] {
+export function piecesIn(port: Port, resource: Resource, { pieces, image }: Buffer): GPUBindingResource[] {
+  const { name } = port;
   if (!isResource(resource)) throw cannotBind(name, "it is neither a buffer nor a texture of the device");
-  if (image) return [viewOf(name, resource, image)];
+  if (image) return [viewOf(port, resource, image)];
   if (resource instanceof GPUTexture || resource instanceof GPUTextureView) {
     throw cannotBind(name, "it lies in a buffer; to bind a texture, compile it as an image");
   }

@@ -78,6 +78,50 @@ def test_one_encoder_holds_runs_with_different_params_on_the_pages_buffers(scrip
     assert results == [[20, 40, 60, 80], [-200, -400, -600, -800]]
 
 
+def test_one_program_filters_clips_of_any_length(script):
+    rng = np.random.default_rng(0)
+    k, clips = rng.uniform(-1, 1, 9).astype("f4"), [rng.uniform(-1, 1, n).astype("f4") for n in (1, 301, 700)]
+    *results, shape, too_long = script(
+        """const [source, k, clips] = given;
+        const filter = await faltung.compile(device, source, {sizes: {K: 9}, upTo: {N: 700}});
+        const run = async (x) => [...(await filter.run({x: new Float32Array(x), k: new Float32Array(k)})).y];
+        return [...await Promise.all(clips.map(run)), filter.shapeOf("y", {N: 5}),
+            await run(701).catch((e) => e.message)];""",
+        [FILTER, k.tolist(), [x.tolist() for x in clips]],
+    )
+    for x, y in zip(clips, results, strict=True):
+        np.testing.assert_allclose(y, np.convolve(x.astype(float), k), atol=1e-5)
+    assert shape == [13]
+    assert too_long == "the extent 'N' takes a whole number from 1 to 700, not 701"
+
+
+def test_an_exported_folder_follows_a_textures_size(script, tool, served):
+    (served / "twice.fal").write_text("input x: f32[H, W]\noutput y = 2 * x")
+    words = "--up-to H=8 W=16 --image x=sampled --target wgsl -o".split()
+    tool("export", served / "twice.fal", *words, served / "twice")
+    whole, part, *messages = script(
+        """const twice = await faltung.Program.fetch(device, "twice");
+        const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST;
+        const x = device.createTexture({size: [3, 2], format: "r32float", usage}), y = twice.createBuffers("y");
+        device.queue.writeTexture({texture: x}, Float32Array.of(1, 2, 3, 4, 5, 6), {bytesPerRow: 12}, [3, 2]);
+        const recorder = twice.bind({x, y});
+        const record = async (extents) => {
+            const encoder = device.createCommandEncoder();
+            recorder.recordSetup(encoder);
+            recorder.record(encoder, extents);
+            device.queue.submit([encoder.finish()]);
+            return [...await twice.read("y", y, extents)];
+        };
+        return [[...(await twice.run({x})).y], await record({H: 2, W: 2}),
+            await record({H: 2}).catch((e) => e.message), await record({H: 3, W: 3}).catch((e) => e.message)];"""
+    )
+    assert (whole, part) == ([2, 4, 6, 8, 10, 12], [2, 4, 8, 10])
+    assert messages == [
+        "nothing gives the extent 'W'",
+        "cannot bind 'x': it is 3 x 3 x 1 texels, and its texture 3 x 2 x 1",
+    ]
+
+
 def test_reads_srgb_and_depth_render_targets(script):
     y = script(
         """const source = `input colour: f32[2, 3, 3]
