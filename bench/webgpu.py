@@ -31,13 +31,16 @@ DTYPES = {"i32": np.int32, "f32": np.float32, "f64": np.float64, "c64": np.compl
 
 
 class Folder:
-    """An export with no loops and no images, on random data. The data is saved beside it."""
+    """An export with no images and no loops of its own, on random data. The data is saved beside it."""
 
     def __init__(self, device: wgpu.GPUDevice, path: Path) -> None:
         self.device, self.path = device, path
         self.manifest = json.loads((path / "manifest.json").read_text())
         self.buffers = [self.allocate(number, buffer) for number, buffer in enumerate(self.manifest["buffers"])]
-        self.setup, self.run = ([self.bind(step) for step in self.manifest[part]] for part in ("setup", "run"))
+        self.setup, self.run = (
+            [self.bind(step) for outer in self.manifest[part] for step in outer.get("steps", [outer])]
+            for part in ("setup", "run")
+        )  # A convolution's standby is a loop of one round, which every run dispatches.
 
     def allocate(self, number: int, buffer: dict[str, Any]) -> list[wgpu.GPUBuffer]:
         content = (self.path / buffer["file"]["name"]).read_bytes() if "file" in buffer else b""
