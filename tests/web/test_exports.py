@@ -30,8 +30,8 @@ def serve_export_tests(host, folder, left_out=()):
     request, answer = folder / "request", folder / "answer"
     os.mkfifo(request), os.mkfifo(answer)
     (folder / "host").write_text(f'echo "$1" >{request}; said=$(cat {answer}); echo "$said"; test -z "$said"')
-    tests = f"{Path(__file__).parents[2]}/build/test_export -sf=*executed*,*images*,*folders*"
-    tests += " -tce=" + ",".join(["CUDA*", "HIP*", "PTX*", "another*", *left_out])
+    tests = f"{Path(__file__).parents[2]}/build/test_export -sf=*executed*,*extents*,*images*,*folders*"
+    tests += " -tce=" + ",".join(["CUDA*", "HIP*", "PTX*", "another*", "extents:?random*", *left_out])
     command = f"set -f; {tests}; status=$?; echo >{request}; exit $status"
     served = 0
     with subprocess.Popen(
