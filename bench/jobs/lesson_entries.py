@@ -4,7 +4,7 @@ import math
 import runpy
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import faltung
 import torch
@@ -13,7 +13,7 @@ from torch.nn import functional
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
-Results = Tensor | tuple[Tensor, ...]
+Results: TypeAlias = Tensor | tuple[Tensor, ...]
 Call = Callable[[], Results]
 Size = Callable[[int, int], int]
 """Takes the realistic size, or the small one."""
@@ -203,7 +203,9 @@ def causal_gradients(size: Size) -> Entry:
     batch, channels, n = size(32, 2), size(768, 2), size(4096, 64)
     x, k = torch.randn(batch, channels, n).requires_grad_(), (torch.randn(channels, n) / n).requires_grad_()
     seed = torch.randn_like(x)
-    layer = faltung.compile("input x: f32[B, C, L]\ninput k: f32[C, L]\noutput y = convolve(x, k, axes=-1)[..., :L]")
+    layer = faltung.compile(
+        "input x: f32[B, C, L]\ninput k: f32[C, L]\noutput y = convolve(x, k, axes=-1)[..., :L]"
+    )
 
     def with_gradients(y: Tensor) -> tuple[Tensor, ...]:
         return y.detach(), *torch.autograd.grad(y, (x, k), seed)

@@ -81,6 +81,8 @@ Array by_blocks(Array full, const Region& needed, const Options& options) {
     const int64_t low = needed[axis].front().low, high = needed[axis].back().high;
     const Interval taps{std::max<int64_t>(0, low - part.signal.extent(axis) + 1),
                         std::min(high, part.taps.extent(axis) - 1)};
+    // A short signal would be mostly padding.
+    if (2 * part.signal.extent(axis) <= taps.size()) return full;
     part.taps = window(part.taps, axis, taps.low, taps.size());
     part.signal = window(part.signal, axis, low - taps.high, taps.size() + high - low);
     points *= part.signal.extent(axis);

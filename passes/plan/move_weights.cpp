@@ -151,6 +151,7 @@ class Descent {
     const Node& node = graph_[place.id];
     op::Convolve convolve = *node.as<op::Convolve>();
     std::vector<int> own;
+    own.reserve(convolve.axes.size());
     for (const int axis : convolve.axes) own.push_back(axis_along(place, axis, weights).value_or(-1));
     if (!convolve.summed.empty() || std::ranges::count(own, -1) > 0) return std::nullopt;
     const std::array lines{lines_of(place, 0, convolve.axes, own), lines_of(place, 1, convolve.axes, own)};

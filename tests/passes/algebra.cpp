@@ -69,6 +69,8 @@ TEST_CASE("cut-correlations") {
     for (const KernelPlan& kernel : trace.plan().kernels) CHECK(kernel.bytes_written < 24 << 20);
   }
   CHECK_FALSE(trace_of(arrays, "correlate(x, z, \"same\", axes=1)").changed_by("cut-correlations"));
+  CHECK_FALSE(
+      trace_of(arrays, "correlate(x[:1], z, axes=(0, 1))[:, 1000000:1000100]").changed_by("cut-correlations"));
   CHECK_FALSE(trace_of(arrays, "convolve(x, h)[:, 5000:5100]").changed_by("cut-correlations"));
 }
 
