@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "dsl/generic.h"
 
@@ -11,7 +12,8 @@ namespace faltung {
 class Capacities {
  public:
   /// `sizes`, with each that has differed from call to call as an extent of up to the next power of two, if the
-  /// program serves that well. Nothing for the first few calls, whose sizes may be the only ones.
+  /// program serves that well. Nothing for the first few calls, whose sizes may be the only ones, nor until two
+  /// calls would have shared a capacity.
   std::optional<dsl::Sizes> round_up(const dsl::Module& module, const dsl::Sizes& sizes);
 
  private:
@@ -19,6 +21,8 @@ class Capacities {
 
   std::mutex mutex_;
   int calls_ = 0;
+  std::set<dsl::Sizes> capacities_;                     ///< Those that the calls would have had,
+  bool shared_ = false;                                 ///< until two would have had the same.
   std::map<std::string, std::optional<int64_t>> seen_;  ///< Each size's value, if it has had only one.
 };
 

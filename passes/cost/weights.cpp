@@ -68,7 +68,7 @@ constexpr Weights vulkan{
     .ragged_rows = 1.474,
     .brick_sectors = 1.918,
     .brick_half = 0.05813,
-    .brick_whole = 0.1142,
+    .brick_whole = 0.0874,
     .brick_lines = 0.0006845,
     .in_cache = 0.4756,
     .tail = 0.9306,

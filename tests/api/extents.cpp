@@ -1,6 +1,7 @@
 // Programs with extents through the public interface, and the capacities that a Pipeline takes unasked.
 #include <algorithm>
 
+#include "api/capacities.h"
 #include "examples/embed/application.h"
 #include "faltung/vulkan.hpp"
 #include "tests/api/support.h"
@@ -131,6 +132,13 @@ TEST_CASE_FIXTURE(Validated, "extents: many lengths or batch counts compile a fe
   for (int64_t i = 0; i < 20; ++i) batches.push_back({33 + i, 50});
   CHECK(count_compiles(device, clips) == 4);
   CHECK(count_compiles(device, batches) <= 3);
+}
+
+TEST_CASE("extents: the levels of a pyramid each get their own plan") {
+  const dsl::Module module = dsl::parse(Source{"a.fal", "input x: f32[N]\noutput y = convolve(x, ones(99))"});
+  Capacities capacities;
+  for (const int64_t length : {5000, 2500, 1250, 625}) CHECK(!capacities.round_up(module, {{"N", length}}));
+  CHECK(capacities.round_up(module, {{"N", 2400}}) == dsl::Sizes{{"N", 4096}, {"N.least", 2049}});
 }
 
 TEST_CASE_FIXTURE(Validated,
