@@ -235,7 +235,7 @@ void add(Demands& demands, const Demands& more, double scale = 1) {
 /// transform behind it is one bin shorter, but each of those lines would have to unpack that again.
 std::vector<bool> repeated_spectra(const Graph& graph) {
   const std::vector<std::optional<Origin>> origins = origins_of(graph);
-  std::vector<bool> repeated(graph.size());
+  std::map<NodeId, std::set<NodeId>> by_transform;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (!graph[id].as<op::View>() || !origins[id]) continue;
     const Node &once = graph[graph[id].operands[0]], &spectrum = graph[origins[id]->transform];
@@ -245,8 +245,11 @@ std::vector<bool> repeated_spectra(const Graph& graph) {
     if (once.as<op::Map>() && Interval{1, lines}.contains({more, more}) &&
         count == count_along(graph[id].shape, varying_axes(graph[id])) &&
         element_count(graph[id].shape) > most_channels * count)
-      repeated[graph[id].operands[0]] = true;
+      by_transform[origins[id]->transform].insert(graph[id].operands[0]);
   }
+  // Where there are several, as in all pairs of spectra, fusion stores what they have in common.
+  std::vector<bool> repeated(graph.size());
+  for (const auto& [transform, spectra] : by_transform) repeated[*spectra.begin()] = spectra.size() == 1;
   return repeated;
 }
 

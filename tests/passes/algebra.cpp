@@ -89,6 +89,8 @@ TEST_CASE("delays plus coordinates are added in 32 bits") {
 TEST_CASE("a real spectrum that meets a bank of filters is unpacked once") {
   const Trace trace = trace_of("input x: f32[100, 1, 4096]\nconst bank: c64[40, 2049]", "irfft(rfft(x) * bank)");
   CHECK(has(trace.after("store-costly"), "c64[100, 1, 2049] = stored("));
+  const Trace pairs = trace_of("input x: f32[8, 100, 4096]\ns = rfft(x)", "irfft(sign(s[:, None] * conj(s)))");
+  CHECK(pairs.plan().kernels.size() == 2);
 }
 
 TEST_CASE("one spectrum that is stored many times over is transformed once") {
