@@ -64,10 +64,19 @@ bool can_prune(const Graph& graph, const std::vector<Phase>& phases, const std::
 }
 
 /// The parts would have to store what the last kernel of a four-step can reduce.
-bool is_reduced(const Graph& graph, const Cluster& cluster) {
-  return std::ranges::any_of(cluster.nodes, [&](NodeId id) {
-    return id > cluster.transforms.back() && graph[id].as<op::Reduce>() && !is_short_reduction(graph, graph[id]);
-  });
+bool is_only_reduced_along(const Graph& graph, const Cluster& cluster) {
+  const NodeId last = cluster.transforms.back();
+  bool along = false;
+  for (const NodeId id : cluster.nodes) {
+    const auto* reduce = graph[id].as<op::Reduce>();
+    if (id < last || reduce == nullptr) continue;
+    if (std::ranges::count(reduce->axes, graph[id].rank() - 1) == 0) return false;
+    along = along || !is_short_reduction(graph, graph[id]);
+  }
+  return along && std::ranges::none_of(graph.outputs, [&](const Output& output) {
+           return std::ranges::binary_search(cluster.nodes, output.value) &&
+                  2 * element_count(graph[output.value].shape) > element_count(graph[last].shape);
+         });
 }
 
 /// Each part stores among the samples that the others load, so none could work in place.
@@ -106,7 +115,7 @@ Pruning best_pruning(const Sketch& lines, Pricer& pricer) {
 Pruning pruning_for(const Graph& graph, const std::vector<Phase>& phases, const Cluster& cluster, Pricer& pricer) {
   const std::vector<NodeId>& all = cluster.transforms;
   if (cluster.setup || !cluster.plain_rows || overwrites_input(cluster) || !can_prune(graph, phases, all) ||
-      is_reduced(graph, cluster))
+      is_only_reduced_along(graph, cluster))
     return {};
   const Node& last = graph[all.back()];
   Sketch lines = lines_of(last.shape, last.type, last.as<op::Transform>()->axis);

@@ -54,7 +54,7 @@ constexpr std::array lines{
          "output y = abs(fftn(v, axes=(2, 4), norm=\"ortho\"))\noutput w = dstn(real(v), 1, axes=(2, 4), "
          "norm=\"ortho\")[..., 1:]"},
     Body{Feature::Hold,
-         "at = (arange(7)[:, None] * 5 + arange(6)) % N\n"
+         "at = (arange(7)[:, None] ** 2 + arange(6)) % N\n"
          "output y = transpose(mean(F(x)[..., at] * h[:6], -1), (0, 2, 1))"},
 };
 

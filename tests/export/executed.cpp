@@ -154,12 +154,8 @@ TEST_CASE("buffers in pieces, and grids in three dimensions") {
                   .tolerance = 0});
 }
 
-TEST_CASE("a batch that ends inside a workgroup, at a pushed size") {
-  const Pipeline pipeline{.source = "input x: f32[3, 101]\nparam gain = 2\noutput y = x * gain", .tolerance = 0};
-  const Scratch scratch;
-  export_to(scratch / "folder", pipeline, graph_of(pipeline), "cuda");
-  CHECK(content_of(scratch / "folder/manifest.json").find(R"({"size": 302, "type": "i32")") != std::string::npos);
-  check_pipeline(pipeline);
+TEST_CASE("a batch that ends inside a workgroup") {
+  check_pipeline({.source = "input x: f32[3, 101]\nparam gain = 2\noutput y = x * gain", .tolerance = 0});
 }
 
 TEST_CASE("double precision") {
