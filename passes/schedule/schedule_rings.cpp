@@ -117,6 +117,15 @@ int64_t threads_of(const std::vector<Kernel>& phases, const Machine& machine) {
   return threads;
 }
 
+/// Whether some phase has so little in its workgroups that a core would have too few bytes on their way.
+bool starves(const std::vector<Kernel>& phases, Budget budget, const Sequence& sequence, const Machine& machine) {
+  const int64_t resident = std::max<int64_t>(machine.registers / budget.registers / threads_of(phases, machine), 1);
+  return std::ranges::any_of(phases, [&](const Kernel& phase) {
+    const Task task = task_of(phase, study_traffic(phase, sequence, machine));
+    return 8 * resident * phase.schedule.lines() * task.length * task.element_words < machine.registers;
+  });
+}
+
 /// Where workgroups of so many threads leave some of a core's registers over, one step fewer for each thread may
 /// let in another.
 std::optional<std::vector<Kernel>> with_one_more_group(int64_t threads, Budget budget, const Ring& ring,
@@ -139,6 +148,7 @@ void schedule_rings(Sequence& sequence, const Options& options) {
     for (const Budget budget : {Budget{most / 4, true}, {most / 4, false}, {most / 2, true}, {most / 2, false}}) {
       std::optional<std::vector<Kernel>> phases = phases_within(budget, ring, sequence, options);
       if (!phases) continue;
+      if (starves(*phases, budget, sequence, options.machine)) return true;
       if (auto leaner = with_one_more_group(threads_of(*phases, options.machine), budget, ring, sequence, options))
         phases = std::move(leaner);
       for (size_t i = 0; i < phases->size(); ++i)
