@@ -25,7 +25,7 @@ Array grad(const Call& call) {
   for (const Array part : {loss, x}) {
     if (!graphs.is_weak(part)) precision = promote(precision, real_of(part.type()));
   }
-  const Type type = concrete_type(x.type(), precision);
+  const Type type = graphs.is_weak(x) ? concrete_type(x.type(), precision) : x.type();
   const Array lowered = graphs.lower(loss, precision);
   std::optional<Array> total;
   if (!graphs.watch.scouting) {

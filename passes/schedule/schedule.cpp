@@ -293,7 +293,11 @@ std::optional<Pins> second_choice(Allotment allotment, const Kernel& kernel, con
   if (bar < seconds(task, own, options)) return std::nullopt;
   Options wary = options;
   wary.machine.register_factor *= 1.2;
-  const std::vector<Pins> others = shortlist(task, wary, {.abreast = traffic.across() ? 0 : own.abreast}, {own}, 1);
+  std::vector<Pins> others = shortlist(task, wary, {.abreast = traffic.across() ? 0 : own.abreast}, {own}, 1);
+  // The kernels beside it were scheduled for bricks that fill a sector.
+  const int least =
+      std::min(own.abreast, static_cast<int>(options.machine.sector_bytes / task.streams.element_bytes));
+  if (!others.empty() && others[0].abreast < least) others = shortlist(task, wary, {.abreast = least}, {own}, 1);
   return !others.empty() && seconds(task, others[0], options) < bar ? std::optional(others[0]) : std::nullopt;
 }
 

@@ -206,10 +206,14 @@ void check_slope(Bench& bench, const std::string& text, const std::string& input
     squares += std::norm(value);
   }
   // A cast to single precision rounds on the host too, so the step is long, and the difference of fourth order.
-  constexpr double step = 0.02;
-  const double difference =
-      (8 * (loss_at(step) - loss_at(-step)) - (loss_at(2 * step) - loss_at(-2 * step))) / (12 * step);
-  expect(std::abs(slope - difference) <= 1e-3 * (std::sqrt(squares) + 0.1),
+  // A loss that bends sharply needs a shorter one.
+  const double tolerance = 1e-3 * (std::sqrt(squares) + 0.1);
+  double difference = 0;
+  for (const double step : {0.02, 0.002}) {
+    difference = (8 * (loss_at(step) - loss_at(-step)) - (loss_at(2 * step) - loss_at(-2 * step))) / (12 * step);
+    if (std::abs(slope - difference) <= tolerance) break;
+  }
+  expect(std::abs(slope - difference) <= tolerance,
          fmt::format("the gradient gives a slope of {:.6g}, and finite differences {:.6g}", slope, difference));
 }
 

@@ -75,6 +75,11 @@ const std::vector<std::string> steps{
 };
 // clang-format on
 
+TEST_CASE("a gradient has the type of what it is by, whatever that of the loss") {
+  const Graph graph = graph_of("input a: f32[3]\noutput s = grad(sum(abs2(f64(a))), a)");
+  CHECK(graph.ports.back().storage == Storage::F32);
+}
+
 TEST_CASE("each function has its derivative") {
   for (const std::string& step : steps) agrees_with_differences("y = sin(x)\ny = " + step);
 }
