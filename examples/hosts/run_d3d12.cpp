@@ -364,7 +364,8 @@ class Pipeline {
       kernels_[shader] = compile(manifest.at("shaders").at(shader), step.at("bindings"));
     list_->SetPipelineState(kernels_[shader].state.Get());
     list_->SetComputeRootSignature(kernels_[shader].signature.Get());
-    list_->SetComputeRootDescriptorTable(0, {views_->GetGPUDescriptorHandleForHeapStart().ptr + view_bytes_ * first_views_.at(&step)});
+    list_->SetComputeRootDescriptorTable(
+        0, {views_->GetGPUDescriptorHandleForHeapStart().ptr + view_bytes_ * first_views_.at(&step)});
     list_->SetComputeRoot32BitConstants(1, param_words, block, 0);
     list_->Dispatch(step.at("groups")[0], step.at("groups")[1], step.at("groups")[2]);
     const D3D12_RESOURCE_BARRIER on_all_views{D3D12_RESOURCE_BARRIER_TYPE_UAV};

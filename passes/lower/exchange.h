@@ -58,7 +58,7 @@ class Exchange {
   const kernel::Schedule& schedule_;
   int64_t most_words_;
   bool used_;
-  int64_t published_ = 0;  ///< The words of all the patches so far.
+  int64_t published_ = 0;               ///< The words of all the patches so far.
   const Fragment* resident_ = nullptr;  ///< What shared memory holds.
 };
 

@@ -74,8 +74,6 @@ void merge_in(Sequence& sequence, Statements& statements, const Tensors& outside
 
 }  // namespace
 
-void merge_variables(Sequence& sequence, const Options& options) {
-  merge_in(sequence, sequence.run, {}, options);
-}
+void merge_variables(Sequence& sequence, const Options& options) { merge_in(sequence, sequence.run, {}, options); }
 
 }  // namespace faltung

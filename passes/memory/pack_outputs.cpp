@@ -22,7 +22,8 @@ Indices positions_of_thread(const Kernel& kernel, int64_t extent, int64_t run) {
   const Patch* patch = kernel.patch();
   Indices positions;
   for (int64_t i = 0; i < (patch != nullptr ? extent / patch->team : std::min(run, extent)); ++i)
-    positions.push_back(patch != nullptr ? position(patch->team) + i * patch->team : position(ceil_div(extent, run)) * run + i);
+    positions.push_back(patch != nullptr ? position(patch->team) + i * patch->team
+                                         : position(ceil_div(extent, run)) * run + i);
   return positions;
 }
 

@@ -43,7 +43,8 @@ class Peeler {
       if (stores(sequence_, statement, copy.from)) return false;
       if (!stores(sequence_, statement, copy.to)) continue;
       if (statement.kernel < 0)
-        return statement.count.fixed > 0 && can_repeat(sequence_, statement) && can_read_source(statement.body, copy);
+        return statement.count.fixed > 0 && can_repeat(sequence_, statement) &&
+               can_read_source(statement.body, copy);
       const auto more = std::ssize(pieces_of(sequence_, copy.from, options_));
       return fills(sequence_, statement, copy.to) &&
              (!loads(sequence_, statement, copy.to) ||

@@ -86,7 +86,8 @@ bool are_interchangeable(const Sequence& sequence, const Copy& copy, const Optio
   const Tensor &a = sequence.tensors[copy.from], &b = sequence.tensors[copy.to];
   if (a.storage != b.storage || a.image || b.image || a.shares >= 0 || b.shares >= 0) return false;
   // Another layout does no harm, unless it changes the pieces that a line touches.
-  std::vector<int64_t> first = pieces_of(sequence, copy.from, options), second = pieces_of(sequence, copy.to, options);
+  std::vector<int64_t> first = pieces_of(sequence, copy.from, options),
+                       second = pieces_of(sequence, copy.to, options);
   first.pop_back();
   second.pop_back();
   return first == second && (first.empty() || are_congruent(a, b));
