@@ -259,6 +259,14 @@ TEST_CASE("extents: what cannot follow them is refused at its line") {
   CHECK(refusal("input x: f32[N]\noutput y = x * (N % 333 == 0)", n).starts_with("test.fal:2:17"));
   CHECK(refusal("input x: f32[N]\noutput y = x * maximum(1, 2 - abs(N - 377))", n).starts_with("test.fal:2:31"));
   CHECK(refusal("input x: f32[N]\noutput y = x * (1 + N % 333 // 332)", n).starts_with("test.fal:2:"));
+  for (const char* factor :
+       {"where(abs(N / 100 - 3.77) < 0.001, 2, 1)", "where(abs(sqrt(N) - 19.4165) < 0.001, 2, 1)",
+        "where(N / 2 == 188.5, 2, 1)", "1 + exp(-(N - 377) ** 2)", "1 + 1 / (0.5 + (N / 2 - 188.5) ** 40)",
+        "where(N + 142129 / N < 754.001, 2, 1)"}) {
+    CHECK_MESSAGE(
+        refusal("input x: f32[N]\noutput y = x * (" + std::string(factor) + ")", n).starts_with("test.fal:2:"),
+        std::string(factor));
+  }
   CHECK(refusal("input x: f32[N]\nparam p = N\noutput y = x * p", n) ==
         "test.fal: error: `N` cannot vary at run time: the default of `p` follows an extent");
   CHECK(refusal("input x: f32[H, W]\noutput y = reshape(x, -1)", {{"H", 30}, {"W", 40}})
