@@ -65,6 +65,8 @@ class Interpreter {
   Value choose_lazily(const syntax::Expr& call, Value condition);
   Value apply(const syntax::Expr& expr, std::vector<Value> operands);
   void note_operands(const syntax::Expr& expr, const std::vector<Value>& operands);
+  void note_result(const syntax::Expr& expr, const Value& result);
+  void note_numbers(const syntax::Expr& expr, const std::vector<Value>& operands);
   void note_difference(const syntax::Expr& expr, const Value& a, const Value& b);
   Value call(const syntax::Expr& expr, std::vector<Value> operands);
   Value inline_call(Definition definition, const std::vector<Argument>& arguments, const syntax::Expr& expr);

@@ -4,7 +4,7 @@
 
 namespace faltung::dsl {
 
-/// Of two integers, while a program is elaborated. It could change the program at one size alone.
+/// A number that could change the program at one size alone. It must follow the pattern, and keep its sign.
 struct Comparison {
   Span span;
   int64_t difference;

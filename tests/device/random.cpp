@@ -157,6 +157,14 @@ void run_random(Bench& bench, uint64_t seed, Generated (&generate)(Random&, bool
   run_trial(bench, text, options, seed);
 }
 
+/// The chosen cases, and then so many from one generator.
+template <Generated (&Generate)(Random&, bool)>
+std::vector<Case> generated_cases(const char* name, uint64_t seed, int64_t count, std::vector<Case> cases = {}) {
+  const auto run = [](Bench& bench, uint64_t own) { run_random(bench, own, Generate); };
+  std::ranges::move(seeded_cases(name, seed, count, run), std::back_inserter(cases));
+  return cases;
+}
+
 }  // namespace
 
 std::vector<Case> random_cases(uint64_t seed, int64_t count) {
@@ -166,34 +174,23 @@ std::vector<Case> random_cases(uint64_t seed, int64_t count) {
 }
 
 std::vector<Case> textbook_cases(uint64_t seed, int64_t count) {
-  return seeded_cases("textbook", seed, count,
-                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_textbook); });
+  return generated_cases<generate_textbook>("textbook", seed, count);
 }
 
 std::vector<Case> batch_cases(uint64_t seed, int64_t count) {
-  std::vector<Case> cases = chosen_batch_cases();
-  std::ranges::move(seeded_cases("batch", seed, count,
-                                 [](Bench& bench, uint64_t own) { run_random(bench, own, generate_batch); }),
-                    std::back_inserter(cases));
-  return cases;
+  return generated_cases<generate_batch>("batch", seed, count, chosen_batch_cases());
 }
 
 std::vector<Case> stencil_cases(uint64_t seed, int64_t count) {
-  std::vector<Case> cases = chosen_stencil_cases();
-  std::ranges::move(seeded_cases("stencil", seed, count,
-                                 [](Bench& bench, uint64_t own) { run_random(bench, own, generate_stencils); }),
-                    std::back_inserter(cases));
-  return cases;
+  return generated_cases<generate_stencils>("stencil", seed, count, chosen_stencil_cases());
 }
 
 std::vector<Case> nest_cases(uint64_t seed, int64_t count) {
-  return seeded_cases("nest", seed, count,
-                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_nest); });
+  return generated_cases<generate_nest>("nest", seed, count);
 }
 
 std::vector<Case> volume_cases(uint64_t seed, int64_t count) {
-  return seeded_cases("volume", seed, count,
-                      [](Bench& bench, uint64_t own) { run_random(bench, own, generate_volume); });
+  return generated_cases<generate_volume>("volume", seed, count);
 }
 
 }  // namespace faltung::verification
